@@ -1,0 +1,32 @@
+"""The three priors' Bayes factors, for users."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bfviz.engine.bayes import PRIORS, fill_log_bf
+from bfviz.errors import InputError
+from bfviz.settings import DEFAULT_SCALE, Settings
+
+
+def log_bayes_factor(
+    z: ArrayLike, df: ArrayLike, n: ArrayLike, prior: str = "local", scale: ArrayLike | None = None
+) -> Any:
+    """The log Bayes factor, alternative over null, of statistic `z` on `df` degrees of freedom from `n` rows.
+
+    Broadcasts over arrays, and gives a float for scalars. `scale` defaults to the prior's own.
+    """
+    prior = Settings(prior=prior).prior
+    given = {"z": z, "df": df, "n": n, "scale": DEFAULT_SCALE[prior] if scale is None else scale}
+    try:
+        arrays = np.broadcast_arrays(*(np.asarray(value, dtype=float) for value in given.values()))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"z, df, n and scale must be numbers, or arrays of shapes that match: {error}") from None
+    for name, values in zip(given, arrays, strict=True):
+        if not np.all(np.isfinite(values) & (values >= 0 if name == "z" else values > 0)):
+            raise InputError(f"{name} must be finite and {'0 or more' if name == 'z' else 'above 0'}.")
+    z, df, n, scale = (values.flatten() for values in arrays)
+    out = np.empty(len(z))
+    fill_log_bf(PRIORS.index(prior), n * scale, z, df, out)
+    return out.reshape(arrays[0].shape) if arrays[0].ndim else float(out[0])
