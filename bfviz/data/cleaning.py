@@ -1,0 +1,139 @@
+"""Names and cells, made to mean the same however they were typed or stored."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+
+import numpy as np
+import pandas as pd
+
+from bfviz.data.dataset import counted, listed
+
+MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A")
+# In a column of numbers these can only stand for a missing number. Among words, "-" or "?" may be an answer.
+_NO_NUMBER = re.compile(r"[-–—.?*]+|n\.?/?[ad]\.?|<na>|nan|null|missing|\\n|#\S+", re.I)
+_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.I)
+_DRESSED = re.compile(r"([-+(<>]?)[$€£¥]? ?(-?[\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?) ?[%$€£]?\)?")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}([,' ]\d{3})+(\.\d+)?")
+_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_DATE_NAME = re.compile(rf"\d\d?-({_MONTH})(-\d+)?|({_MONTH})-\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?/\d\d?/\d+", re.I)
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\ufeff\u2060]")
+
+
+def text_of(value: object) -> str:
+    """A cell or a name as text: one form for accents and spaces, and 1.0 as 1."""
+    if isinstance(value, float | np.floating):
+        return "" if math.isnan(value) else str(int(value)) if value.is_integer() and abs(value) < 1e16 else str(value)
+    if value is None or value is pd.NA or value is pd.NaT:
+        return ""
+    text = str(value)
+    return " ".join((text if text.isascii() else _INVISIBLE.sub("", unicodedata.normalize("NFC", text))).split())
+
+
+def number_of(text: str, decimal: str = ".") -> float:
+    """The number that `text` spells, also as 1,200.50, $3, 40% or <0.1; otherwise NaN."""
+    if decimal == ",":
+        text = text.translate({ord(","): ".", ord("."): ","}) if "," in text else text
+    if _NUMBER.fullmatch(text):
+        return float(text)
+    if len(text) > 40 or not (match := _DRESSED.fullmatch(text.replace("−", "-"))):
+        return math.nan
+    mark, digits = match.groups()
+    digits = re.sub("[,' ]", "", digits) if _GROUPED.fullmatch(digits) else digits.replace(",", ".")
+    if not _NUMBER.fullmatch(digits):
+        return math.nan
+    value = -float(digits) if mark in ("-", "(") else float(digits)
+    return math.nextafter(value, {"<": -math.inf, ">": math.inf}.get(mark, value))
+
+
+def unique_names(names: Iterable[object], notes: list[str], what: str = "variable") -> list[str]:
+    """Names as text, with blank ones filled in and repeats numbered: TP53, TP53.2."""
+    given = [" ".join(map(text_of, name)).strip() if isinstance(name, tuple) else text_of(name) for name in names]
+    taken, uses = set(given), dict[str, int]()
+    result, repeats = [], []
+    for place, name in enumerate(given, 1):
+        new = name
+        if not name or name in uses:
+            stem = name or f"unnamed_{place}"
+            new = stem
+            while new in taken:
+                uses[stem] = uses.get(stem, 1) + 1
+                new = f"{stem}.{uses[stem]}"
+            taken.add(new)
+            if name:
+                repeats.append(new)
+        uses.setdefault(name, 1)
+        result.append(new)
+    if blank := given.count(""):
+        notes.append(f"Named {counted(blank, f'blank {what} name')} by position, as in {result[given.index('')]}.")
+    if repeats:
+        notes.append(f"Renamed {counted(len(repeats), f'repeated {what} name')} to be unique: {listed(repeats)}.")
+    dates = [name for name in given if _DATE_NAME.fullmatch(name)]
+    if what == "variable" and 0 < len(dates) < len(given):
+        notes.append(
+            f"These names look like dates: {listed(dates)}. A spreadsheet may have made them from gene symbols "
+            "such as SEPT2 or MARCH1; they were left as they are."
+        )
+    return result
+
+
+def is_number(frame: pd.DataFrame) -> np.ndarray:
+    """Which columns hold numbers."""
+    return np.array([dtype.kind in "fiu" for dtype in frame.dtypes], bool)
+
+
+def clean(frame: pd.DataFrame, missing: Collection[str], notes: list[str], decimal: str = ".") -> pd.DataFrame:
+    """`frame` with every column as numbers, text or ordered categories, and every missing cell as NaN."""
+    names, frame = frame.columns, frame.set_axis(range(frame.shape[1]), axis=1)
+    numeric = is_number(frame)
+    ordered = np.array([getattr(dtype, "ordered", False) for dtype in frame.dtypes], bool)
+    parts = [frame.loc[:, ordered], _numbers(frame.loc[:, numeric], missing, notes)]
+    if (other := ~numeric & ~ordered).any():
+        parts.append(_texts(frame.loc[:, other], names, missing, notes, decimal))
+    parts = [part for part in parts if part.shape[1]] or [frame]
+    frame = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1).sort_index(axis=1)
+    return frame.set_axis(names, axis=1)
+
+
+def _numbers(frame: pd.DataFrame, missing: Collection[str], notes: list[str]) -> pd.DataFrame:
+    plain = all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes))
+    values = frame.to_numpy() if plain else frame.to_numpy(float, na_value=np.nan)
+    absent = np.isinf(values)
+    if absent.any():
+        notes.append(f"{counted(int(absent.sum()), 'infinite value')} counted as missing.")
+    for code in map(number_of, missing):
+        if not math.isnan(code):
+            absent |= values == code
+    if absent.any():
+        return pd.DataFrame(np.where(absent, np.nan, values), frame.index, frame.columns, copy=False)
+    return frame if plain else pd.DataFrame(values, frame.index, frame.columns, copy=False)
+
+
+def _texts(
+    frame: pd.DataFrame, names: pd.Index, missing: Collection[str], notes: list[str], decimal: str
+) -> pd.DataFrame:
+    columns, strays, missing = {}, [], {"", *missing}
+    missing_numbers = [number_of(code) for code in missing]
+    for place, cells in zip(frame.columns, frame.to_numpy(object).T, strict=True):
+        try:
+            codes, distinct = pd.factorize(cells)
+        except TypeError:  # lists, dicts and arrays in cells
+            codes, distinct = pd.factorize(np.array([text_of(cell) for cell in cells], object))
+        texts = np.array([*map(text_of, distinct), ""], object)  # factorize gives -1, the last, to a missing cell
+        absent = np.array([text in missing for text in texts])
+        numbers = np.array([number_of(text, decimal) for text in texts])
+        absent |= np.isin(numbers, missing_numbers)
+        words = np.isnan(numbers) & ~absent
+        found = ~words & ~absent
+        if found.any():
+            unread = words & np.array([not _NO_NUMBER.fullmatch(text) for text in texts])
+            # A few words among many numbers are slips or remarks. Beside a few codes, a word is a level.
+            if not unread.any() or (found.sum() > max(10, 2 * unread.sum()) and unread[codes].mean() < 0.5):
+                columns[place] = np.where(found & np.isfinite(numbers), numbers, np.nan)[codes]
+                strays += [f"{listed(map(repr, texts[words]), 2)} in {names[place]}"] if words.any() else []
+                continue
+        columns[place] = np.where(absent, np.nan, texts)[codes]
+    if strays:
+        notes.append(f"Text in columns of numbers counts as missing: {listed(strays)}.")
+    return pd.DataFrame(columns, index=frame.index)

@@ -1,0 +1,134 @@
+"""From one column's values to levels or normal scores."""
+
+from bisect import bisect_left
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import ndtri
+
+from bfviz.data.cleaning import text_of
+from bfviz.data.limits import MAX_LEVELS
+
+FEW_VALUES = 4  # numbers with no more distinct values keep them as levels
+RARE = 3  # a level needs this many rows
+QUANTILES = np.linspace(0, 1, 33)
+
+
+class Unusable(Exception):
+    """Why a column cannot be a variable, in words that follow "Set aside 3 columns"."""
+
+
+@dataclass
+class Coding:
+    """How a variable's values become what the engine sees."""
+
+    kind: str  # "text" and "number" keep their levels, "cut" is split at `points`, "continuous" gets normal scores
+    points: list[float]  # by kind: the levels' values, the lowest value of each level but the first, or quantiles
+    labels: list[str] = field(default_factory=list)
+    ordered: bool = True
+    missing_level: bool = False  # the last level stands for a missing cell
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        """Codes with -1 for missing, or normal scores with NaN."""
+        points = np.array(self.points)
+        if self.kind == "continuous":
+            # Interpolating from both sides puts a tied value in the middle of its run.
+            share = np.interp(values, points, QUANTILES) + np.interp(-values, -points[::-1], QUANTILES[::-1])
+            return ndtri(np.clip(share / 2, 0.01, 0.99))
+        codes = points.searchsorted(values, side="right")
+        if self.kind != "cut":
+            codes -= 1
+            codes[points[codes] != values] = -1
+        codes[np.isnan(values)] = len(self.labels) - 1 if self.missing_level else -1
+        return codes
+
+
+def automatic_levels(rows: int) -> int:
+    """More rows need more levels: a coarse cut leaves dependence behind, which enough rows show as false edges."""
+    return 2 if rows < 300 else 3 if rows <= 2000 else 4
+
+
+def runs(values: np.ndarray) -> tuple[np.ndarray, list[int]]:
+    """The observed values in order, and the place where each distinct one starts, with the end."""
+    ordered = np.sort(values)
+    ordered = ordered[: ordered.searchsorted(np.nan)]
+    if not len(ordered):
+        raise Unusable("with no values")
+    return ordered, [0, *((ordered[1:] != ordered[:-1]).nonzero()[0] + 1).tolist(), len(ordered)]
+
+
+def kept(ordered: np.ndarray, starts: list[int], labels: list[str] | None) -> Coding:
+    """A level for each value, but for rare ones beside two commoner levels."""
+    counts = np.diff(starts)
+    common = counts >= min(RARE, np.sort(counts)[-2:][0])
+    if common.sum() > MAX_LEVELS or counts[common].sum() < len(ordered) / 2:
+        raise Unusable(f"with too many levels (over {MAX_LEVELS}, or mostly ones with under {RARE} rows)")
+    points = ordered[starts[:-1]][common].tolist()
+    if labels is None:
+        return Coding("number", points, [text_of(point) for point in points])
+    return Coding("text", points, [labels[int(point)] for point in points])
+
+
+def cut(ordered: np.ndarray, starts: list[int], groups: int, ranks: bool) -> Coding:
+    """Up to `groups` balanced groups of adjacent values. A cut never falls between equal values."""
+    size = len(ordered)
+
+    def nearest(target: float) -> int:
+        i = bisect_left(starts, target, 1, len(starts) - 2)
+        return starts[i - 1] if i > 1 and target - starts[i - 1] < starts[i] - target else starts[i]
+
+    edges = [0, *sorted({nearest(size * j / groups) for j in range(1, groups)}), size]
+    if len(starts) <= size:  # ties have pushed cuts aside, so share out again what lies between them
+        for j in [*range(1, len(edges) - 1)] * 2:
+            edges[j] = nearest((edges[j - 1] + edges[j + 1]) / 2)
+    while len(edges) > 3 and min(sizes := [b - a for a, b in pairwise(edges)]) < RARE:
+        del edges[max(1, sizes.index(min(sizes)))]
+    spans = [(ordered.item(a), ordered.item(b - 1)) for a, b in pairwise(edges)]
+    points = [(high + low) / 2 if high < (high + low) / 2 <= low else low for (_, high), (low, _) in pairwise(spans)]
+    return Coding("cut", points, _rank_labels(len(spans)) if ranks else _span_labels(spans))
+
+
+def _rank_labels(count: int) -> list[str]:
+    middle = {2: [], 3: ["middle"], 4: ["lower middle", "upper middle"]}
+    return ["low", *middle.get(count, [f"level {i}" for i in range(2, count)]), "high"]
+
+
+def _span_labels(spans: list[tuple[float, float]]) -> list[str]:
+    for digits in (6, 17):
+        labels = [f"{low:.{digits}g}" + f" to {high:.{digits}g}" * (high > low) for low, high in spans]
+        if len(set(labels)) == len(labels):
+            break
+    return labels
+
+
+def continuous(ordered: np.ndarray, starts: list[int], labels: list[str] | None) -> Coding:
+    """The coding of a Gaussian variable, which must not be mostly one value."""
+    largest = 1 if len(starts) > len(ordered) else np.diff(starts).max()
+    # Few levels have no tail beside the tie, so they stay near enough to normal for longer.
+    if largest > len(ordered) * (0.75 if len(starts) - 1 <= FEW_VALUES else 0.5):
+        raise Unusable("with mostly one value, which the Gaussian model cannot use")
+    points = ordered[np.rint(QUANTILES * (len(ordered) - 1)).astype(int)].tolist()
+    return Coding("continuous", points, labels or [])
+
+
+def mid_ranks(values: np.ndarray) -> np.ndarray:
+    """Ranks along each row as shares between 0 and 1. Ties get their mean, and NaN stays."""
+    order = values.argsort(axis=1)
+    ordered = np.take_along_axis(values, order, axis=1)
+    first = np.ones(values.shape, bool)
+    first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    starts = np.flatnonzero(first)
+    lengths = np.diff(starts, append=first.size)
+    middles = np.repeat(starts % values.shape[1] + lengths / 2, lengths).reshape(values.shape)
+    absent = np.isnan(values)
+    ranks = np.empty(values.shape)
+    np.put_along_axis(ranks, order, middles / np.maximum(1, (~absent).sum(axis=1, keepdims=True)), axis=1)
+    ranks[absent] = np.nan
+    return ranks
+
+
+def blocks(count: int, length: int) -> list[slice]:
+    """Slices of `count` rows of this length, small enough that temporary arrays stay in the cache."""
+    step = max(1, 250_000 // max(1, length))
+    return [slice(start, start + step) for start in range(0, count, step)]

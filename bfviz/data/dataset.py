@@ -1,0 +1,42 @@
+"""A table as it was read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from bfviz.errors import InputError
+
+
+@dataclass(eq=False)
+class Dataset:
+    """What `bfviz.load` returns."""
+
+    frame: pd.DataFrame = field(repr=False)  # samples x variables
+    notes: list[str] = field(default_factory=list)
+    name: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+    samples: str = "rows"  # where the file had them
+    expression: bool = False  # an expression format, or a table with samples in columns
+    annotations: list[str] = field(default_factory=list)  # columns that describe the samples, such as a phenotype
+    alleles: dict[str, tuple[str, str]] = field(default_factory=dict, repr=False)  # SNP -> (counted, other)
+
+
+class OrientationError(InputError):
+    """Nothing in the file tells whether its samples are rows or columns. `preview` is its top left corner."""
+
+    def __init__(self, message: str, preview: pd.DataFrame | None = None) -> None:
+        super().__init__(message)
+        self.preview = preview
+
+
+def listed(names: Iterable[object], most: int = 5) -> str:
+    """The first few names, for a note."""
+    items = list(names)
+    text = ", ".join(str(name)[:60] for name in items[:most])
+    return text if len(items) <= most else f"{text} and {len(items) - most:,} more"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,96 @@
+"""Opening files, compressed or not, within the limits."""
+
+import bz2
+import gzip
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from charset_normalizer import from_bytes
+
+from bfviz.data import limits
+from bfviz.data.dataset import listed
+from bfviz.errors import InputError
+
+_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_PACKED = (".gz", ".bgz", ".bz2", ".xz", ".zip")
+
+
+def stem_and_suffix(path: Path) -> tuple[str, str]:
+    """("study", ".vcf") for study.VCF.gz."""
+    inner = Path(path.stem) if path.suffix.lower() in _PACKED else path
+    return inner.stem, inner.suffix.lower()
+
+
+def beside(path: Path, suffix: str) -> Path | None:
+    """The file in the same folder with the same stem and this suffix."""
+    wanted = (stem_and_suffix(path)[0], suffix)
+    return next((other for other in sorted(path.parent.iterdir()) if stem_and_suffix(other) == wanted), None)
+
+
+def companion(path: Path, suffix: str) -> Path:
+    if found := beside(path, suffix):
+        return found
+    raise InputError(f"{path.name} needs {stem_and_suffix(path)[0]}{suffix} beside it. Give both files together.")
+
+
+@contextmanager
+def reading(path: Path, kind: str = "a table", *errors: type[BaseException]) -> Iterator[None]:
+    """Turn the errors that a library raises on a damaged file into a message that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"There is no file {path}. Check the name and the folder.") from None
+    except (IsADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot open {path}: {error.strerror}. Give a file that you can read.") from None
+    except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, *errors) as error:
+        cause = " ".join(str(error).replace(str(path), path.name).split())[:200].rstrip(".")
+        raise InputError(
+            f"{path.name} cannot be read as {kind}: it is truncated or damaged ({cause}). Copy or export it again."
+        ) from error
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[IO[bytes]]:
+    """The file's bytes, through gzip, bzip2, xz or a zip archive of one file."""
+    with reading(path), path.open("rb") as file:
+        start = file.peek(8)
+        if start.startswith(b"PK\x03\x04"):
+            with zipfile.ZipFile(file) as archive, reading(path, "a zip archive", RuntimeError):
+                names = [n for n in archive.namelist() if not n.endswith("/") and not n.startswith("__MACOSX")]
+                if len(names) != 1:
+                    raise InputError(f"{path.name} holds {len(names)} files ({listed(names)}). Unpack it first.")
+                yield archive.open(names[0])
+        else:
+            yield next((opener(file) for magic, opener in _OPENERS.items() if start.startswith(magic)), file)
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines of a text file. It is measured first, so that one past the limits never reaches memory."""
+    size = lines = cells = unbroken = 0
+    with unpacked(path) as file:
+        while chunk := file.read(1 << 22):
+            size += len(chunk)
+            breaks = chunk.count(b"\n") or chunk.count(b"\r")
+            lines, unbroken = lines + breaks, 0 if breaks else unbroken + len(chunk)
+            cells += chunk.count(b",") or chunk.count(b"\t")
+            limits.check_bytes(size)
+            limits.check_shape(lines - 1, cells / (lines + 1))
+            if unbroken > limits.MAX_LINE_BYTES:
+                raise InputError(
+                    f"{path.name} has a line past the limit of {limits.MAX_LINE_BYTES >> 20} MB. Is it a table?"
+                )
+    with unpacked(path) as file:
+        best = from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    text = "\0" if best is None else str(best)
+    if "\0" in text or sum(c < "\t" or "\x0e" <= c < "\x1a" for c in text[:2000]) > 2:
+        raise InputError(f"{path.name} is a binary file in no format that bfviz reads. Save it as CSV or Excel.")
+    if not text or text.isspace():
+        raise InputError(f"{path.name} is empty. Give a table with a header and a row for each sample.")
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")

@@ -1,0 +1,46 @@
+"""Genotypes, however a file spells them, as counts of one allele."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+NO_ALLELE = ("0", "-9", "-1", ".", "-", "N", "?")
+_PAIR = re.compile(r"([ACGTDIBN0?-])[/|: ]?([ACGTDIBN0?-])|([\d.])[/|]([\d.])")
+_NO_CALL = ("0", "-9", "-1", ".", "-", "---", "?", "N", "NC", "NOCALL", "NO CALL")
+
+
+def allele_pairs(texts: Sequence[str]) -> list[tuple[str, str] | None] | None:
+    """Each text's two alleles, sorted, or None for a failed call. None in all if the texts are not genotypes."""
+    pairs: list[tuple[str, str] | None] = []
+    for text in map(str.upper, texts):
+        if match := _PAIR.fullmatch(text):
+            a, b = sorted(filter(None, match.groups()))
+            failed = (".",) if match[3] else NO_ALLELE
+            pairs.append(None if a in failed or b in failed else (a, b))
+        elif text in _NO_CALL:
+            pairs.append(None)
+        else:
+            return None
+    # Without a homozygote, AB and BA are more likely the two orders of a crossover trial.
+    return pairs if any(pair and pair[0] == pair[1] for pair in pairs) else None
+
+
+def commonest_first(pairs: Sequence[tuple[str, str] | None], counts: Sequence[int]) -> list[str]:
+    """The alleles of these genotypes, which occur so many times each."""
+    totals: Counter[str] = Counter()
+    for pair, count in zip(pairs, counts, strict=True):
+        for allele in pair or ():
+            totals[allele] += count
+    return sorted(totals, key=lambda allele: (-totals[allele], allele))
+
+
+def alternate_counts(alleles: np.ndarray) -> np.ndarray:
+    """Counts of alleles other than the reference, -1 if missing, from (samples, ploidy) indices as htslib has them.
+
+    There -1 is a missing allele, and -2 pads a haploid call, which counts double as it does in PLINK.
+    """
+    first = alleles[:, 0]
+    second = np.where(alleles[:, 1] == -2, first, alleles[:, 1]) if alleles.shape[1] > 1 else first
+    return np.where((first < 0) | (second < 0), -1, (first > 0).astype(np.int8) + (second > 0)).astype(np.int8)

@@ -1,0 +1,27 @@
+"""The largest inputs that bfviz takes. Readers check them before they allocate."""
+
+from bfviz.errors import InputError
+
+MAX_ROWS = 5_000_000  # samples, also once a frequency table is expanded
+MAX_COLUMNS = 1_000_000  # variables
+MAX_CELLS = 200_000_000
+MAX_LEVELS = 100
+MAX_FILE_BYTES = 1 << 30  # a table, an upload, or what a compressed file unpacks to
+MAX_LINE_BYTES = 1 << 25
+
+
+def check_shape(rows: float, columns: float) -> None:
+    for size, limit, what in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ):
+        if size > limit:
+            raise InputError(f"The table has more than the limit of {limit:,} {what}. Give bfviz a part of it.")
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"The file's contents pass the size limit of {MAX_FILE_BYTES >> 30} GB. Give bfviz a part of it."
+        )

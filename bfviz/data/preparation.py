@@ -1,0 +1,255 @@
+"""From a table to variables: each step here stops a way of getting false edges or losing true ones."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import ndtri
+
+from bfviz.data import choosing, coding, ranking
+from bfviz.data.coding import FEW_VALUES, RARE, Coding, Unusable
+from bfviz.data.columns import Columns
+from bfviz.data.dataset import Dataset, counted, listed
+from bfviz.data.loading import Source, load
+from bfviz.data.orientation import names_samples
+from bfviz.data.prepared import Prepared
+from bfviz.data.replicates import merge_replicates
+from bfviz.errors import InputError
+from bfviz.settings import Settings
+
+COLUMN_TYPES = ("categorical", "continuous", "ignore")
+_ASSOCIATED = 50  # how many variables associated_with keeps, unless told
+
+
+def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
+    """The variables that a run with these settings works on."""
+    data = data if isinstance(data, Dataset) else load(data)
+    if settings.gaussian and settings.missing == "level":
+        raise InputError('Gaussian variables have no levels. Set missing to "impute" or "drop".')
+    notes = list(data.notes)
+    table = Columns.of(data.frame, notes)
+    coder = _Coder(table, settings, _overrides(table, settings))
+    extra = [i for i, name in enumerate(table.names) if name in data.annotations]
+    measured = sorted(set(range(len(table.names))) - set(extra))
+    if isinstance(settings.variables, tuple):
+        measured, extra = choosing.find(table.names, settings.variables, notes), []
+    elif settings.variables and not settings.associated_with:
+        measured = choosing.by_variability(table, measured, notes)
+    extremes = _rank(data, coder, notes)
+    group = merge_replicates(table, data.frame.index, settings.group, notes)
+    measured, extra = ([i for i in places if i != group] for places in (measured, extra))
+    codings = _choose(coder, measured, extra, notes)
+    if settings.missing == "drop":
+        codings = _drop_incomplete(coder, codings, notes)
+    values = coder.values(codings)
+    for reason, names in coder.reasons().items():
+        notes.append(f"Set aside {counted(len(names), 'column')} {reason}: {listed(names)}.")
+    if len(codings) < 2:
+        causes = " ".join(note for note in notes if note.startswith("Set aside"))
+        raise InputError(f"A network needs two variables that vary, and the data have {len(codings)}. {causes}".strip())
+    notes += _remarks(coder, codings, values)
+    names = [table.names[i] for i in codings]
+    return Prepared(
+        names,
+        values,
+        list(codings.values()),
+        notes,
+        data.name,
+        data.options,
+        ranked_among=list(extremes),
+        extremes={name: extremes[name] for name in names if extremes.get(name, [None, None]) != [None, None]},
+        alleles={name: list(data.alleles[name]) for name in names if name in data.alleles},
+        set_aside={table.names[i]: reason for i, reason in coder.aside.items()},
+    )
+
+
+@dataclass
+class _Coder:
+    """Decides how each column is coded, and remembers those that cannot be."""
+
+    table: Columns
+    settings: Settings
+    overrides: dict[int, str | int]
+    ranked: set[int] = field(default_factory=set)
+    aside: dict[int, str] = field(default_factory=dict)
+
+    def codings(self, places: list[int], most: float = math.inf) -> dict[int, Coding]:
+        """The first `most` of these columns that can be used."""
+        found: dict[int, Coding] = {}
+        for i in places:
+            if len(found) >= most:
+                break
+            try:
+                found[i] = self._coding(i)
+            except Unusable as reason:
+                self.aside[i] = str(reason)
+        return found
+
+    def _coding(self, i: int) -> Coding:
+        table, asked, labels = self.table, self.overrides.get(i), self.table.labels.get(i)
+        if asked == "ignore":
+            raise Unusable("as asked")
+        rows = table.values.shape[1]
+        ordered, starts = coding.runs(table.values[i])
+        distinct, gaps = len(starts) - 1, rows - len(ordered)
+        gap_level = self.settings.missing == "level" and gaps >= (RARE if distinct > 1 else 1)
+        if distinct + gap_level < 2:
+            raise Unusable("with a constant value")
+        if not asked and distinct == len(ordered) > 2:
+            numbered = i not in self.ranked and names_samples(table.names[i]) and not (ordered % 1).any()
+            if i in table.unordered or numbered:
+                raise Unusable("of identifiers")
+        unordered = (i in table.unordered or asked == "categorical" and not self.settings.gaussian) and distinct > 2
+        if self.settings.gaussian:
+            if unordered:
+                raise Unusable("of unordered text, which the Gaussian model cannot use")
+            return coding.continuous(ordered, starts, labels)
+        groups = asked if isinstance(asked, int) else self.settings.levels
+        groups = groups if isinstance(groups, int) else coding.automatic_levels(rows)
+        few = distinct <= (groups if asked or i in self.ranked else max(groups, FEW_VALUES))
+        if distinct == 1 or asked == "categorical" or labels or few and i not in self.ranked:
+            result = coding.kept(ordered, starts, labels)
+        else:
+            result = coding.cut(ordered, starts, groups, i in self.ranked)
+        if gap_level and len(result.labels) < coding.MAX_LEVELS:
+            result.labels.append("(missing)")
+            result.missing_level = True
+        result.ordered = len(result.labels) == 2 or not (unordered or result.missing_level)
+        return result
+
+    def values(self, codings: dict[int, Coding]) -> np.ndarray:
+        places, rows = list(codings), self.table.values.shape[1]
+        values = np.empty((len(places), rows), float if self.settings.gaussian else np.int8)
+        if self.settings.gaussian:
+            for block in coding.blocks(*values.shape):
+                values[block] = ndtri(coding.mid_ranks(self.table.values[places[block]]))
+        else:
+            for row, i in enumerate(places):
+                values[row] = codings[i].encode(self.table.values[i])
+        return values
+
+    def reasons(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for i, reason in sorted(self.aside.items()):
+            names[reason].append(self.table.names[i])
+        return names
+
+
+def _overrides(table: Columns, settings: Settings) -> dict[int, str | int]:
+    overrides = {}
+    for name, asked in (settings.columns or {}).items():
+        i = choosing.place_of(table.names, name, "columns")
+        asked = int(asked) if str(asked).isdecimal() else asked
+        if asked not in COLUMN_TYPES and asked not in range(2, coding.MAX_LEVELS + 1):
+            raise InputError(
+                f"columns cannot make {name} {asked!r}. Use {', '.join(COLUMN_TYPES)} or a number of levels from 2 up."
+            )
+        if i in table.labels and asked not in ("categorical", "ignore"):
+            raise InputError(f"{name} holds text, such as {listed(table.labels[i], 3)}, so it can only be categorical.")
+        overrides[i] = asked
+    return overrides
+
+
+def _rank(data: Dataset, coder: _Coder, notes: list[str]) -> dict[str, list[float | None]]:
+    """Rank within samples if that is asked for or suits the data, and give each ranked gene's tied extremes."""
+    table, asked = coder.table, coder.settings.rank_samples
+    other = {*data.annotations, coder.settings.group}
+    places = [i for i, name in enumerate(table.names) if name not in other and i not in table.labels]
+    places = [i for i in places if coder.overrides.get(i) not in ("categorical", "ignore")]
+    if not asked or asked == "auto" and (len(places) < ranking.LEAST_GENES or data.alleles):
+        return {}
+    if len(places) < 2:
+        raise InputError("rank_samples needs several columns of numbers. Leave it out for these data.")
+    some = table.values[places[:: 1 + len(places) // 1000]]
+    if asked == "auto":
+        if len(np.unique(some[:, :1000])) <= 10:  # genotypes or other codes
+            return {}
+        if ranking.is_centred(some):
+            notes += ["The genes are already centred, so samples were not ranked."] * data.expression
+            return {}
+        if not data.expression:
+            notes.append("Samples were not ranked. If these are raw counts or intensities, set rank_samples.")
+            return {}
+    genes = np.array(places)
+    extremes = np.vstack(
+        [ranking.tied_extremes(table.values[genes[b]]) for b in coding.blocks(len(genes), some.shape[1])]
+    )
+    ranking.rank_within_samples(table.values, genes, extremes)
+    coder.ranked = set(places)
+    notes.append(
+        f"Values were ranked within each sample, over {len(genes):,} variables. To keep them, turn rank_samples off."
+    )
+    plain = np.where(np.isnan(extremes), np.array(None), extremes).tolist()
+    return {table.names[i]: pair for i, pair in zip(places, plain, strict=True)}
+
+
+def _choose(coder: _Coder, measured: list[int], extra: list[int], notes: list[str]) -> dict[int, Coding]:
+    """The variables to keep. Annotations, in `extra`, come on top of any number asked for."""
+    settings, names = coder.settings, coder.table.names
+    most = settings.variables if isinstance(settings.variables, int) else None
+    if not settings.associated_with:
+        chosen = coder.codings(measured, most or math.inf)
+        if most:
+            notes.append(f"Kept the {len(chosen):,} most variable of {len(measured):,} variables.")
+            chosen = dict(sorted(chosen.items()))
+        return chosen | coder.codings(extra)
+    place = choosing.place_of(names, settings.associated_with, "associated_with")
+    target = coder.codings([place])
+    if not target:
+        raise InputError(f"{names[place]} is a column {coder.aside[place]}. Name another in associated_with.")
+    others = coder.codings([i for i in measured if i != place])
+    evidence = choosing.association(coder.values(others), coder.values(target)[0])
+    best = np.array(list(others), int)[
+        np.argsort(-evidence, kind="stable")[: (most or _ASSOCIATED) - (place in measured)]
+    ]
+    notes.append(
+        f"Kept {names[place]} and the {len(best):,} of {len(others):,} variables most associated with it. "
+        "They were picked for that association, so the probabilities of its own edges are optimistic."
+    )
+    return target | {i: others[i] for i in sorted(best.tolist())} | coder.codings([i for i in extra if i != place])
+
+
+def _drop_incomplete(coder: _Coder, codings: dict[int, Coding], notes: list[str]) -> dict[int, Coding]:
+    """Drop rows until none has a missing cell: fewer rows can make another level rare, or a column constant."""
+    before = coder.table.values.shape[1]
+    while (incomplete := _absent(coder.values(codings)).any(axis=0)).any():
+        if (~incomplete).sum() < 3:
+            raise InputError('Almost every row has a missing cell. Set missing to "impute", or choose fewer variables.')
+        coder.table.values = coder.table.values[:, ~incomplete]
+        codings = coder.codings(list(codings))
+    if dropped := before - coder.table.values.shape[1]:
+        notes.append(f"Dropped {counted(dropped, 'row')} with missing cells, which leaves {before - dropped:,}.")
+    return codings
+
+
+def _absent(values: np.ndarray) -> np.ndarray:
+    return np.isnan(values) if values.dtype.kind == "f" else values < 0
+
+
+def _remarks(coder: _Coder, codings: dict[int, Coding], values: np.ndarray) -> list[str]:
+    """Notes on what the coding did, and on what it leaves the data unable to show."""
+    table, rows, notes = coder.table, values.shape[1], []
+    absent = _absent(values)
+    gaps = dict(zip(codings, absent.sum(axis=1).tolist(), strict=True))
+    if coder.settings.gaussian:
+        notes.append("Each variable was replaced by its normal scores.")
+    if cut := {table.names[i]: len(c.points) + 1 for i, c in codings.items() if c.kind == "cut"}:
+        notes.append(
+            f"Cut {counted(len(cut), 'column')} of numbers into up to {max(cut.values())} levels: {listed(cut)}."
+        )
+    if rare := [table.names[i] for i, count in gaps.items() if count and _lost(table.values[i], codings[i], count)]:
+        notes.append(f"Rare levels, with under {RARE} rows, count as missing in {listed(rare)}.")
+    if levelled := [table.names[i] for i, c in codings.items() if c.missing_level]:
+        notes.append(f"Missing is a level of {listed(levelled)}. Columns that are missing together will be linked.")
+    if total := sum(gaps.values()):
+        notes.append(f"{counted(total, 'missing cell')} ({total / values.size:.1%}) will be imputed during the run.")
+    if thin := [
+        table.names[i] for i, c in codings.items() if c.kind != "continuous" and len(c.labels) > max(2, rows / 10)
+    ]:
+        notes.append(f"With too many levels for {rows:,} rows, these may get no edge: {listed(thin)}.")
+    return notes
+
+
+def _lost(raw: np.ndarray, coding: Coding, gaps: int) -> bool:
+    return coding.missing_level or gaps > np.isnan(raw).sum()

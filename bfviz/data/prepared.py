@@ -1,0 +1,155 @@
+"""Variables as the engine sees them, and the means to treat new samples in the same way."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bfviz.data.cleaning import number_of, text_of
+from bfviz.data.coding import QUANTILES, Coding
+from bfviz.data.columns import Columns, level_keys
+from bfviz.data.dataset import Dataset, counted, listed
+from bfviz.data.loading import Source, load
+from bfviz.data.ranking import rank_within_samples
+from bfviz.errors import InputError
+
+_TYPES = {"text": "text", "number": "number", "cut": "cut number", "continuous": "continuous"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prepared:
+    """What `prepare` returns."""
+
+    names: list[str]
+    values: np.ndarray  # (p, n): int8 codes with -1 missing, or float64 normal scores with NaN
+    codings: list[Coding]
+    notes: list[str] = field(default_factory=list)
+    source: str = ""
+    load_options: dict[str, Any] = field(default_factory=dict)
+    ranked_among: list[str] = field(default_factory=list)  # the genes that each sample was ranked over
+    extremes: dict[str, list[float | None]] = field(default_factory=dict)  # ranked variable -> tied floor and ceiling
+    alleles: dict[str, list[str]] = field(default_factory=dict)  # SNP -> counted and other allele
+    set_aside: dict[str, str] = field(default_factory=dict)  # column -> why
+
+    def __repr__(self) -> str:
+        return f"Prepared({self.n} samples, {self.p} variables)"
+
+    @property
+    def p(self) -> int:
+        return self.values.shape[0]
+
+    @property
+    def n(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def gaussian(self) -> bool:
+        return self.values.dtype.kind == "f"
+
+    @cached_property
+    def labels(self) -> list[list[str]]:
+        return [[] if self.gaussian else coding.labels for coding in self.codings]
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        return np.array([len(labels) for labels in self.labels], np.int64)
+
+    @cached_property
+    def ordered(self) -> np.ndarray:
+        return np.array([coding.ordered for coding in self.codings], bool)
+
+    @property
+    def suits_gaussian(self) -> bool:
+        """Whether the variables are continuous or ordinal, but for a few such as a phenotype."""
+        return bool(np.mean([coding.kind in ("cut", "continuous") for coding in self.codings]) > 0.8)
+
+    def describe(self) -> pd.DataFrame:
+        """A row for each variable: variable, type, levels, labels, histogram (counts) and missing (a share)."""
+        absent = np.isnan(self.values) if self.gaussian else self.values < 0
+        histograms = []
+        for coding, values, gaps in zip(self.codings, self.values, absent, strict=True):
+            if self.gaussian:
+                below = np.interp(np.linspace(coding.points[0], coding.points[-1], 11)[1:], coding.points, QUANTILES)
+                histograms.append(np.diff(np.rint(below * (~gaps).sum()), prepend=0).astype(int).tolist())
+            else:
+                histograms.append(np.bincount(values[~gaps]).tolist())
+        return pd.DataFrame(
+            {
+                "variable": self.names,
+                "type": [_TYPES[coding.kind] for coding in self.codings],
+                "levels": self.levels,
+                "labels": self.labels,
+                "histogram": histograms,
+                "missing": absent.mean(axis=1),
+            }
+        )
+
+    def record(self) -> dict[str, Any]:
+        """Everything but `values`, as plain JSON values."""
+        plain = {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "values"}
+        return plain | {"codings": [vars(coding) for coding in self.codings]}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any], values: np.ndarray) -> "Prepared":
+        return cls(**record | {"values": values, "codings": [Coding(**coding) for coding in record["codings"]]})
+
+    def encode(self, rows: Dataset | Source) -> tuple[np.ndarray, list[str]]:
+        """New samples as (p, m) values, by the cuts, levels and ranks of these, with notes."""
+        data = rows if isinstance(rows, Dataset) else load(rows)
+        notes = list(data.notes)
+        table = Columns.of(data.frame, notes)
+        places = {name: i for i, name in enumerate(table.names)}
+        absent = [name for name in self.names if name not in places]
+        if len(absent) == self.p:
+            raise InputError(f"The new samples have none of the network's variables, such as {listed(self.names, 3)}.")
+        if self.ranked_among:
+            self._rank(table, places)
+        values = np.full((self.p, len(data.frame)), np.nan if self.gaussian else -1, self.values.dtype)
+        unseen = []
+        for row, (name, coding) in enumerate(zip(self.names, self.codings, strict=True)):
+            if (i := places.get(name)) is None:
+                continue
+            cells = _as_trained(table.values[i], table.labels.get(i), coding)
+            if name in self.alleles and name in data.alleles:
+                (one, other), (new_one, new_other) = self.alleles[name], data.alleles[name]
+                cells = 2 - cells if one != new_one and (one == new_other or other == new_one) else cells
+            values[row] = coding.encode(cells)
+            if ((np.isnan(values[row]) if self.gaussian else values[row] < 0) & ~np.isnan(table.values[i])).any():
+                unseen.append(name)
+        if absent:
+            notes.append(f"The new samples lack {counted(len(absent), 'variable')}: {listed(absent)}.")
+        if unseen:
+            notes.append(f"Levels that the network has not seen count as missing, in {listed(unseen)}.")
+        return values, notes
+
+    def _rank(self, table: Columns, places: dict[str, int]) -> None:
+        genes = [name for name in self.ranked_among if name in places and places[name] not in table.labels]
+        if len(genes) < 0.9 * len(self.ranked_among):
+            raise InputError(
+                f"The network's samples were ranked over {len(self.ranked_among):,} genes, and the new ones have "
+                f"{len(genes):,} of them. Give all the genes, or fit again with rank_samples off."
+            )
+        extremes = np.array([self.extremes.get(name, [None, None]) for name in genes], float)
+        rank_within_samples(table.values, np.array([places[name] for name in genes]), extremes)
+
+
+def _as_trained(cells: np.ndarray, labels: list[str] | None, coding: Coding) -> np.ndarray:
+    """A new column's cells as the numbers that `coding` expects. Infinity stands for a level it never saw."""
+    if labels is None and not (coding.kind == "text" or coding.kind == "continuous" and coding.labels):
+        return cells
+    distinct, inverse = np.unique(cells, return_inverse=True)
+    texts = [labels[int(cell)] if labels else text_of(cell) for cell in distinct[~np.isnan(distinct)]]
+    if coding.kind in ("number", "cut") or not coding.labels:
+        numbers = [number_of(text) for text in texts]
+    else:
+        points = coding.points if coding.kind == "text" else range(len(coding.labels))
+        keys = level_keys(coding.labels[: len(points)] + texts)
+        if not set(keys[: len(points)]) >= set(
+            level_keys(coding.labels[: len(points)])
+        ):  # a stranger changed the reading
+            keys = [text.casefold() for text in coding.labels[: len(points)] + texts]
+        known = dict(zip(keys, points, strict=False))
+        numbers = [known.get(key, np.inf if coding.kind == "text" and key else np.nan) for key in keys[len(points) :]]
+    return np.array([*numbers, np.nan])[inverse]

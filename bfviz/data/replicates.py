@@ -1,0 +1,110 @@
+"""Merging rows that measure one subject, since treating them as independent gives false edges."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from bfviz.data.choosing import place_of
+from bfviz.data.cleaning import text_of
+from bfviz.data.coding import FEW_VALUES, blocks, mid_ranks
+from bfviz.data.columns import Columns
+from bfviz.data.orientation import names_samples
+from bfviz.errors import InputError
+
+_REPLICATE = re.compile(r"(.+?)(?:[_.-](?:rep|r)?\d{1,3}|[_ .-]?rep[_ ]?\d+)", re.I)
+_LEAST_SUBJECTS = 10  # fewer stems are conditions or batches, as in ALL_1 ... AML_24
+
+
+def merge_replicates(table: Columns, index: pd.Index, group: str | None, notes: list[str]) -> int | None:
+    """Merge rows in place, by `group` or where names and values both show replicates. Gives the group's column."""
+    if group == "none" and group not in table.names:
+        return None
+    place, subjects = _given(table, index, group) if group else _found(table, index, notes)
+    if subjects is None:
+        return None
+    rows, count = len(subjects), subjects.max() + 1
+    merged = np.empty((len(table.names), count))
+    for block in blocks(*table.values.shape):
+        merged[block] = pd.DataFrame(table.values[block].T).groupby(subjects).mean().to_numpy().T
+    distinct = 1 + (np.diff(np.sort(table.values, axis=1), axis=1) > 0).sum(axis=1)
+    for i in {*table.labels, *np.flatnonzero(distinct <= FEW_VALUES).tolist()}:
+        merged[i] = _commonest(table.values[i], subjects)
+    table.values = merged
+    source = group or (index.name or "the row names" if place is None else table.names[place])
+    notes.append(
+        f"Merged {rows:,} rows into {count:,} subjects by {source}: numbers by their mean, levels by the commonest."
+        + (' The rows look like replicates; to keep them apart, set group to "none".' if not group else "")
+    )
+    return place
+
+
+def _given(table: Columns, index: pd.Index, group: str) -> tuple[int | None, np.ndarray]:
+    by_index = group not in table.names and group in (index.name, "index")
+    place = None if by_index else place_of(table.names, group, "group")
+    names = _row_names(table, index, place)
+    subjects = _subjects(names)
+    if subjects is None:
+        return place, np.arange(len(names))
+    if subjects.max() < 1:
+        raise InputError(f"{group} puts every row in one group. Name the column that tells subjects apart.")
+    return place, subjects
+
+
+def _found(table: Columns, index: pd.Index, notes: list[str]) -> tuple[int | None, np.ndarray | None]:
+    places: list[int | None] = [] if isinstance(index, pd.RangeIndex) else [None]
+    places += [
+        i
+        for i, name in enumerate(table.names[:20])
+        if names_samples(name) or len(table.labels.get(i, ())) == len(index)
+    ]
+    for place in places:
+        subjects = _subjects(_row_names(table, index, place))
+        if subjects is None or not _LEAST_SUBJECTS <= subjects.max() + 1 <= len(index) / 1.5:
+            continue
+        if _alike(
+            table.values[[i for i in range(len(table.names)) if i != place][:: 1 + len(table.names) // 200]], subjects
+        ):
+            return place, subjects
+        source = index.name or "index" if place is None else table.names[place]
+        notes.append(
+            f'Rows share names as replicates do, but their values are not alike. To merge them, set group to "{source}".'
+        )
+    return None, None
+
+
+def _row_names(table: Columns, index: pd.Index, place: int | None) -> list[str]:
+    cells: Iterable = index if place is None else table.values[place].tolist()
+    if place in table.labels:
+        cells = [None if np.isnan(code) else table.labels[place][int(code)] for code in cells]
+    return [text_of(cell) for cell in cells]
+
+
+def _subjects(names: list[str]) -> np.ndarray | None:
+    """Each row's subject, from names that repeat or that run 309_1, 309_2. A row with no name stands alone."""
+    named = [name for name in names if name]
+    if len(set(named)) == len(named):
+        if not all(_REPLICATE.fullmatch(name) for name in named):
+            return None
+        names = [match[1] if (match := _REPLICATE.fullmatch(name)) else "" for name in names]
+    return pd.factorize(np.array([name or row for row, name in enumerate(names)], object))[0]
+
+
+def _alike(values: np.ndarray, subjects: np.ndarray) -> bool:
+    """Whether a subject's rows agree more than chance has it, in a quarter of the variables or more."""
+    ranks = pd.DataFrame(mid_ranks(values).T)
+    freedom = ranks.count() - ranks.groupby(subjects).count().gt(0).sum()
+    within = ((ranks - ranks.groupby(subjects).transform("mean")) ** 2).sum() / freedom
+    correlation = 1 - within / ranks.var()
+    return bool((correlation - 2 / np.sqrt(freedom)).quantile(0.75) > 0.1)
+
+
+def _commonest(values: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """Each subject's most frequent value; in a draw the first seen, which favours no level."""
+    result = np.full(subjects.max() + 1, np.nan)
+    seen = ~np.isnan(values)
+    cells, first, counts = np.unique(subjects[seen] + 1j * values[seen], return_index=True, return_counts=True)
+    winners_last = cells[np.lexsort((-first, counts))]
+    result[winners_last.real.astype(int)] = winners_last.imag
+    return result

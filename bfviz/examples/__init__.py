@@ -1,0 +1,73 @@
+"""Small data sets that come with bfviz, each with the options that suit it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bfviz.data import Dataset
+
+FOLDER = Path(__file__).parent
+
+_ALARM = "Sampled from the ALARM network (Beinlich et al. 1989) as shipped in pgmpy 0.1.26, MIT licence."
+_JOSHI = "Simulated by bfviz after Joshi (2010)."
+
+
+@dataclass(frozen=True)
+class Example:
+    title: str
+    description: str
+    credit: str
+    path: Path
+    options: dict[str, Any] = field(default_factory=dict)  # for bfviz.fit
+
+    def load(self) -> "Dataset":
+        from bfviz.data import load
+
+        return load(self.path)
+
+
+EXAMPLES = {
+    "alarm": Example(
+        "Intensive care monitor (ALARM), 200 patients",
+        "37 readings and diagnoses of simulated patients on a ventilator. With so few rows the prior matters: "
+        "move the scale and the weaker links come and go.",
+        _ALARM,
+        FOLDER / "alarm.csv.gz",
+    ),
+    "alarm5000": Example(
+        "Intensive care monitor (ALARM), 5,000 patients",
+        "The same 37 variables, with enough rows to show most of the true network.",
+        _ALARM,
+        FOLDER / "alarm5000.csv.gz",
+    ),
+    "pbmc": Example(
+        "Blood cells (PBMC), single-cell RNA",
+        "The 60 most variable of 765 genes in 700 blood cells, already scaled by gene, and each cell's type.",
+        "10x Genomics; Zheng et al. 2017. From scanpy 1.10.4's pbmc68k_reduced, BSD 3-Clause licence.",
+        FOLDER / "pbmc.csv.gz",
+        {"rank_samples": False},
+    ),
+    "figure6": Example(
+        "Dissertation, Figure 6: a tree",
+        "120 samples of 20 binary variables. x1 to x10 form a tree of nine links, and the rest are noise.",
+        _JOSHI,
+        FOLDER / "figure6.csv.gz",
+        {"graph_prior": "uniform"},
+    ),
+    "table10": Example(
+        "Dissertation, Table 10: three cliques in 100 variables",
+        "120 samples. x1 to x4, x5 with x6, and x7 to x9 interact, the last mainly as a triple. The rest are noise, "
+        "some of which the published uniform graph prior lets in.",
+        _JOSHI,
+        FOLDER / "table10.csv.gz",
+        {"graph_prior": "uniform"},
+    ),
+    "table2": Example(
+        "Dissertation, Table 2: three clusters in 1,000 variables",
+        "120 samples. x1 to x4, x5 with x6, and x7 to x9 form clusters, and the rest are noise.",
+        _JOSHI,
+        FOLDER / "table2.csv.gz",
+        {"model": "cluster", "graph_prior": "uniform"},
+    ),
+}
