@@ -1,0 +1,151 @@
+"""Command-line options, made from the fields of `Settings`, and the way back from options to words."""
+
+import argparse
+import csv
+import io
+from collections.abc import Collection, Mapping
+from dataclasses import fields
+from typing import Any
+
+from bfviz.settings import Settings
+
+_YES_NO = {"yes": True, "true": True, "no": False, "false": False}
+_METAVARS = {int: "N", float: "X", bool: "yes|no", tuple: "A,B", list: "N|A,B,...", dict: "NAME=TYPE", str: "NAME"}
+_KINDS = {spec.name: spec.metadata["kind"] for spec in fields(Settings)}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def add_settings(parser: argparse.ArgumentParser, skip: Collection[str] = ()) -> None:
+    group = parser.add_argument_group("model, preparation and budget")
+    for spec in fields(Settings):
+        if spec.name in skip:
+            continue
+        kind, words, text = (spec.metadata[key] for key in ("kind", "words", "help"))
+        if spec.default is False:
+            group.add_argument(flag(spec.name), action="store_const", const=True, help=text)
+            continue
+        repeats = kind in (tuple, dict)
+        text += "; may be repeated" if repeats else "" if spec.default is None else f" (default: {spec.default})"
+        group.add_argument(
+            flag(spec.name),
+            type=_READERS[kind],
+            action="append" if repeats else "store",
+            metavar="|".join([*words, *[_METAVARS[kind]] * (kind is not str or not words)]),
+            help=text.replace("%", "%%"),
+        )
+
+
+def settings_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The options of `Settings` that were given."""
+    given = {name: value for name in _KINDS if (value := getattr(args, name, None)) is not None}
+    return {name: dict(value) if _KINDS[name] is dict else value for name, value in given.items()}
+
+
+def add_load_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading the file")
+    for name, (metavar, reader, text) in _LOAD.items():
+        group.add_argument(flag(name), metavar=metavar, type=reader, help=text)
+
+
+def load_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The options of `load` that were given."""
+    return {name: value for name in _LOAD if (value := getattr(args, name)) is not None}
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("output")
+    group.add_argument("--out", required=True, metavar="DIR", help="the folder to write to")
+    group.add_argument("--figures", action="store_true", help="write the figure as SVG and PNG too")
+    group.add_argument("--graphml", action="store_true", help="write network.graphml too, for Cytoscape")
+    add_threshold(group)
+
+
+def add_threshold(parser: Any) -> None:
+    text = "the probability at which an edge counts as present (default: 0.5)"
+    parser.add_argument("--threshold", type=_probability, default=0.5, metavar="P", help=text)
+
+
+def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
+
+
+def words_for(options: Mapping[str, Any]) -> list[str]:
+    """The command-line words that give these options of `load` and `Settings`."""
+    words = []
+    for name, value in options.items():
+        if value is True and name in _KINDS and getattr(Settings, name) is False:
+            words.append(flag(name))
+            continue
+        if isinstance(value, Mapping):
+            texts = [f"{column}={kind}" for column, kind in value.items()]
+        else:
+            texts = [_text(item) for item in (value if _KINDS.get(name) is tuple else [value])]
+        for text in texts:
+            words += [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]
+    return words
+
+
+def names(text: str) -> list[str]:
+    """Names between commas or on separate lines, quoted as in CSV if they hold either."""
+    return [name for row in csv.reader(io.StringIO(text, newline=""), skipinitialspace=True) for name in row if name]
+
+
+def number(text: str) -> int | float | str:
+    """A number if it is one. Anything else is left for the option's own check, which knows what it takes."""
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return text
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, tuple | list):
+        return str(value)
+    out = io.StringIO()
+    plain = all(str(name).isidentifier() for name in value)
+    csv.writer(out, lineterminator="", quoting=csv.QUOTE_MINIMAL if plain else csv.QUOTE_ALL).writerow(value)
+    return out.getvalue()
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    name, _, value = text.rpartition("=")
+    if not name:
+        raise argparse.ArgumentTypeError(f"{text!r} should look like age=3 or region=categorical")
+    return name, number(value)
+
+
+def _pair(text: str) -> list[str]:
+    if len(pair := names(text)) != 2:
+        raise argparse.ArgumentTypeError(f"{text!r} should be two names with a comma between them")
+    return pair
+
+
+def _probability(text: str) -> float:
+    value = number(text)
+    if isinstance(value, str) or not 0 <= value <= 1:
+        raise argparse.ArgumentTypeError(f"{text!r} should be a number from 0 to 1")
+    return value
+
+
+_READERS: dict[type, Any] = {
+    str: str,
+    int: number,
+    float: number,
+    bool: lambda text: _YES_NO.get(text.lower(), text),
+    tuple: _pair,
+    list: lambda text: int(text) if text.isdecimal() else names(text),
+    dict: _assignment,
+}
+_LOAD: dict[str, tuple[str, Any, str]] = {
+    "samples": ("rows|columns", str, "where the samples are, if the file does not make it clear"),
+    "annotations": ("FILE", str, "a second file of sample annotations, joined by sample name"),
+    "counts": ("NAME", str, "the column that says how many times each row occurs"),
+    "missing_values": ("A,B,...", names, "the cell values that mean missing, in place of the usual ones"),
+}

@@ -1,0 +1,1 @@
+"""A result as files and text for other people and programs."""
