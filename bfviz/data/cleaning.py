@@ -24,7 +24,8 @@ _INVISIBLE = re.compile("[\u200b\u200e\u200f\ufeff\u2060]")
 def text_of(value: object) -> str:
     """A cell or a name as text: one form for accents and spaces, and 1.0 as 1."""
     if isinstance(value, float | np.floating):
-        return "" if math.isnan(value) else str(int(value)) if value.is_integer() and abs(value) < 1e16 else str(value)
+        whole = value.is_integer() and abs(float(value)) < 1e16
+        return "" if math.isnan(value) else str(int(value)) if whole else str(value)
     if value is None or value is pd.NA or value is pd.NaT:
         return ""
     text = str(value)

@@ -11,6 +11,20 @@ from bfviz.data.dataset import listed
 from bfviz.data.genotypes import allele_pairs, commonest_first
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
+# Words whose order is plain. It gives edges a sign, and lets the Gaussian model use the column.
+_SCALES = [
+    scale.split(", ")
+    for scale in (
+        "zero, none, very low, low, medium, moderate, normal, high, very high",
+        "none, absent, mild, moderate, severe, present",
+        "strongly disagree, disagree, somewhat disagree, neutral, somewhat agree, agree, strongly agree",
+        "never, rarely, seldom, sometimes, often, usually, always",
+        "very poor, poor, fair, good, very good, excellent",
+        "small, medium, large",
+        "control, case",
+        "i, ii, iii, iv",
+    )
+]
 
 
 @dataclass
@@ -57,6 +71,8 @@ class Columns:
         alleles = commonest_first(pairs, counts) if pairs else []
         if len(alleles) == 2:
             order.sort(key=lambda key: -str(key).split("/").count(alleles[0]))
+        elif scale := next((scale for scale in _SCALES if set(order) <= set(scale)), None):
+            order.sort(key=lambda key: scale.index(str(key)))
         else:
             self.unordered.add(i)
         code = {key: place for place, key in enumerate(order)}

@@ -22,7 +22,9 @@ _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|mean|average", re.I)
 _HEAD = 200  # the lines looked at to find the layout
 
 
-def read_table(lines: list[str], missing: Collection[str], notes: list[str], separator: str = "") -> pd.DataFrame:
+def read_table(
+    lines: list[str], missing: Collection[str], notes: list[str], separator: str = "", headed: bool = True
+) -> pd.DataFrame:
     """The cleaned table in `lines`, whose last item is what follows the last line break."""
     ended = not lines[-1].strip()
     records = _records(lines)
@@ -35,16 +37,16 @@ def read_table(lines: list[str], missing: Collection[str], notes: list[str], sep
         raise InputError("The table is empty. Give one with a header and a row for each sample.")
     start = _header_place([line for _, line in records[: comments + _HEAD]], separator, comments)
     skipped = [line for _, line in records[:start]]
-    header, records = _fields(records[start][1].removeprefix("# "), separator), records[start:]
+    header, records = fields(records[start][1].removeprefix("# "), separator), records[start:]
     limits.check_shape(len(records) - 1, len(header))
     body, width = _body(records, separator, ended, skipped, notes)
     if skipped:
         shown = listed((repr(line.strip(separator + '"')[:40]) for line in skipped), 2)
         notes.append(f"Skipped {counted(len(skipped), 'line')} of titles, comments or totals: {shown}.")
-    head = [_fields(line, separator) for line in body[: max(5, min(_HEAD, 20_000 // width))]]
+    head = [fields(line, separator) for line in body[: max(5, min(_HEAD, 20_000 // width))]]
     if head and all(len(row) > len(header) for row in head) and any(row[len(header)] for row in head):
         header = ["", *header]  # R leaves out the name of the column of row names
-    if _is_data(header, head):
+    if not headed or _is_data(header, head):
         notes.append("The first line looks like data and not like names, so the columns are called V1, V2 and so on.")
         body, header = [records[0][1], *body], [f"V{i + 1}" for i in range(width)]
     if not body:
@@ -76,7 +78,7 @@ def _width(line: str, separator: str) -> int:
     return len(bare.split()) if separator == " " else bare.count(separator) + 1
 
 
-def _fields(line: str, separator: str) -> list[str]:
+def fields(line: str, separator: str) -> list[str]:
     line = line.strip() if separator == " " else line
     try:
         return [text_of(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
@@ -98,14 +100,14 @@ def _separator(lines: list[str]) -> str:
 
 def _header_place(lines: list[str], separator: str, comments: int) -> int:
     """The first line that is about as full as the rows. Titles above it fill a cell or two."""
-    filled = [sum(map(bool, _fields(line, separator))) for line in lines]
+    filled = [sum(map(bool, fields(line, separator))) for line in lines]
     usual = float(np.median(filled[comments:][-50:] or [0]))
     width = Counter(_width(line, separator) for line in lines[comments:] or lines).most_common(1)[0][0]
     for place in range(comments, len(lines)):
         full = filled[place] > max(1, usual / 2) or (filled[place] >= usual - 1 and place == len(lines) - 1)
         if full and _width(lines[place], separator) >= width - 1:
             if place == comments > 0 and filled[place - 1] == width == _width(lines[place - 1], separator):
-                above, here = (_fields(lines[i], separator) for i in (place - 1, place))
+                above, here = (fields(lines[i], separator) for i in (place - 1, place))
                 if not lines[place - 1].startswith("# ") or _numbers(here) > _numbers(above) == 0:
                     return place - 1  # a header such as "#OTU ID"
             return place
@@ -128,11 +130,10 @@ def _body(
     while len(rows) > 1 and _is_footer(rows[-1][1], rows[-2][1], separator, width):
         skipped.append(rows.pop()[1])
         ended = True
-    body, short = [], []
+    body, short, names = [], [], fields(header, separator)
     for (number, line), count in zip(rows, widths, strict=False):
-        if line == header and not _numbers(_fields(line, separator)) and len(set(_fields(line, separator))) == named:
-            skipped.append(line)
-        elif line[0] == "#" and (count != width or line.startswith("# ")):
+        repeated = line == header and not _numbers(names) and len(set(names)) == len(names)  # files joined end to end
+        if repeated or line[0] == "#" and (count != width or line.startswith("# ")):
             skipped.append(line)
         elif count > width and _width(line.rstrip(separator + " "), separator) > width:
             raise InputError(
@@ -154,9 +155,9 @@ def _body(
 
 def _is_footer(line: str, above: str, separator: str, width: int) -> bool:
     """A line of totals, or a remark in the first cell."""
-    first, *rest = _fields(line, separator)
+    first, *rest = fields(line, separator)
     if _TOTAL.fullmatch(first) and _numbers(rest) == sum(map(bool, rest)):
-        return first != _fields(above, separator)[0]
+        return first != fields(above, separator)[0]
     remark = " " in first or first.startswith(("#", "!", "-", "*"))
     return width > 2 and remark and _numbers([first]) == 0 and sum(map(bool, rest)) <= (width > 4 and len(rest) == 1)
 

@@ -41,6 +41,7 @@ def companion(path: Path, suffix: str) -> Path:
 @contextmanager
 def reading(path: Path, kind: str = "a table", *errors: type[BaseException]) -> Iterator[None]:
     """Turn the errors that a library raises on a damaged file into a message that names the file."""
+    damage = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, *errors)
     try:
         yield
     except InputError:
@@ -49,7 +50,7 @@ def reading(path: Path, kind: str = "a table", *errors: type[BaseException]) -> 
         raise InputError(f"There is no file {path}. Check the name and the folder.") from None
     except (IsADirectoryError, PermissionError) as error:
         raise InputError(f"Cannot open {path}: {error.strerror}. Give a file that you can read.") from None
-    except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, *errors) as error:
+    except damage as error:
         cause = " ".join(str(error).replace(str(path), path.name).split())[:200].rstrip(".")
         raise InputError(
             f"{path.name} cannot be read as {kind}: it is truncated or damaged ({cause}). Copy or export it again."
@@ -71,8 +72,8 @@ def unpacked(path: Path) -> Iterator[IO[bytes]]:
             yield next((opener(file) for magic, opener in _OPENERS.items() if start.startswith(magic)), file)
 
 
-def read_lines(path: Path) -> list[str]:
-    """The lines of a text file. It is measured first, so that one past the limits never reaches memory."""
+def measure(path: Path) -> None:
+    """Stream through a text file, so that one past the limits is refused before it reaches memory."""
     size = lines = cells = unbroken = 0
     with unpacked(path) as file:
         while chunk := file.read(1 << 22):
@@ -86,6 +87,10 @@ def read_lines(path: Path) -> list[str]:
                 raise InputError(
                     f"{path.name} has a line past the limit of {limits.MAX_LINE_BYTES >> 20} MB. Is it a table?"
                 )
+
+
+def read_lines(path: Path) -> list[str]:
+    measure(path)
     with unpacked(path) as file:
         best = from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     text = "\0" if best is None else str(best)

@@ -5,9 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
+
+from bfviz.data.cleaning import is_number
 
 NO_ALLELE = ("0", "-9", "-1", ".", "-", "N", "?")
 _PAIR = re.compile(r"([ACGTDIBN0?-])[/|: ]?([ACGTDIBN0?-])|([\d.])[/|]([\d.])")
+_SNP_NAME = re.compile(r"rs\d|snp|(chr)?\w\w?:\d", re.I)
 _NO_CALL = ("0", "-9", "-1", ".", "-", "---", "?", "N", "NC", "NOCALL", "NO CALL")
 
 
@@ -44,3 +48,16 @@ def alternate_counts(alleles: np.ndarray) -> np.ndarray:
     first = alleles[:, 0]
     second = np.where(alleles[:, 1] == -2, first, alleles[:, 1]) if alleles.shape[1] > 1 else first
     return np.where((first < 0) | (second < 0), -1, (first > 0).astype(np.int8) + (second > 0)).astype(np.int8)
+
+
+def without_missing_codes(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """`frame` with -9 and -1 as missing in columns that are named like SNPs and otherwise hold 0, 1 and 2."""
+    snps = is_number(frame) & np.array([bool(_SNP_NAME.match(name)) for name in frame.columns], bool)
+    values = frame.loc[:, snps].to_numpy(np.float32)
+    codes = [-9, -1] if (values == 2).any() else [-9]  # with no 2, the genotypes may be written -1, 0, 1
+    coded = np.isin(values, codes) & (np.isin(values, [0, 1, 2, *codes]) | np.isnan(values)).all(axis=0)
+    if not coded.any():
+        return frame
+    notes.append("In genotypes, -9 and -1 count as missing.")
+    genotypes = pd.DataFrame(np.where(coded, np.nan, frame.loc[:, snps]), frame.index, frame.columns[snps])
+    return pd.concat([frame.loc[:, ~snps], genotypes], axis=1)[frame.columns]

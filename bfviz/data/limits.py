@@ -5,16 +5,18 @@ from bfviz.errors import InputError
 MAX_ROWS = 5_000_000  # samples, also once a frequency table is expanded
 MAX_COLUMNS = 1_000_000  # variables
 MAX_CELLS = 200_000_000
+MAX_SITES = 50_000_000  # in a PLINK file, of which MAX_COLUMNS can be loaded
+MAX_SHEET_CELLS = 20_000_000  # a spreadsheet takes far more memory for each
 MAX_LEVELS = 100
 MAX_FILE_BYTES = 1 << 30  # a table, an upload, or what a compressed file unpacks to
 MAX_LINE_BYTES = 1 << 25
 
 
-def check_shape(rows: float, columns: float) -> None:
+def check_shape(rows: float, columns: float, most: int = MAX_CELLS) -> None:
     for size, limit, what in (
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, MAX_CELLS, "cells"),
+        (rows * columns, most, "cells"),
     ):
         if size > limit:
             raise InputError(f"The table has more than the limit of {limit:,} {what}. Give bfviz a part of it.")

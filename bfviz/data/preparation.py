@@ -244,6 +244,8 @@ def _remarks(coder: _Coder, codings: dict[int, Coding], values: np.ndarray) -> l
         notes.append(f"Missing is a level of {listed(levelled)}. Columns that are missing together will be linked.")
     if total := sum(gaps.values()):
         notes.append(f"{counted(total, 'missing cell')} ({total / values.size:.1%}) will be imputed during the run.")
+    if strangers := _strangers(absent, [table.names[i] for i in codings]):
+        notes.append(f"These pairs are almost never observed together, and get no edge: {strangers}.")
     if thin := [
         table.names[i] for i, c in codings.items() if c.kind != "continuous" and len(c.labels) > max(2, rows / 10)
     ]:
@@ -253,3 +255,17 @@ def _remarks(coder: _Coder, codings: dict[int, Coding], values: np.ndarray) -> l
 
 def _lost(raw: np.ndarray, coding: Coding, gaps: int) -> bool:
     return coding.missing_level or gaps > np.isnan(raw).sum()
+
+
+def _strangers(absent: np.ndarray, names: list[str]) -> str:
+    """The pairs with too few rows in common, if any, from among the variables with the most gaps."""
+    gaps = absent.sum(axis=1)
+    if not gaps.any() or gaps.max() < absent.shape[1] / 4:
+        return ""
+    worst = np.sort(np.argsort(-gaps)[: min(2000, 20_000_000 // absent.shape[1])])
+    from bfviz.engine.table import least_overlap  # loads numba
+
+    seen = (~absent[worst]).astype(np.float32)
+    pairs = worst[np.argwhere(np.triu(seen @ seen.T < least_overlap(absent.shape[1]), 1))]
+    shown = listed(f"{names[a]} with {names[b]}" for a, b in pairs[:5])
+    return shown + " and others" * (len(pairs) > 5)

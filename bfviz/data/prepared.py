@@ -11,7 +11,7 @@ from bfviz.data.cleaning import number_of, text_of
 from bfviz.data.coding import QUANTILES, Coding
 from bfviz.data.columns import Columns, level_keys
 from bfviz.data.dataset import Dataset, counted, listed
-from bfviz.data.loading import Source, load
+from bfviz.data.loading import Source, read
 from bfviz.data.ranking import rank_within_samples
 from bfviz.errors import InputError
 
@@ -93,11 +93,12 @@ class Prepared:
 
     @classmethod
     def from_record(cls, record: dict[str, Any], values: np.ndarray) -> "Prepared":
-        return cls(**record | {"values": values, "codings": [Coding(**coding) for coding in record["codings"]]})
+        parts: dict[str, Any] = {**record, "codings": [Coding(**coding) for coding in record["codings"]]}
+        return cls(values=values, **parts)
 
     def encode(self, rows: Dataset | Source) -> tuple[np.ndarray, list[str]]:
         """New samples as (p, m) values, by the cuts, levels and ranks of these, with notes."""
-        data = rows if isinstance(rows, Dataset) else load(rows)
+        data = rows if isinstance(rows, Dataset) else self._read(rows)
         notes = list(data.notes)
         table = Columns.of(data.frame, notes)
         places = {name: i for i, name in enumerate(table.names)}
@@ -123,6 +124,12 @@ class Prepared:
         if unseen:
             notes.append(f"Levels that the network has not seen count as missing, in {listed(unseen)}.")
         return values, notes
+
+    def _read(self, rows: Source) -> Dataset:
+        """A file in whichever orientation shows these variables: a few new samples give little else to go by."""
+        options: dict[str, Any] = {"missing_values": self.load_options.get("missing_values"), "only": {*self.names}}
+        data = read(rows, samples="rows", **options)
+        return read(rows, samples="columns", **options) if set(self.names).isdisjoint(data.frame.columns) else data
 
     def _rank(self, table: Columns, places: dict[str, int]) -> None:
         genes = [name for name in self.ranked_among if name in places and places[name] not in table.labels]

@@ -68,9 +68,7 @@ def _found(table: Columns, index: pd.Index, notes: list[str]) -> tuple[int | Non
         ):
             return place, subjects
         source = index.name or "index" if place is None else table.names[place]
-        notes.append(
-            f'Rows share names as replicates do, but their values are not alike. To merge them, set group to "{source}".'
-        )
+        notes.append(f'Rows are named like replicates but their values differ. To merge them, set group to "{source}".')
     return None, None
 
 

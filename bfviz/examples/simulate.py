@@ -56,22 +56,26 @@ def figure6(seed: int = 1) -> pd.DataFrame:
     return frame
 
 
+def read_network(bif: str) -> tuple[dict[str, list[str]], dict[str, list[str]], dict[str, np.ndarray]]:
+    """Each variable's levels, parents and table of probabilities, whose axes are the parents and then itself."""
+    states = {name: _items(text) for name, text in re.findall(r"variable (\S+) \{[^{]*\{([^}]*)\}", bif)}
+    parents, tables = {}, {}
+    for name, heading, body in re.findall(r"probability \( ?([^\s|)]+) ?\|?([^)]*)\) \{([^}]*)\}", bif):
+        parents[name] = _items(heading)
+        tables[name] = np.empty([len(states[variable]) for variable in (*parents[name], name)])
+        for given, row in re.findall(r"(?:\(([^)]*)\)|table)([^;]*);", body):
+            cell = [states[parent].index(level) for parent, level in zip(parents[name], _items(given), strict=True)]
+            tables[name][tuple(cell)] = np.array(_items(row), float)
+    return states, parents, tables
+
+
 def sample_network(bif: str, n: int, seed: int = 1) -> pd.DataFrame:
     """`n` forward samples of the network in this BIF text, with its names for the levels."""
     rng = np.random.default_rng(seed)
-    states = {name: _items(text) for name, text in re.findall(r"variable (\S+) \{[^{]*\{([^}]*)\}", bif)}
-    blocks = re.findall(r"probability \( ?([^\s|)]+) ?\|?([^)]*)\) \{([^}]*)\}", bif)
-    parents = {name: _items(given) for name, given, _ in blocks}
-    bodies = {name: body for name, _, body in blocks}
+    states, parents, tables = read_network(bif)
     codes: dict[str, np.ndarray] = {}
     for name in TopologicalSorter(parents).static_order():
-        table = np.empty([len(states[variable]) for variable in (*parents[name], name)])
-        for given, row in re.findall(r"(?:\(([^)]*)\)|table)([^;]*);", bodies[name]):
-            cell = tuple(
-                states[parent].index(level) for parent, level in zip(parents[name], _items(given), strict=True)
-            )
-            table[cell] = np.array(_items(row), float)
-        thresholds = table[tuple(codes[parent] for parent in parents[name])].cumsum(axis=-1)[..., :-1]
+        thresholds = tables[name][tuple(codes[parent] for parent in parents[name])].cumsum(axis=-1)[..., :-1]
         codes[name] = (rng.random((n, 1)) >= thresholds).sum(axis=1)
     return pd.DataFrame({name: np.array(levels)[codes[name]] for name, levels in states.items()})
 

@@ -1,0 +1,74 @@
+"""VCF and BCF files, as counts of the alternate allele."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bfviz.data import limits
+from bfviz.data.dataset import Dataset, counted, listed
+from bfviz.data.files import measure, reading
+from bfviz.data.genotypes import alternate_counts
+from bfviz.errors import InputError
+
+
+class Site(NamedTuple):
+    name: str
+    chromosome: str
+    position: int
+    alleles: tuple[str, str]  # counted and other
+    counts: np.ndarray  # int8 by sample, -1 missing
+
+
+def open_vcf(path: Path, notes: list[str]) -> tuple[list[str], Iterator[Site]]:
+    """The samples' names, and the sites one at a time. Notes are added when the last site has been read."""
+    try:
+        import cyvcf2
+    except ImportError:
+        raise InputError(
+            "Reading VCF needs cyvcf2, which has no build for Windows. Convert it with plink --vcf FILE --make-bed."
+        ) from None
+    cyvcf2.cyvcf2.set_htslib_log_level(0)
+    with reading(path, "VCF", Exception):  # cyvcf2 raises the bare class
+        file = cyvcf2.VCF(str(path.absolute()))
+        samples = list(file.samples)
+    if not samples:
+        raise InputError(f"{path.name} has sites and no samples. Give a VCF with genotypes.")
+
+    def sites() -> Iterator[Site]:
+        many, failed = [], 0
+        with reading(path, "VCF", Exception):
+            for record in file:
+                name = record.ID or f"{record.CHROM}:{record.POS}"
+                if "GT" not in record.FORMAT:
+                    raise InputError(f"{name} in {path.name} has no GT field. Is the file truncated, or of dosages?")
+                many += [name] * (len(record.ALT) > 1)
+                failed += record.FILTER is not None
+                counts = alternate_counts(record.genotype.array()[:, :-1])
+                yield Site(name, record.CHROM, record.POS, (",".join(record.ALT), record.REF), counts)
+        file.close()
+        notes.append("Genotypes are counts of the alternate allele.")
+        if many:
+            notes.append(f"At {counted(len(many), 'multi-allelic site')}, all alternates count alike: {listed(many)}.")
+        if failed:
+            notes.append(
+                f"Kept {counted(failed, 'site')} whose FILTER is not PASS. Remove them first to leave them out."
+            )
+
+    return samples, sites()
+
+
+def read_vcf(path: Path, notes: list[str], only: Collection[str] | None = None) -> Dataset:
+    if only is None:
+        measure(path)
+    samples, stream = open_vcf(path, notes)
+    sites = []
+    for site in (site for site in stream if only is None or site.name in only):
+        sites.append(site)
+        limits.check_shape(len(samples), len(sites))
+    counts = np.array([site.counts for site in sites], np.float32).reshape(len(sites), len(samples))
+    counts[counts < 0] = np.nan
+    frame = pd.DataFrame(counts.T, samples, [site.name for site in sites], copy=False)
+    return Dataset(frame, notes, samples="columns", alleles={site.name: site.alleles for site in sites})
