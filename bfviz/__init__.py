@@ -10,6 +10,7 @@ _PUBLIC = {
     "InputError": "errors",
     "Result": "result",
     "Settings": "settings",
+    "analyse_snps": "snp.pipeline",
     "fit": "run",
     "load": "data",
     "log_bayes_factor": "priors",

@@ -48,6 +48,14 @@ EXAMPLES = {
         FOLDER / "pbmc.csv.gz",
         {"rank_samples": False},
     ),
+    "snps": Example(
+        "Case-control study, 3,000 SNPs",
+        "1,200 simulated people with six planted loci, two of them on chromosome 6. The network shows the 30 SNPs "
+        "most associated with the disease; the SNP study page runs the whole analysis.",
+        "Simulated by bfviz.",
+        FOLDER / "snps.bed",
+        {"associated_with": "phenotype", "variables": 30},
+    ),
     "figure6": Example(
         "Dissertation, Figure 6: a tree",
         "120 samples of 20 binary variables. x1 to x10 form a tree of nine links, and the rest are noise.",

@@ -14,6 +14,7 @@ import anndata
 import pandas as pd
 
 from bfviz.examples import EXAMPLES, FOLDER, simulate
+from bfviz.snp.simulate import write_study
 
 
 def main(wheels: Path) -> None:
@@ -31,6 +32,7 @@ def main(wheels: Path) -> None:
     }
     for name, frame in frames.items():
         frame.to_csv(EXAMPLES[name].path, index=False, float_format="%.3f", compression={"method": "gzip", "mtime": 0})
+    write_study(EXAMPLES["snps"].path, cases=640, controls=560, snps=3000)
     for name, wheel in (("pgmpy", pgmpy), ("scanpy", scanpy)):
         licence = next(member for member in wheel.namelist() if ".dist-info" in member and member.endswith("LICENSE"))
         (FOLDER / f"LICENSE-{name}.txt").write_bytes(wheel.read(licence))

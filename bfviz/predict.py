@@ -1,0 +1,163 @@
+"""Predicting any categorical variable from a fitted network (Joshi 2010, sections 4.10 and 5.2.3)."""
+
+import math
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import xlogy
+
+from bfviz.assessment import Assessment, deal_folds
+from bfviz.data import Dataset, Prepared
+from bfviz.data.choosing import place_of
+from bfviz.data.dataset import counted
+from bfviz.engine.predict import Tables
+from bfviz.errors import InputError
+from bfviz.priors import log_bayes_factor
+
+if TYPE_CHECKING:
+    from bfviz.result import Result
+
+FOLDS = 5
+_FOLD_UPDATES = 40_000  # for each variable, in each fold's network
+
+
+def predict_proba(data: Prepared, graphs: np.ndarray, new_rows: Any, target: str) -> pd.DataFrame:
+    """A row for each new sample, and a column for each of the target's levels. Notes are in `.attrs["notes"]`."""
+    out = score(data, graphs, new_rows, target)[0]
+    for note in out.attrs["notes"]:
+        if "not seen" in note or "approximate" in note:
+            warnings.warn(note, stacklevel=3)
+    return out
+
+
+def score(data: Prepared, graphs: np.ndarray, new_rows: Any, target: str) -> tuple[pd.DataFrame, Assessment | None]:
+    """The probabilities, and how good they are if the new samples hold the target too."""
+    place = target_place(data, target)
+    rows = _as_dataset(new_rows, data)
+    known = data.names[place] in rows.frame.columns
+    asked = [i for i in range(data.p) if known or i != place]
+    part = replace(
+        data, names=[data.names[i] for i in asked], values=data.values[asked], codings=[data.codings[i] for i in asked]
+    )
+    values = np.full((data.p, len(rows.frame)), -1, np.int8)
+    values[asked], notes = part.encode(rows)
+    tables = Tables(data.values, data.levels)
+    out = _labelled(data, place, tables.predict(graphs, values, place)).set_axis(rows.frame.index)
+    if blank := int((np.delete(values, place, axis=0) < 0).all(axis=0).sum()):
+        notes.append(f"No predictor is known for {counted(blank, 'sample')}, so they get the overall shares.")
+    if not tables.exact:
+        notes.append("So many linked predictors are missing that the sum over them is approximate.")
+    out.attrs["notes"] = notes
+    return out, _assess(data, place, out, values[place])
+
+
+@dataclass(frozen=True, eq=False)
+class FoldNetworks:
+    """A network for each fold, fitted without that fold's samples. They serve every target."""
+
+    data: Prepared
+    fold: np.ndarray
+    graphs: list[np.ndarray]
+
+    @classmethod
+    def of(cls, result: "Result") -> "FoldNetworks":
+        """Each is fitted as `result` was, at its scale, with a shorter budget."""
+        from bfviz.run import Run
+
+        data = result.data
+        fold = deal_folds(np.zeros(data.n), FOLDS, result.settings.seed)
+        updates = min(max(_FOLD_UPDATES * data.p, 10**6), 2 * 10**7)
+        settings = replace(result.settings, scale=result.scale, seconds=None, updates=updates, runs=None, cycles=None)
+        training = (replace(data, values=data.values.compress(fold != k, axis=1)) for k in range(fold.max() + 1))
+        return cls(data, fold, [Run(part, settings).complete().graphs for part in training])
+
+    def assess(self, target: str) -> Assessment | None:
+        """Predict each sample's target from the network that did not see it."""
+        data, place = self.data, target_place(self.data, target)
+        out = np.empty((data.n, data.levels[place]))
+        for k, graphs in enumerate(self.graphs):
+            held = self.fold == k
+            out[held] = Tables(data.values[:, ~held], data.levels).predict(graphs, data.values[:, held], place)
+        return _assess(data, place, _labelled(data, place, out), data.values[place])
+
+
+def neighbours(result: "Result", target: str) -> pd.DataFrame:
+    """The target's edges, most probable first, with the other end as `variable`."""
+    edges = result.edges
+    own = edges[(edges.source == target) | (edges.target == target)].reset_index(drop=True)
+    other = own.target.where(own.source == target, own.source).rename("variable")
+    return pd.concat([other, own.drop(columns=["source", "target"])], axis=1)
+
+
+def predictive_cliques(result: "Result", target: str, cliques: Iterable[tuple[str, ...]] | None = None) -> pd.DataFrame:
+    """The target's cliques, ranked by the Bayes factor of the target against their other members taken together.
+
+    The columns are members (the target first), probability, z, df and log_bf. `cliques` are by default those with a
+    probability of 0.05 or more.
+    """
+    data, place = result.data, target_place(result.data, target)
+    target = data.names[place]
+    probability = dict(zip(map(frozenset, result.cliques.members), result.cliques.probability, strict=True))
+    rows = []
+    for members in result.cliques.members[result.cliques.probability >= 0.05] if cliques is None else cliques:
+        if target in members and len(members) > 1:
+            others = sorted(data.names.index(name) for name in members if name != target)
+            z, df, n = _joint_test(data, place, others)
+            log_bf = log_bayes_factor(z, df, max(n, 1), result.settings.prior, result.scale)
+            named = (target, *(data.names[i] for i in others))
+            rows.append((named, probability.get(frozenset(members), 0.0), z, df, log_bf))
+    table = pd.DataFrame(rows, columns=["members", "probability", "z", "df", "log_bf"])
+    return table.sort_values(["log_bf", "members"], ascending=[False, True], ignore_index=True)
+
+
+def target_place(data: Prepared, target: str) -> int:
+    if data.gaussian:
+        raise InputError(
+            "Prediction needs a categorical network, and this one is Gaussian. "
+            'Fit again with data_type "categorical" and the graph, cluster or dag model.'
+        )
+    return place_of(data.names, str(target), "target")
+
+
+def _as_dataset(rows: Any, data: Prepared) -> Dataset:
+    if isinstance(rows, Dataset):
+        return rows
+    if isinstance(rows, pd.Series) or isinstance(rows, Mapping) and all(map(pd.api.types.is_scalar, rows.values())):
+        rows = [rows]
+    if isinstance(rows, list | Mapping | np.ndarray):
+        rows = pd.DataFrame(rows)
+    return data._read(rows)
+
+
+def _labelled(data: Prepared, place: int, probabilities: np.ndarray) -> pd.DataFrame:
+    """Named as the data named the levels. That a cell is missing is nothing to predict."""
+    coding = data.codings[place]
+    labels: list[Any] = coding.labels[: len(coding.labels) - coding.missing_level]
+    if coding.kind == "number":
+        labels = [int(point) if point % 1 == 0 else point for point in coding.points]
+    kept = probabilities[:, : len(labels)]
+    return pd.DataFrame(kept / kept.sum(axis=1, keepdims=True), columns=labels)
+
+
+def _assess(data: Prepared, place: int, probabilities: pd.DataFrame, truth: np.ndarray) -> Assessment | None:
+    known = (truth >= 0) & (truth < probabilities.shape[1])
+    majority = np.argmax([np.sum(data.values[place] == level) for level in range(probabilities.shape[1])])
+    return Assessment(probabilities[known], truth[known], int(majority)) if known.any() else None
+
+
+def _joint_test(data: Prepared, target: int, others: list[int]) -> tuple[float, int, int]:
+    """Z, d and n for the target against the others' combinations, on the rows that hold them all."""
+    codes = data.values[[target, *others]]
+    codes = codes[:, (codes >= 0).all(axis=0)]
+
+    def h(part: np.ndarray) -> float:
+        counts = np.unique(np.ravel_multi_index(tuple(part), [data.levels.max()] * len(part)), return_counts=True)[1]
+        return float(xlogy(counts, counts).sum())
+
+    n = codes.shape[1]
+    z = 2 * (h(codes) + xlogy(n, n) - h(codes[:1]) - h(codes[1:]))
+    return max(z, 0.0), int(data.levels[target] - 1) * (math.prod(data.levels[others].tolist()) - 1), n

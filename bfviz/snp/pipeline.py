@@ -1,0 +1,119 @@
+"""The whole analysis: filter, pre-select, fit, build the predictor, and do it all again within each fold."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bfviz.assessment import Assessment, deal_folds
+from bfviz.data import Dataset
+from bfviz.data.loading import Source
+from bfviz.errors import InputError
+from bfviz.executors import open_executor, run_all
+from bfviz.settings import Settings
+from bfviz.snp.analysis import Analysis, tabulate_snps
+from bfviz.snp.chromosome import Candidates, study_chromosome
+from bfviz.snp.options import NAMES, UNUSED, SnpOptions
+from bfviz.snp.predictor import build_predictor, predict_fold
+from bfviz.snp.scan import Rules
+from bfviz.snp.study import Study, open_study
+
+GENOME_WIDE = 5e-8
+MOST_SELECTED = 500
+Progress = Callable[[float, str], None]
+
+
+def analyse_snps(
+    study: Study | Dataset | Source,
+    *,
+    phenotype: str | None = None,
+    annotations: Source | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Analysis:
+    """Select SNPs, fit their network with the disease, and cross-validate its predictions.
+
+    study: PLINK files, a VCF, or a table of genotypes.
+    phenotype, annotations: the disease's column, and a table that holds it if the study does not.
+    options: call_rate, maf and folds, and those of `fit` that set the prior, the graphs and each network's budget.
+    progress: called with the share done and the step's name. An exception that it raises ends the analysis.
+    """
+    own = SnpOptions(**{name: options.pop(name) for name in NAMES if name in options})
+    settings = Settings.of(options)
+    if unused := [name for name in settings.changed() if name in UNUSED]:
+        raise InputError(f"The SNP analysis does not take {unused[0]}. Leave it out, or use fit on the selected SNPs.")
+    # The default number of chains depends on the machine, and the result must not.
+    settings = replace(settings, chains=settings.chains or 2)
+    study = study if isinstance(study, Study) else open_study(study, phenotype, annotations)
+    rules = Rules(own, settings.published, max(GENOME_WIDE, 0.05 / len(study.snps)))
+    with nullcontext(executor) if executor else open_executor() as pool:
+        return _Pipeline(study, rules, settings, pool, progress or (lambda *_: None)).run()
+
+
+@dataclass
+class _Pipeline:
+    study: Study
+    rules: Rules
+    settings: Settings
+    executor: Executor
+    progress: Progress
+
+    def run(self) -> Analysis:
+        disease = self.study.disease.cat.codes.to_numpy()
+        known = disease >= 0
+        truth = disease[known]
+        fold = np.full(len(disease), -1)
+        fold[known] = deal_folds(truth, self.rules.options.folds, self.settings.seed)
+        folds = range(fold.max() + 1)
+        diseases = np.array([disease, *(np.where(fold == k, -1, disease) for k in folds)])
+
+        tasks = [(chromosome, diseases, self.rules) for chromosome in self.study.chromosomes()]
+        done = self._each(study_chromosome, tasks, 0, 0.5, "Scanning chromosomes")
+        statistics = pd.concat([table for table, _ in done]).sort_index()
+        everyone, *by_fold = (_merged([sets[i] for _, sets in done]) for i in range(len(diseases)))
+        if everyone.table.empty:
+            options = self.rules.options
+            raise InputError(
+                f"None of the {len(statistics):,} SNPs passes the filters: a call rate of {options.call_rate:g}, a "
+                f"minor allele frequency of {options.maf:g}, and calls that fail alike in cases and controls. "
+                "Lower call_rate or maf."
+            )
+
+        data, significant = self._network_data(everyone)
+        if len(everyone.table) == MOST_SELECTED:
+            data.notes.append(f"Only the {MOST_SELECTED} most significant of the selected SNPs enter the network.")
+        whole = self.executor.submit(build_predictor, data, significant, self.settings)
+        tasks = [(*self._network_data(by_fold[k]), fold[known] == k, self.settings) for k in folds]
+        risk = np.empty(len(truth))
+        for k, risks in enumerate(self._each(predict_fold, tasks, 0.5, 1, "Validating folds")):
+            risk[fold[known] == k] = risks
+        predictor = whole.result()
+
+        probabilities = pd.DataFrame(np.c_[1 - risk, risk], data.frame.index, list(self.study.disease.cat.categories))
+        assessment = Assessment(probabilities, truth, int(np.bincount(truth).argmax()))
+        chosen = everyone.table.assign(snp=data.frame.columns[1:])
+        snps = tabulate_snps(self.study, statistics, chosen, predictor.result)
+        return Analysis(snps, predictor, assessment, self.rules)
+
+    def _each(self, function: Callable, tasks: list, start: float, end: float, step: str) -> list:
+        def finished(count: int) -> None:
+            self.progress(start + (end - start) * count / len(tasks), f"{step}: {count} of {len(tasks)}")
+
+        finished(0)
+        return run_all(self.executor, function, tasks, finished)
+
+    def _network_data(self, candidates: Candidates) -> tuple[Dataset, list[str]]:
+        data = self.study.dataset(candidates.table.index, candidates.levels)
+        return data, list(data.frame.columns[1:][candidates.table.significant.to_numpy()])
+
+
+def _merged(parts: list[Candidates]) -> Candidates:
+    """All chromosomes' candidates, the most significant first."""
+    table = pd.concat([part.table for part in parts])
+    order = np.lexsort((table.p, ~table.significant))[:MOST_SELECTED]
+    return Candidates(table.iloc[order], np.concatenate([part.levels for part in parts])[order])

@@ -1,0 +1,82 @@
+"""The network of the disease and the selected SNPs, and the predictor made of its best cliques (sections 5.2.2, 5.3)."""
+
+from dataclasses import dataclass, replace
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from bfviz.data import Dataset, prepare
+from bfviz.predict import predictive_cliques, score
+from bfviz.result import Result
+from bfviz.run import Run
+from bfviz.settings import Settings
+
+# As published: of the commonest cliques, so many of the disease's are used.
+COMMONEST, BEST = 150, 10
+UPDATES = 100_000  # for each variable, unless a budget is given
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    result: Result
+    cliques: pd.DataFrame  # the disease's predictive cliques; `used` marks those in the predictor
+    graph: np.ndarray  # the used cliques as parent lists, (1, p, k)
+
+
+def build_predictor(data: Dataset, significant: list[str], settings: Settings) -> Predictor:
+    """`data` holds the disease, then the selected SNPs.
+
+    The best SNP of a chromosome looks associated even by chance, and the network cannot know how many it was picked
+    from. So, except as published, only `significant` SNPs may link to the disease.
+    """
+    disease, *snps = data.frame.columns
+    if settings.published:
+        settings = replace(settings, missing="level")
+    else:
+        settings = replace(settings, forbidden=[(disease, snp) for snp in snps if snp not in significant])
+    if not (settings.updates or settings.seconds or settings.runs):
+        settings = replace(settings, updates=UPDATES * max(len(snps), 20))
+    result = Run(prepare(data, settings), settings).complete()
+    if settings.published:
+        cliques = predictive_cliques(result, disease, result.cliques.members.head(COMMONEST))
+        best = [frozenset(members) for members in cliques.members.head(BEST)]
+    else:
+        # The most probable graph's cliques never count the same evidence twice, as rival cliques would.
+        best = [frozenset(members) for members in nx.find_cliques(result.best_graph) if disease in members]
+        likely = {frozenset(members) for members in predictive_cliques(result, disease).members}
+        cliques = predictive_cliques(result, disease, map(tuple, likely.union(best)))
+    used = [
+        frozenset(members) in best and not any(set(members) < other for other in best) for members in cliques.members
+    ]
+    cliques["used"] = np.array(used, bool)
+    return Predictor(result, cliques, parent_lists(list(cliques.members[cliques.used]), result.data.names))
+
+
+def predict_fold(data: Dataset, significant: list[str], held: np.ndarray, settings: Settings) -> np.ndarray:
+    """The probability of being a case for the `held` people, by a predictor built on the others."""
+    training = replace(data, frame=data.frame[~held])
+    if not significant and not settings.published or data.frame.shape[1] == 1:
+        return np.full(held.sum(), np.mean(training.frame.iloc[:, 0].cat.codes))
+    predictor = build_predictor(training, significant, settings)
+    disease = data.frame.iloc[:, 0]
+    new = replace(data, frame=data.frame[held].iloc[:, 1:])
+    return score(predictor.result.data, predictor.graph, new, disease.name)[0][disease.cat.categories[1]].to_numpy()
+
+
+def parent_lists(cliques: list[tuple[str, ...]], names: list[str]) -> np.ndarray:
+    """The model in which each clique adds its new members, given those that it shares with the cliques before it.
+
+    Taking next the clique that shares most gives the decomposable model of the cliques, where there is one.
+    """
+    graph = np.full((1, len(names), max(map(len, cliques), default=1)), -1, np.int32)
+    placed: set[str] = set()
+    while cliques:
+        clique = max(cliques, key=lambda members: len(placed.intersection(members)))
+        cliques = [other for other in cliques if other != clique]
+        order = sorted(clique, key=lambda name: name not in placed)
+        for i, name in enumerate(order):
+            if name not in placed:
+                graph[0, names.index(name), :i] = [names.index(parent) for parent in order[:i]]
+        placed.update(clique)
+    return graph
