@@ -1,0 +1,92 @@
+"""`bfviz serve`: the dashboard, for this computer only."""
+
+import argparse
+import errno
+import os
+import signal
+import socket
+import sys
+import threading
+import webbrowser
+from pathlib import Path
+from typing import NoReturn
+
+from bfviz.cli import options
+from bfviz.errors import InputError
+from bfviz.settings import Settings
+
+ADDRESS = "127.0.0.1"
+PORT = 5006
+WARM_UP_DELAY = 1.5  # seconds, in which a first page has the server to itself
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", nargs="?", metavar="FILE", help="a table or a saved run to open, in place of the example"
+    )
+    parser.add_argument(
+        "--port", type=int, metavar="N", help=f"the port (default: {PORT}, or a free one if it is taken)"
+    )
+    parser.add_argument("--no-browser", action="store_true", help="do not open a browser tab")
+    options.add_load_options(parser)
+    options.add_settings(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    given = options.settings_options(args)
+    settings = Settings.of(given)
+    if args.file and not Path(args.file).is_file():
+        raise InputError(f"There is no file {args.file}. Check the name and the folder.")
+    if args.port is not None and not 0 <= args.port < 2**16:
+        raise InputError(f"--port cannot be {args.port}. Use a number up to {2**16 - 1}.")
+
+    import panel as pn
+
+    from bfviz.views import registry, warmup
+    from bfviz.views.shell import dashboard
+    from bfviz.views.sources import Source
+
+    source = Source(Path(args.file), options.load_options(args)) if args.file else None
+    registry.default = registry.Registry(source, settings if given else None)
+    port = _free_port(args.port)
+    server = pn.serve(
+        dashboard,
+        address=ADDRESS,
+        port=port,
+        websocket_origin=[f"{host}:{port}" for host in (ADDRESS, "localhost")],
+        title="bfviz",
+        location=False,
+        show=False,
+        start=False,
+        verbose=False,
+    )
+    server.start()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _exit)
+    url = f"http://{ADDRESS}:{port}/"
+    print(f"bfviz is at {url} (Ctrl-C stops it)", flush=True)
+    if not args.no_browser and (
+        sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    ):
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+    server.io_loop.call_later(WARM_UP_DELAY, warmup.begin)
+    server.io_loop.start()
+
+
+def _free_port(asked: int | None) -> int:
+    try:
+        with socket.create_server((ADDRESS, PORT if asked is None else asked)) as probe:
+            return probe.getsockname()[1]
+    except OSError as error:
+        if asked is None:
+            return _free_port(0)
+        cause = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be used ({error.strerror})"
+        raise InputError(f"Port {asked} {cause}. Choose another with --port.") from None
+
+
+def _exit(*_: object) -> NoReturn:
+    """Leave at once. A normal exit would wait for the threads that are compiling or sampling."""
+    from bfviz.views.upload import delete_uploads
+
+    delete_uploads()
+    os._exit(0)

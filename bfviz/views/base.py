@@ -1,0 +1,104 @@
+"""What every view has in common."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import panel as pn
+from panel.viewable import Viewable, Viewer
+
+from bfviz.views.jobs import explained
+from bfviz.views.store import Store, running
+
+TICK_MS = 50
+LIVE_SHARE = 0.08  # of the server's time, at most, goes on redrawing one view in all tabs as a run moves on
+_UNSEEN = object()
+
+
+class View(Viewer):
+    """A part of the page that follows the store.
+
+    `build` makes the layout once. `refresh` then runs on the page's thread whenever an attribute of the store named
+    in `watches` has been replaced, but only while the view is on screen. Views poll and the store calls nobody, so
+    any thread may write to the store, and a closed tab leaves nothing behind in it.
+    """
+
+    watches: Sequence[str] = ()
+    period = 1.0  # seconds between refreshes when only a newer result has arrived
+
+    def __init__(self, store: Store) -> None:
+        super().__init__()
+        self.store = store
+        self.children: list[View] = []  # synced along with this view
+        self._drawn: dict[str, Any] = {}
+        self._due = 0.0
+        self._refreshing = False
+        self.layout = self.build()
+
+    def build(self) -> Viewable:
+        raise NotImplementedError
+
+    def refresh(self, changed: set[str]) -> None:
+        """Bring the layout up to date. `changed` holds names from `watches`: all of them, the first time."""
+
+    def add(self, view: "View") -> Viewable:
+        """The layout of a view that sits inside this one."""
+        self.children.append(view)
+        return view.layout
+
+    def on(self, widget: Any, action: Callable[[Any], Any], name: str = "value") -> Any:
+        """Call `action(new value)` when the user, and not `refresh`, changes a widget. Errors show on the page."""
+
+        def changed(event: Any) -> None:
+            if not self._refreshing:
+                with self.guarded():
+                    action(event.new)
+
+        widget.param.watch(changed, name)
+        return widget
+
+    def safely(self, action: Callable[[], Any]) -> Callable[[], None]:
+        """`action`, with its errors shown on the page. For buttons."""
+        return self.guarded()(action)
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.store.say(explained(error), "error")
+
+    def redraw(self, *_: Any) -> None:
+        """Refresh in full at the next tick, as after a change to one of the view's own widgets."""
+        self._drawn = {}
+
+    def sync(self) -> None:
+        now = {name: getattr(self.store, name) for name in self.watches}
+        changed = {name for name, value in now.items() if not _same(value, self._drawn.get(name, _UNSEEN))}
+        if changed and not (changed == {"result"} and self._can_wait(now["result"])):
+            self._drawn, self._refreshing, began = now, True, time.thread_time()
+            with self.guarded():
+                self.refresh(changed)
+            self._refreshing = False
+            self._due = time.monotonic() + max(
+                self.period, (time.thread_time() - began) * max(1, running()) / LIVE_SHARE
+            )
+        for child in self.children:
+            child.sync()
+
+    def _can_wait(self, result: Any) -> bool:
+        drawn = self._drawn["result"]
+        if result is None or drawn is None or self.store.state != "running":
+            return False
+        return time.monotonic() < self._due and result.settings == drawn.settings
+
+    def __panel__(self) -> Viewable:
+        """On its own, as in a notebook, a view keeps itself up to date."""
+        self.sync()
+        pn.state.add_periodic_callback(self.sync, 4 * TICK_MS)
+        return self.layout
+
+
+def _same(a: Any, b: Any) -> bool:
+    return a is b or (type(a) is type(b) and isinstance(a, str | float | int | tuple) and a == b)

@@ -1,0 +1,78 @@
+"""The three priors' Bayes factors side by side: in theory, and for the edges now being sampled."""
+
+from typing import Any
+
+import numpy as np
+import panel_material_ui as pmui
+from bokeh.models import FixedTicker
+from panel.viewable import Viewable
+
+from bfviz import palette
+from bfviz.settings import PRIOR_NAMES
+from bfviz.views import parts
+from bfviz.views.base import View
+from bfviz.views.curves import Curves, Line
+from bfviz.views.parts import swatch
+
+_TICKS = (-1000, -100, -10, 0, 10, 100, 1000, 10**4, 10**5)
+
+
+def _stretched_axis(figure: Any) -> None:
+    """Label an axis whose x is arcsinh of the value."""
+    ticks = {round(float(np.arcsinh(value)), 3): f"{value:,}" for value in _TICKS}
+    figure.xaxis.update(ticker=FixedTicker(ticks=list(ticks)), major_label_overrides=ticks)
+    figure.xgrid.ticker = figure.xaxis[0].ticker
+
+
+class Densities(View):
+    watches = ("result", "settings", "scale", "data", "dark", "warm")
+
+    def build(self) -> Viewable:
+        def choice(options: dict[str, float], value: float, width: int) -> pmui.Select:
+            return self.on(
+                parts.field(pmui.Select, "", options=options, value=value, width=width, sx=parts.SLIM), self.redraw
+            )
+
+        self._df = choice({f"d = {d}": d for d in (1, 2, 3, 4, 6, 9, 16, 27)}, 1, 88)
+        self._effect = choice({f"effect {e}": e for e in (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.8)}, 0.3, 118)
+        self._theory = Curves("log Bayes factor, in theory", "", yaxis=None)
+        hint = "The edges being sampled will be compared here."
+        self._live = Curves("log Bayes factor of the sampled edges", hint, _stretched_axis, yaxis=None)
+        self._legend = parts.text(kind="muted single")
+        plots = parts.row(
+            self._theory.layout, self._live.layout, sizing_mode="stretch_both", styles={"min-height": "0"}
+        )
+        return parts.card("Bayes factor densities", plots, self._legend, tools=[self._df, self._effect])
+
+    def refresh(self, changed: set[str]) -> None:
+        store, result = self.store, self.store.result
+        if not (store.warm and store.data):
+            return
+        from bfviz.tuning import implications
+
+        theme, n = palette.theme(store.dark), store.data.n
+        own = store.settings.model == "hdbcs"
+        scales = implications.matched_scales(store.settings.prior, store.scale)
+        self._theory.layout.visible = self._df.visible = self._effect.visible = not own
+        if changed != {"result"} and not own:
+            lines = [
+                Line(*curve, theme.priors[prior], dashed=not effect)
+                for effect in (0.0, self._effect.value)
+                for prior, curve in implications.sampling_densities(scales, n, self._df.value, effect).items()
+            ]
+            # The null's peaks are far taller than the alternatives, which they would flatten.
+            self._theory.show(lines, ylim=(0, 2.5 * max(line.y.max() for line in lines if not line.dashed)))
+            keys = [swatch(theme.priors[prior], f"{PRIOR_NAMES[prior]} {scale:.3g}") for prior, scale in scales.items()]
+            keys += [swatch(theme.muted, "no effect", "dashed"), swatch(theme.muted, "effect"), f"n = {n:,}"]
+            self._legend.object = "".join(keys)
+        if own:
+            self._legend.object = swatch(theme.priors["local"], "HdBCS's own Bayes factors, for the edges found")
+        if not result:
+            self._live.show([])
+            return
+        edges = result.edges[np.isfinite(result.edges.log_bf)]
+        if own:
+            curves = {"local": implications.density(np.arcsinh(edges.log_bf), edges.probability, least_width=0.12)}
+        else:
+            curves = implications.edge_densities(scales, n, edges.z, edges.df, edges.probability)
+        self._live.show([Line(*curve, theme.priors[prior]) for prior, curve in curves.items()])

@@ -1,0 +1,66 @@
+"""Work done off the page's thread, with progress. Threads are daemons, so none holds up an exit."""
+
+import logging
+import os
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from bfviz.errors import InputError
+
+logger = logging.getLogger("bfviz")
+NICENESS = 5
+
+
+class Cancelled(Exception):
+    """Raised inside a job whose result nobody wants any more."""
+
+
+class Job:
+    """One piece of background work. `work` receives the job, and calls `report` as it goes."""
+
+    thread: threading.Thread
+
+    def __init__(self, label: str, abandoned: Callable[[], bool] = lambda: False) -> None:
+        self.label = label
+        self.fraction: float | None = None
+        self.text = ""
+        self.cancelled = False
+        self._abandoned = abandoned
+
+    def report(self, fraction: float | None = None, text: str = "") -> None:
+        """Show progress. Raises `Cancelled` once the job is cancelled or its tab is gone, which ends it quietly."""
+        if self.cancelled or self._abandoned():
+            raise Cancelled
+        self.fraction, self.text = fraction, text
+
+    def cancel(self) -> None:
+        self.cancelled = True
+
+
+def in_background(work: Callable[[], Any]) -> threading.Thread:
+    """Start `work` on a thread that, like the threads it starts, yields the cores to the page and the browser."""
+
+    def niced() -> None:
+        if sys.platform == "linux":  # Elsewhere a priority belongs to the whole process.
+            with suppress(PermissionError):
+                os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), NICENESS)
+        work()
+
+    thread = threading.Thread(target=niced, daemon=True, name="bfviz")
+    thread.start()
+    return thread
+
+
+def explained(error: BaseException) -> str:
+    """What to tell the user about an error. One that is not theirs is also logged."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "The computer ran out of memory. Choose fewer variables, or close other runs."
+    if isinstance(error, OSError) and error.strerror:
+        return f"The system refused: {error.strerror}."
+    logger.error("Unexpected error", exc_info=error)
+    return f"Something went wrong inside bfviz ({type(error).__name__}: {error}). The server's log has the details."

@@ -1,0 +1,124 @@
+"""The page around the views: its header, sidebar and list of pages, and the clock that keeps them up to date."""
+
+import time
+from functools import partial
+from importlib.resources import files
+from pkgutil import resolve_name
+from typing import Any
+
+import panel as pn
+import panel_material_ui as pmui
+from bokeh.events import ConnectionLost, DocumentReady
+from bokeh.models import CustomJS
+from panel.viewable import Viewable
+
+from bfviz import palette
+from bfviz.views import parts, registry, warmup
+from bfviz.views.base import TICK_MS, View
+from bfviz.views.sidebar import Sidebar
+from bfviz.views.status import Notices, StatusLine
+
+# Title -> "module:class" of a View in this package. Each is imported and built when it is first opened.
+PAGES = {
+    "Network": "overview:Overview",
+    "Data": "data:DataPage",
+    "Diagnostics": "diagnostics:DiagnosticsPage",
+}
+
+_FILES = files(__package__)
+_HEADER = "#173A5E"
+_PAGE_STYLE = {
+    "& .header": {"boxShadow": "none", "backgroundColor": _HEADER, "backgroundImage": "none"},
+    "& .MuiToolbar-root": {"minHeight": "48px !important"},
+    "& .title": {"fontSize": "20px", "fontWeight": 700},
+    "& .logo": {"height": "26px !important"},
+    "& .main": {"backgroundColor": "background.default"},
+}
+_PRESENTING_STYLE = _PAGE_STYLE | {"& .header, & .main .MuiToolbar-root, & nav": {"display": "none"}}
+
+
+def _theme(dark: bool) -> dict[str, Any]:
+    colours = palette.theme(dark)
+    return {
+        "palette": {
+            "primary": {"main": "#7DBBEE" if dark else "#1B5E96"},
+            "success": {"main": "#4CC79A" if dark else "#0B7A55"},
+            "warning": {"main": "#F0B155" if dark else "#9C5700"},
+            "background": {"paper": colours.background, "default": "#0E1217" if dark else "#F2F4F7"},
+            "text": {"primary": colours.text, "secondary": colours.muted},
+            "divider": colours.grid,
+        },
+        "typography": {"fontSize": 12, "button": {"textTransform": "none", "fontSize": "13px"}},
+        "shape": {"borderRadius": 6},
+    }
+
+
+class Shell(View):
+    watches = ("page", "dark", "presenting")
+
+    def build(self) -> Viewable:
+        store = self.store
+        self._pages: dict[str, View] = {}
+        self._slots = {title: parts.column(sizing_mode="stretch_both", visible=False) for title in PAGES}
+        tab_style = {"minHeight": 48, "& .MuiTab-root": {"minWidth": 0, "px": 1.75, "fontSize": 14, "color": "#C9D8E8"}}
+        tab_style |= {"& .Mui-selected": {"color": "#fff !important"}, "& .MuiTabs-indicator": {"bgcolor": "#fff"}}
+        self._menu = pmui.TabMenu(items=list(PAGES), active=0, margin=(0, 0, 0, 24), sx=tab_style)
+        self.on(self._menu, lambda index: setattr(store, "page", list(PAGES)[index]), "active")
+        self._status = self.add(StatusLine(store))
+        main = parts.column(
+            self._status,
+            self.add(Notices(store)),
+            *self._slots.values(),
+            sizing_mode="stretch_both",
+            styles={"padding": f"8px {parts.GAP}px {parts.GAP}px", "gap": "8px"},
+        )
+        page = pmui.Page(
+            title="bfviz",
+            site_url="",
+            logo=str(_FILES / "logo.svg"),
+            favicon=str(_FILES / "logo.svg"),
+            header=[self._menu],
+            sidebar=[self.add(Sidebar(store))],
+            sidebar_width=290,
+            sidebar_resizable=False,
+            main=[main],
+            busy_indicator=None,
+            dark_theme=store.dark,
+            theme_config={"light": _theme(False), "dark": _theme(True)},
+            sx=_PAGE_STYLE,
+        )
+        self._frame = list(self.children)
+        return self.on(page, partial(setattr, store, "dark"), "dark_theme")
+
+    def refresh(self, changed: set[str]) -> None:
+        title, presenting = self.store.page, self.store.presenting
+        self.layout.param.update(dark_theme=self.store.dark, sx=_PRESENTING_STYLE if presenting else _PAGE_STYLE)
+        self._menu.active = list(PAGES).index(title)
+        self._status.visible = not presenting
+        if title not in self._pages:
+            self._pages[title] = resolve_name(f"{__package__}.{PAGES[title]}")(self.store)
+            self._pages[title].sync()
+            self._slots[title].objects = [self._pages[title].layout]
+        for name, slot in self._slots.items():
+            slot.visible = name == title
+        self.children = [*self._frame, self._pages[title]]
+
+
+def dashboard() -> Viewable:
+    """The page for one browser tab."""
+    key, store = registry.default.find(pn.state.session_args.get("run", [b""])[0].decode(errors="replace"))
+    shell = Shell(store)
+    shell.sync()
+    document = pn.state.curdoc
+
+    def tick() -> None:
+        if document.session_context.session.connection_count:
+            store.seen = time.monotonic()
+            warmup.begin()
+            shell.sync()
+
+    document.add_periodic_callback(tick, TICK_MS)
+    script = CustomJS(args={"run": key}, code=(_FILES / "page.js").read_text(encoding="utf-8"))
+    for event in (DocumentReady, ConnectionLost):
+        document.js_on_event(event, script)
+    return shell.layout

@@ -1,0 +1,352 @@
+"""Everything that one tab shows: data, settings, the latest result, and how it is being looked at. No widgets."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
+
+import param
+
+import bfviz
+from bfviz.data import OrientationError, load, prepare
+from bfviz.errors import InputError
+from bfviz.examples import EXAMPLES
+from bfviz.settings import DEFAULT_SCALE, Settings
+from bfviz.views import warmup
+from bfviz.views.jobs import Cancelled, Job, explained, in_background
+from bfviz.views.runner import Runner
+from bfviz.views.sources import Source
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bfviz.data import Dataset, Prepared
+    from bfviz.result import Result
+    from bfviz.run import Run
+
+MAX_RUNS = 8  # live runs and background jobs, over all tabs
+MAX_EDGES_DRAWN = 5_000
+ABANDONED_SECONDS = 60.0
+_PREPARATION = ("gaussian", "levels", "rank_samples", "variables", "associated_with", "columns", "group", "missing")
+_stores: WeakSet[Store] = WeakSet()
+
+
+class Store(param.Parameterized):
+    """Values are replaced and never changed in place, so any thread may read them. Use the methods to write."""
+
+    source = param.Parameter(doc="The Source of the data, if they came from a file.")
+    dataset = param.Parameter(doc="The table as read. None for a saved run, which holds only prepared data.")
+    data = param.Parameter(doc="The Prepared data.")
+    settings = param.Parameter(Settings())
+    result = param.Parameter(doc="The latest Result, or None before Start. To save it, use `snapshot`.")
+    question = param.Parameter(doc="A Source whose orientation the user must give, with its OrientationError.")
+    message = param.Parameter(doc="A text for the user and its kind, 'info' or 'error', or None.")
+    jobs = param.Dict({}, doc="The Jobs in progress, by key.")
+    kept = param.Dict({}, doc="What pages keep for themselves, such as their jobs' results.")
+    selection = param.Parameter((), doc="Names: one variable, the ends of an edge, or the members of a clique.")
+    threshold = param.Number(0.5, bounds=(0, 1))
+    positions = param.Dict({}, doc="Where each variable is drawn.")
+    groups = param.Parameter(doc="Node colours: None, 'cluster', or a mapping from variables to an annotation.")
+    page = param.String("Network")
+    dark = param.Boolean(False)
+    presenting = param.Boolean(False)
+
+    def __init__(self, result: Result | None = None, **params: Any) -> None:
+        super().__init__(**params)
+        self.seen: float | None = None  # when a browser last showed this store; None if none ever has
+        self.runner: Runner | None = None
+        self._lock = threading.RLock()
+        self._prepared_with = self.settings
+        self._resumable: Result | None = None
+        self._dragged: dict[str, tuple[float, float]] = {}
+        self._start_when_loaded = False
+        _stores.add(self)
+        if result:
+            self.adopt(result)
+
+    @property
+    def state(self) -> str:
+        """One of "ready", "running", "paused" and "finished"."""
+        runner = self.runner
+        if self._start_when_loaded:
+            return "running"
+        return runner.state if runner and runner.state != "closed" else "paused" if self.result else "ready"
+
+    @property
+    def scale(self) -> float:
+        """The scale as a number: the one set, the one that the run chose, or the prior's default."""
+        settings, result = self.settings, self.result
+        if settings.scale == "auto" and result and result.settings.prior == settings.prior:
+            return result.scale
+        return settings.scale if isinstance(settings.scale, float) else DEFAULT_SCALE[settings.prior]
+
+    @property
+    def warm(self) -> bool:
+        """Whether Bayes factors can be computed and plotted without holding up the page."""
+        return self.seen is None or warmup.statistics_ready.is_set()
+
+    @property
+    def abandoned(self) -> bool:
+        return self.seen is not None and time.monotonic() - self.seen > ABANDONED_SECONDS
+
+    def say(self, text: str, kind: str = "info") -> None:
+        self.message = (text, kind)
+
+    def keep(self, key: str, value: Any) -> None:
+        with self._lock:
+            self.kept = self.kept | {key: value}
+
+    # Background jobs
+
+    def launch(self, key: str, label: str, work: Callable[[Job], Any]) -> Job:
+        """Run `work(job)` in the background, in place of any job with this key, and keep its result under the key."""
+        if key not in self.jobs:
+            _check_room()
+        return self._launch(key, label, work, lambda value: self.keep(key, value))
+
+    def track(self, key: str, label: str) -> Job:
+        """A job that shows in the status line until `untrack`."""
+        with self._lock:
+            if earlier := self.jobs.get(key):
+                earlier.cancel()
+            self.jobs = self.jobs | {key: Job(label, lambda: self.abandoned)}
+            return self.jobs[key]
+
+    def untrack(self, job: Job) -> None:
+        with self._lock:
+            self.jobs = {name: other for name, other in self.jobs.items() if other is not job}
+            if not self._loading:
+                self._start_when_loaded = False
+
+    def cancel(self, key: str) -> None:
+        with self._lock:
+            if job := self.jobs.get(key):
+                job.cancel()
+                self.untrack(job)
+                if key == "data":
+                    self.settings = self._prepared_with
+
+    def _launch(self, key: str, label: str, work: Callable[[Job], Any], done: Callable[[Any], None]) -> Job:
+        job = self.track(key, label)
+
+        def attempt() -> None:
+            try:
+                value = work(job)
+                with self._lock:
+                    if not job.cancelled:
+                        self.jobs = {name: other for name, other in self.jobs.items() if other is not job}
+                        done(value)
+            except Cancelled:
+                pass
+            except Exception as error:
+                if not job.cancelled:
+                    self.say(explained(error), "error")
+            finally:
+                with self._lock:
+                    if self.jobs.get(key) is job:
+                        self.cancel(key)
+
+        job.thread = in_background(attempt)
+        return job
+
+    # Data. Nothing that is open changes until its replacement has been read and prepared.
+
+    @property
+    def _loading(self) -> bool:
+        return "data" in self.jobs or "upload" in self.jobs
+
+    def open(self, source: Source, settings: Settings | None = None) -> Job:
+        """Read a file, or a saved run, in the background."""
+        wanted = settings or self._settings_for(source)
+
+        def read(job: Job) -> Callable[[], None]:
+            if source.saved_run:
+                result = bfviz.open_run(source.path)
+                return lambda: self.adopt(result, source)
+            try:
+                dataset = load(source.path, **source.options)
+            except OrientationError as error:
+                question = (source, error)
+                return lambda: self._ask(question)
+            job.report(None, "preparing the variables")
+            data = prepare(dataset, wanted)
+            return lambda: self._use(source, dataset, data, wanted)
+
+        self.message = self.question = None
+        return self._launch("data", f"Reading {source.path.name}", read, lambda use: use())
+
+    def _settings_for(self, source: Source) -> Settings:
+        """New data keep the user's model and prior, and nothing that was chosen for the old data."""
+        old, new = (EXAMPLES[s.example].options if s and s.example else {} for s in (self.source, source))
+        names = ("prior", "scale") if source.example else ("model", "prior", "scale")
+        return Settings.of({name: getattr(self.settings, name) for name in names if name not in old} | new)
+
+    def _ask(self, question: tuple[Source, OrientationError]) -> None:
+        self.question, self._start_when_loaded = question, False
+
+    def _use(self, source: Source | None, dataset: Dataset | None, data: Prepared, settings: Settings) -> None:
+        start = self._start_when_loaded
+        self.reset()
+        if source is not self.source:
+            self.groups, self._dragged = None, {}
+        self.source, self.dataset, self.data, self.positions = source, dataset, data, dict(self._dragged)
+        self.settings = self._prepared_with = settings
+        if start:
+            self.start()
+
+    def adopt(self, result: Result, source: Source | None = None) -> None:
+        """Show a finished or saved result, paused, so that Start resumes it."""
+        with self._lock:
+            same = result.data is self.data
+            start, self._start_when_loaded = self._start_when_loaded, False
+            positions = self.positions if same else {}
+            self._use(self.source if same else source, self.dataset if same else None, result.data, result.settings)
+            self._dragged = dict(result.positions) or self._dragged
+            self.positions = positions | self._dragged
+            self.arrange(result)
+            self.result = self._resumable = result
+            if start:
+                self.start()
+
+    def configure(self, **options: Any) -> None:
+        """Change settings. A new prior or scale retunes the run; anything else starts it afresh."""
+        with self._lock:
+            old, new = self.settings, replace(self.settings, **options)
+            changed = {name for name in options if getattr(old, name) != getattr(new, name)}
+            if not changed:
+                return
+            if (job := self.jobs.get("data")) and job.label != "Preparing the variables":
+                raise InputError("The data are still being read. Try again when they are open.")
+            self.message, running = None, self.state == "running"
+            if job or any(getattr(old, name) != getattr(new, name) for name in _PREPARATION):
+                self._prepare(new, running)
+                return
+            self.settings = self._prepared_with = new
+            if changed <= {"prior", "scale"} and not new.runs and self.state != "finished":
+                if self.runner:
+                    self.runner.retune(prior=new.prior, scale=new.scale)
+            else:
+                self.reset()
+                if running:
+                    self.start()
+
+    def _prepare(self, settings: Settings, start: bool) -> None:
+        if (dataset := self.dataset) is None:
+            raise InputError("A saved run holds only prepared data. Open the original file to prepare them otherwise.")
+        self.settings, self._start_when_loaded = settings, start
+        self._launch(
+            "data",
+            "Preparing the variables",
+            lambda job: prepare(dataset, settings),
+            lambda data: self._use(self.source, dataset, data, settings),
+        )
+
+    # The run
+
+    def start(self) -> None:
+        with self._lock:
+            if self._loading:
+                self._start_when_loaded = True
+            elif self.data is None:
+                raise InputError("There are no data to run on. Choose an example, or upload a file.")
+            elif self.state in ("ready", "paused"):
+                _check_room()
+                self.message = None
+                if not self.runner or self.runner.state == "closed":
+                    self.runner = self._new_runner()
+                self.runner.play()
+
+    def _new_runner(self) -> Runner:
+        data, settings, saved = self.data, self.settings, self._resumable
+
+        def begin() -> Run:
+            from bfviz.run import Run
+
+            return saved.reopen() if saved else Run(data, settings)
+
+        runner = Runner(begin, self._publish, self._fail, lambda: self.abandoned)
+        if saved and (saved.settings.prior, saved.settings.scale) != (settings.prior, settings.scale):
+            runner.retune(prior=settings.prior, scale=settings.scale)
+        return runner
+
+    def pause(self) -> None:
+        with self._lock:
+            self._start_when_loaded = False
+            if self.runner:
+                self.runner.pause()
+
+    def reset(self) -> None:
+        with self._lock:
+            if self.runner:
+                self.runner.close()
+            self.runner = self.result = self._resumable = None
+            self.selection, self.positions, self._start_when_loaded = (), dict(self._dragged), False
+
+    def close(self) -> None:
+        self.reset()
+        for key in self.jobs:
+            self.cancel(key)
+
+    def snapshot(self) -> Result:
+        """The run as it stands, with the positions on screen, fit to save, resume or export. May wait for a chunk."""
+        runner = self.runner
+        result = (runner and runner.state != "closed" and self.result and runner.snapshot()) or self.result
+        if result is None:
+            raise InputError("There is no result yet. Press Start first.")
+        return replace(result, positions=dict(self.positions))
+
+    def _publish(self, runner: Runner, result: Result) -> None:
+        placed = self._placed(result, self.positions, follow=result.diagnostics.warming or not self.result)
+        with self._lock:
+            if runner is self.runner:
+                self._move_to(placed)
+                self.result = result
+
+    def _fail(self, runner: Runner, error: Exception) -> None:
+        text = explained(error)
+        with self._lock:
+            if runner is self.runner:
+                self.say(text if isinstance(error, InputError) else f"The run stopped. {text}", "error")
+
+    # Positions
+
+    def passing(self, result: Result) -> pd.DataFrame:
+        """The edges at or above the threshold."""
+        return result.edges[result.edges.probability >= self.threshold - 1e-9]
+
+    def arrange(self, result: Result, afresh: bool = False) -> None:
+        """Give a position to each variable that is drawn and has none, or, `afresh`, to all of them."""
+        if afresh:
+            self._dragged = {}
+        self._move_to(self._placed(result, {} if afresh else self.positions))
+
+    def move(self, positions: Mapping[str, tuple[float, float]]) -> None:
+        """Pin variables where the user has dragged them."""
+        with self._lock:
+            self._dragged = self._dragged | dict(positions)
+            self._move_to(self.positions)
+
+    def _placed(self, result: Result, before: dict, follow: bool = False) -> dict:
+        from bfviz import layout
+
+        edges = self.passing(result).head(MAX_EDGES_DRAWN)
+        return layout.follow(edges, before, self._dragged) if follow else layout.place(edges, before)
+
+    def _move_to(self, positions: dict) -> None:
+        with self._lock:
+            if (positions := positions | self._dragged) != self.positions:
+                self.positions = positions
+
+
+def running() -> int:
+    """The runs and jobs at work in this process."""
+    return sum((store.state == "running") + len(store.jobs) for store in list(_stores))
+
+
+def _check_room() -> None:
+    if running() >= MAX_RUNS:
+        raise InputError(f"This server is at its limit of {MAX_RUNS} runs at once. Pause one in another tab first.")

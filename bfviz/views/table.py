@@ -1,0 +1,62 @@
+"""A sortable table that is cheap enough to update while a run is live, and shows every cell as text.
+
+Tabulator takes longer over one update than a control may take to answer, and Bokeh's DataTable fails inside a Page.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import param
+from panel.custom import JSComponent
+
+from bfviz.views.parts import CSS
+
+
+class Table(JSComponent):
+    """`decimals` fixes the decimal places of some columns; other numbers get up to four significant figures.
+
+    A cell that holds a list of counts is drawn as a histogram. `on_pick` receives the label, in the index of the frame
+    shown, of a clicked row.
+    """
+
+    content = param.Dict({"titles": [], "rows": [], "keys": [], "marked": []})
+    decimals = param.Dict({})
+    pickable = param.Boolean(False)
+
+    _esm = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
+    _stylesheets = [CSS]
+
+    def __init__(
+        self, decimals: Mapping[str, int] | None = None, on_pick: Callable[[Any], None] | None = None, **params: Any
+    ) -> None:
+        params = {"margin": 0, "sizing_mode": "stretch_both", "min_height": 60, "css_classes": ["table"]} | params
+        super().__init__(decimals=dict(decimals or {}), pickable=on_pick is not None, **params)
+        self._on_pick = on_pick
+
+    def show(self, frame: pd.DataFrame, marked: Sequence[int] = ()) -> None:
+        """Show `frame`, with the rows at the positions `marked` highlighted."""
+        columns = [[_plain(cell) for cell in frame.iloc[:, i].tolist()] for i in range(frame.shape[1])]
+        self.content = {
+            "titles": [str(title) for title in frame.columns],
+            "rows": [list(row) for row in zip(*columns, strict=True)],
+            "keys": frame.index.tolist() if self.pickable else [],
+            "marked": [int(i) for i in marked],
+        }
+
+    def _handle_msg(self, key: Any) -> None:
+        # The browser sends the row's label and not its position, which an update on its way may already have changed.
+        if self._on_pick:
+            self._on_pick(tuple(key[0]) if isinstance(key[0], list) else key[0])
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, float):
+        return cell if math.isfinite(cell) else None if math.isnan(cell) else "∞" if cell > 0 else "−∞"
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    if isinstance(cell, tuple):
+        return ", ".join(map(str, cell))
+    return cell if cell is None or isinstance(cell, int | list) else str(cell)

@@ -1,0 +1,106 @@
+"""Starting a server and a browser, and reading what a page shows. Shared by the tests and the benchmarks."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from playwright.sync_api import expect
+
+PATIENCE_MS = 90_000  # covers a first compilation on a busy machine
+expect.set_options(timeout=30_000)
+
+
+def chromium():
+    """The browser named by BFVIZ_CHROMIUM, or one on PATH."""
+    names = [os.environ.get("BFVIZ_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    return next(filter(None, (name and shutil.which(name) for name in names)), None)
+
+
+@contextmanager
+def serving(*words, **popen):
+    """`bfviz serve` on a free port. The process has the address as `url`."""
+    command = [sys.executable, "-m", "bfviz", "serve", "--port", "0", "--no-browser", *map(str, words)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **popen) as process:
+        try:
+            process.url = re.search(r"http://\S+", process.stdout.readline()).group()
+            yield process
+        finally:
+            process.send_signal(signal.SIGTERM)
+
+
+class Tab:
+    """A dashboard in a Playwright page. `faults` collects console errors and requests that leave the server."""
+
+    def __init__(self, page, url):
+        self.page, self.url, self.faults = page, url, []
+        page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
+        page.on("pageerror", lambda error: self.faults.append(str(error)))
+        page.on("request", self._check)
+        self.status = page.get_by_role("status")
+
+    def _check(self, request):
+        if not request.url.startswith((self.url, "data:", "blob:")):
+            self.faults.append(f"outside request: {request.url}")
+
+    def open(self, url=None):
+        self.page.goto(url or self.url)
+        self.page.wait_for_url(re.compile("run="))
+        expect(self.status).to_be_visible()
+        return self
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def click(self, name):
+        self.button(name).click()
+
+    def go(self, title):
+        self.page.get_by_role("tab", name=title, exact=True).click()
+
+    def choose(self, label, option):
+        self.page.get_by_role("combobox", name=label).click()
+        self.page.get_by_role("option", name=option).first.click()
+
+    def type(self, label, text):
+        self.page.get_by_label(label).first.fill(text)
+        self.page.get_by_label(label).first.blur()
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()
+
+    def upload(self, *paths, button="Upload data or a saved run"):
+        self.page.locator("label", has_text=button).locator("input[type=file]").set_input_files(paths)
+
+    def start(self):
+        """Press Start, and wait for the first result."""
+        self.click("Start")
+        expect(self.status).to_contain_text("updates", timeout=PATIENCE_MS)
+
+    def pause(self):
+        self.click("Pause")
+        expect(self.status).to_contain_text("Paused")
+
+    def drawn(self, part, column):
+        """A column of what the first network plot draws: its "dots", "lines", "heads" or "labels"."""
+        return self.page.evaluate(f"([part, column]) => [...({_SOURCE}.data[column] ?? [])]", [part, column])
+
+    def wait_for_edges(self):
+        self.page.wait_for_function(f"part => {_SOURCE}.get_length() > 0", arg="lines", timeout=PATIENCE_MS)
+
+    def spot(self, *names):
+        """Where a node, or the middle of some nodes, is on the screen."""
+        return self.page.evaluate(_SPOT, names)
+
+
+_SOURCE = "[...Bokeh.documents[0].all_models].find(model => model.name == part)"
+_SPOT = """names => {
+    const view = [...Bokeh.index.all_views()].find(view => view.model.name == "network")
+    const box = view.canvas_view.el.getBoundingClientRect()
+    const nodes = view.model.bfviz.shown.filter(node => names.includes(node.name))
+    const mean = axis => nodes.reduce((sum, node) => sum + node[axis], 0) / nodes.length
+    return [box.x + mean("sx"), box.y + mean("sy")]
+}"""
