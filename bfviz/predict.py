@@ -130,7 +130,7 @@ def _as_dataset(rows: Any, data: Prepared) -> Dataset:
         rows = [rows]
     if isinstance(rows, list | Mapping | np.ndarray):
         rows = pd.DataFrame(rows)
-    return data._read(rows)
+    return data.read_new(rows)
 
 
 def _labelled(data: Prepared, place: int, probabilities: np.ndarray) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 import pandas as pd
 
 from bfviz.data.cleaning import text_of
-from bfviz.data.dataset import Dataset, counted, listed
+from bfviz.data.dataset import Dataset, counted, listed, quoting
 from bfviz.errors import InputError
 
 
@@ -48,7 +48,7 @@ def align(names: Iterable[object], table: pd.DataFrame, notes: list[str]) -> pd.
         twice = rest.index[rest.index.duplicated()].unique()
         raise InputError(f"The annotations have differing rows for {listed(twice)}. Keep one row for each sample.")
     if lacking := [name for name, key in zip(samples, wanted, strict=True) if key not in rest.index]:
-        notes.append(f"The annotations lack {counted(len(lacking), 'sample')}: {listed(lacking)}.")
+        notes.append(f"The annotations lack {counted(len(lacking), 'sample')}.{quoting(lacking)}")
     if spare := len(set(keys)) - found:
         notes.append(f"Skipped the annotations of {counted(spare, 'sample')} that the data do not have.")
     return rest.reindex(wanted).set_axis(samples)

@@ -8,16 +8,18 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import pandas as pd
 
-from bfviz.data.dataset import counted, listed
+from bfviz.data.dataset import counted, listed, quoting
 
 MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A")
 # In a column of numbers these can only stand for a missing number. Among words, "-" or "?" may be an answer.
-_NO_NUMBER = re.compile(r"[-–—.?*]+|n\.?/?[ad]\.?|<na>|nan|null|missing|\\n|#\S+", re.I)
+NO_NUMBER = re.compile(r"[-–—.?*]+|n\.?/?[ad]\.?|<na>|nan|null|missing|\\n|#\S+", re.I)
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.I)
 _DRESSED = re.compile(r"([-+(<>]?)[$€£¥]? ?(-?[\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?) ?[%$€£]?\)?")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([,' ]\d{3})+(\.\d+)?")
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _DATE_NAME = re.compile(rf"\d\d?-({_MONTH})(-\d+)?|({_MONTH})-\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?/\d\d?/\d+", re.I)
+_DATE = re.compile(r"\w{1,9}[-/. ]+\w{1,9}[-/., ]+\d{1,4}([ T]\d+:.*)?")
+_DATE_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y")
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\ufeff\u2060]")
 
 
@@ -38,7 +40,7 @@ def number_of(text: str, decimal: str = ".") -> float:
         text = text.translate({ord(","): ".", ord("."): ","}) if "," in text else text
     if _NUMBER.fullmatch(text):
         return float(text)
-    if len(text) > 40 or not (match := _DRESSED.fullmatch(text.replace("−", "-"))):
+    if len(text) > 40 or not (match := _DRESSED.fullmatch(unicodedata.normalize("NFKC", text).replace("−", "-"))):
         return math.nan
     mark, digits = match.groups()
     digits = re.sub("[,' ]", "", digits) if _GROUPED.fullmatch(digits) else digits.replace(",", ".")
@@ -46,6 +48,17 @@ def number_of(text: str, decimal: str = ".") -> float:
         return math.nan
     value = -float(digits) if mark in ("-", "(") else float(digits)
     return math.nextafter(value, {"<": -math.inf, ">": math.inf}.get(mark, value))
+
+
+def years_of(texts: list[str]) -> np.ndarray | None:
+    """Dates as fractional years; None unless exactly one way of writing dates fits all the texts."""
+    if not texts or not all(_DATE.fullmatch(text) for text in texts):
+        return None
+    plain = [re.sub(r"(?<=\d)(st|nd|rd|th)|[ T]\d+:.*", "", text) for text in texts]
+    plain = [" ".join(part if part.isdigit() else part[:3] for part in re.findall(r"\w+", text)) for text in plain]
+    readings = [pd.to_datetime(plain, format=order, errors="coerce") for order in _DATE_ORDERS]
+    fitting = [dates for dates in readings if not dates.hasnans]
+    return (fitting[0].year + (fitting[0].dayofyear - 1) / 366).to_numpy() if len(fitting) == 1 else None
 
 
 def unique_names(names: Iterable[object], notes: list[str], what: str = "variable") -> list[str]:
@@ -114,11 +127,11 @@ def _numbers(frame: pd.DataFrame, missing: Collection[str], notes: list[str]) ->
 def _texts(
     frame: pd.DataFrame, names: pd.Index, missing: Collection[str], notes: list[str], decimal: str
 ) -> pd.DataFrame:
-    columns, strays, missing = {}, [], {"", *missing}
+    columns, strays, missing = {}, dict[str, str](), {"", *missing}
     missing_numbers = [number_of(code) for code in missing]
-    for place, cells in zip(frame.columns, frame.to_numpy(object).T, strict=True):
+    for place, cells in frame.items():
         try:
-            codes, distinct = pd.factorize(cells)
+            codes, distinct = cells.array.factorize()
         except TypeError:  # lists, dicts and arrays in cells
             codes, distinct = pd.factorize(np.array([text_of(cell) for cell in cells], object))
         texts = np.array([*map(text_of, distinct), ""], object)  # factorize gives -1, the last, to a missing cell
@@ -128,13 +141,13 @@ def _texts(
         words = np.isnan(numbers) & ~absent
         found = ~words & ~absent
         if found.any():
-            unread = words & np.array([not _NO_NUMBER.fullmatch(text) for text in texts])
+            unread = words & np.array([not NO_NUMBER.fullmatch(text) for text in texts])
             # A few words among many numbers are slips or remarks. Beside a few codes, a word is a level.
             if not unread.any() or (found.sum() > max(10, 2 * unread.sum()) and unread[codes].mean() < 0.5):
                 columns[place] = np.where(found & np.isfinite(numbers), numbers, np.nan)[codes]
-                strays += [f"{listed(map(repr, texts[words]), 2)} in {names[place]}"] if words.any() else []
+                strays |= {names[place]: repr(texts[words][0])} if words.any() else {}
                 continue
         columns[place] = np.where(absent, np.nan, texts)[codes]
     if strays:
-        notes.append(f"Text in columns of numbers counts as missing: {listed(strays)}.")
-    return pd.DataFrame(columns, index=frame.index)
+        notes.append(f"Text among the numbers of {listed(strays)} counts as missing.{quoting(strays.values())}")
+    return pd.DataFrame(columns, index=frame.index, copy=False)

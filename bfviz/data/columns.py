@@ -1,16 +1,15 @@
 """A Dataset as one matrix of numbers, in which text is held as the codes of its levels."""
 
-import re
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from bfviz.data.cleaning import is_number, number_of, text_of
+from bfviz.data.cleaning import is_number, number_of, text_of, years_of
 from bfviz.data.dataset import listed
 from bfviz.data.genotypes import allele_pairs, commonest_first
 
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
+_FEW_DATES = 10  # no more than this are batches, and keep their levels
 # Words whose order is plain. It gives edges a sign, and lets the Gaussian model use the column.
 _SCALES = [
     scale.split(", ")
@@ -38,30 +37,28 @@ class Columns:
     def of(cls, frame: pd.DataFrame, notes: list[str]) -> "Columns":
         """From a cleaned frame."""
         numeric = is_number(frame)
-        if numeric.all():
+        if numeric.all():  # at once, since a matrix may have very many columns
             return cls(list(frame.columns), np.array(frame.to_numpy().T, float, order="C"))
         self = cls(list(frame.columns), np.empty(frame.shape[::-1]))
-        self.values[numeric] = frame.loc[:, numeric].to_numpy().T
-        texts, merged = frame.loc[:, ~numeric], []
-        for i, dtype, cells in zip(
-            np.flatnonzero(~numeric).tolist(), texts.dtypes, texts.to_numpy(object).T, strict=True
-        ):
-            if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
-                codes = frame.iloc[:, i].cat.codes.to_numpy()
-                self.values[i], self.labels[i] = np.where(codes < 0, np.nan, codes), [*map(text_of, dtype.categories)]
+        merged = []
+        for i, (name, cells) in enumerate(frame.items()):
+            if numeric[i]:
+                self.values[i] = cells.to_numpy()
+            elif getattr(cells.dtype, "ordered", False):
+                self.values[i] = cells.cat.codes.where(cells.notna())
+                self.labels[i] = [text_of(level) for level in cells.cat.categories]
             elif self._add_text(i, cells):
-                merged.append(self.names[i])
+                merged.append(name)
         if merged:
             notes.append(f"Spellings of one level, such as Yes and yes or AG and GA, were merged in {listed(merged)}.")
         return self
 
-    def _add_text(self, i: int, cells: np.ndarray) -> bool:
+    def _add_text(self, i: int, cells: pd.Series) -> bool:
         """Code a column of text, and say whether any spellings were merged."""
-        codes, distinct = pd.factorize(cells)
+        codes, distinct = cells.array.factorize()
         texts = [str(text) for text in distinct]
-        if texts and all(_ISO_DATE.fullmatch(text) for text in texts):
-            days = (pd.to_datetime(texts, format="ISO8601", errors="coerce") - pd.Timestamp(0)) / pd.Timedelta(days=1)
-            self.values[i] = np.append(1970 + days.to_numpy() / 365.2425, np.nan)[codes]
+        if len(texts) > _FEW_DATES and (years := years_of(texts)) is not None:
+            self.values[i] = np.append(years, np.nan)[codes]
             return False
         counts = np.bincount(codes[codes >= 0], minlength=len(texts)).tolist()
         keys = level_keys(texts)

@@ -8,6 +8,8 @@ import pandas as pd
 
 from bfviz.errors import InputError
 
+_QUOTING = " For instance: "
+
 
 @dataclass(eq=False)
 class Dataset:
@@ -40,3 +42,13 @@ def listed(names: Iterable[object], most: int = 5) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def quoting(items: Iterable[object]) -> str:
+    """The end of a note that shows cells or samples' names, which `shareable` removes."""
+    return f"{_QUOTING}{listed(items, 3)}."
+
+
+def shareable(note: str) -> str:
+    """A note with nothing in it about single samples."""
+    return note.partition(_QUOTING)[0]

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from bfviz.data import limits
-from bfviz.data.cleaning import clean, number_of, text_of
-from bfviz.data.dataset import counted, listed
+from bfviz.data.cleaning import NO_NUMBER, clean, number_of, text_of
+from bfviz.data.dataset import counted, listed, quoting
 from bfviz.errors import InputError
 
 _SEPARATORS = "\t;,| "  # in order of preference: a comma may be a decimal mark, and a space part of a name
@@ -30,7 +30,9 @@ def read_table(
     records = _records(lines)
     if records and (declared := re.fullmatch(r'"?sep=(.)"?', records[0][1])):
         separator, records = declared[1], records[1:]
-    comments = next((i for i, (_, line) in enumerate(records) if not line.lstrip('"').startswith(("#", "!", "//"))), 0)
+    comments = next(
+        (i for i, (_, line) in enumerate(records) if not line.lstrip('"').startswith(("#", "!", "//", "```"))), 0
+    )
     separator = separator or _separator([line for _, line in records[comments : comments + _HEAD]])
     records = [record for record in records if record[1].strip(separator + ' "')]
     if not records:
@@ -41,14 +43,17 @@ def read_table(
     limits.check_shape(len(records) - 1, len(header))
     body, width = _body(records, separator, ended, skipped, notes)
     if skipped:
-        shown = listed((repr(line.strip(separator + '"')[:40]) for line in skipped), 2)
-        notes.append(f"Skipped {counted(len(skipped), 'line')} of titles, comments or totals: {shown}.")
+        shown = quoting(repr(line.strip(separator + '"')[:40]) for line in skipped)
+        notes.append(f"Skipped {counted(len(skipped), 'line')} of titles, comments or totals.{shown}")
     head = [fields(line, separator) for line in body[: max(5, min(_HEAD, 20_000 // width))]]
     if head and all(len(row) > len(header) for row in head) and any(row[len(header)] for row in head):
         header = ["", *header]  # R leaves out the name of the column of row names
     if not headed or _is_data(header, head):
         notes.append("The first line looks like data and not like names, so the columns are called V1, V2 and so on.")
         body, header = [records[0][1], *body], [f"V{i + 1}" for i in range(width)]
+    elif units := _header_rows(head):
+        notes.append(f"Skipped {counted(units, 'line')} of text under the header, such as units.{quoting(body[:1])}")
+        body, head = body[units:], head[units:]
     if not body:
         raise InputError("The table has a header and no rows. Give one with a row for each sample.")
     header += [""] * (width - len(header))
@@ -158,8 +163,23 @@ def _is_footer(line: str, above: str, separator: str, width: int) -> bool:
     first, *rest = fields(line, separator)
     if _TOTAL.fullmatch(first) and _numbers(rest) == sum(map(bool, rest)):
         return first != fields(above, separator)[0]
-    remark = " " in first or first.startswith(("#", "!", "-", "*"))
+    remark = " " in first or first.startswith(("#", "!", "-", "*", "`"))
     return width > 2 and remark and _numbers([first]) == 0 and sum(map(bool, rest)) <= (width > 4 and len(rest) == 1)
+
+
+def _header_rows(head: list[list[str]]) -> int:
+    """How many lines under the header, three at most, have words and no numbers where the rest have numbers."""
+    columns = zip(*(row[:100] for row in head[3:23]), strict=False)
+    numeric = [i for i, cells in enumerate(columns) if _numbers(list(cells)) > max(1, 0.7 * len(cells))]
+    count = 0
+    for row in head[:3]:
+        cells = [row[i] for i in numeric if i < len(row)]
+        if _numbers(cells) or sum(bool(cell) and not NO_NUMBER.fullmatch(cell) for cell in cells) < max(
+            2, len(cells) / 2
+        ):
+            break
+        count += 1
+    return count
 
 
 def _is_data(header: list[str], head: list[list[str]]) -> bool:
@@ -188,6 +208,7 @@ def _parse(
         notes.append("Commas in numbers are read as decimal marks.")
     first = [row[0] for row in head]
     padded = any(re.match(r"0\d", cell) for cell in first)  # sample 007 is not sample 7
+    as_text = {i for row in head[:20] for i, cell in enumerate(row) if cell.lower() in ("true", "false")}
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         frame = pd.read_csv(
             io.BytesIO("\n".join(body).encode()),
@@ -199,7 +220,7 @@ def _parse(
             keep_default_na=False,
             skipinitialspace=True,
             low_memory=len(header) < 2000,  # pandas is slow to join the pieces of a wide table
-            dtype={0: object} if padded else None,
+            dtype=dict.fromkeys([*as_text, *[0] * padded], object) or None,
         )
     frame.columns = header
     cleaned = clean(frame, missing, notes, decimal)

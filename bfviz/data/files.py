@@ -41,7 +41,15 @@ def companion(path: Path, suffix: str) -> Path:
 @contextmanager
 def reading(path: Path, kind: str = "a table", *errors: type[BaseException]) -> Iterator[None]:
     """Turn the errors that a library raises on a damaged file into a message that names the file."""
-    damage = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, *errors)
+    damage: tuple[type[BaseException], ...] = (
+        OSError,
+        EOFError,
+        ValueError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        *errors,
+    )
     try:
         yield
     except InputError:
@@ -92,7 +100,8 @@ def measure(path: Path) -> None:
 def read_lines(path: Path) -> list[str]:
     measure(path)
     with unpacked(path) as file:
-        best = from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+        readings = from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+    best = max(readings, key=lambda reading: reading.encoding == "utf_8", default=None)
     text = "\0" if best is None else str(best)
     if "\0" in text or sum(c < "\t" or "\x0e" <= c < "\x1a" for c in text[:2000]) > 2:
         raise InputError(f"{path.name} is a binary file in no format that bfviz reads. Save it as CSV or Excel.")

@@ -5,7 +5,6 @@ from bfviz.errors import InputError
 MAX_ROWS = 5_000_000  # samples, also once a frequency table is expanded
 MAX_COLUMNS = 1_000_000  # variables
 MAX_CELLS = 200_000_000
-MAX_SITES = 50_000_000  # in a PLINK file, of which MAX_COLUMNS can be loaded
 MAX_SHEET_CELLS = 20_000_000  # a spreadsheet takes far more memory for each
 MAX_LEVELS = 100
 MAX_FILE_BYTES = 1 << 30  # a table, an upload, or what a compressed file unpacks to

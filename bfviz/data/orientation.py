@@ -16,7 +16,10 @@ _FEATURE = (
     "gene|probe([ _.]?set)?|symbol|hugo|hgnc|entrez([ _.]?gene)?|ensembl([ _.]?(gene|transcript))?|feature|transcript"
     "|protein|peptide|metabolite|mirna|snp|rs|marker|variant|cpg|otu|asv|taxon|variable|id_ref|tracking|target_id"
 )
-_SUBJECT = "sample|subject|patient|participant|respondent|individual|person|mouse|animal|donor|cell|case|record|obs"
+_SUBJECT = (
+    "sample|subject|patient|participant|respondent|individual|person|student|user|customer|mouse|animal|donor|cell"
+    "|case|record|obs"
+)
 _FEATURE_TITLE = re.compile(rf"#?({_FEATURE}){_SUFFIX}", re.I)
 _SUBJECT_TITLE = re.compile(rf"#?({_SUBJECT}){_SUFFIX}|iid|barcode", re.I)
 _ID_TITLE = re.compile(r"(?i:|#|.*[ _.-]id|id([ _.].*)?|index|row([ _.]?\w+)?|no\.?|unnamed.*|serial|key)|.*[a-z]I[Dd]")
@@ -30,6 +33,8 @@ _SAMPLE_NAME = re.compile(
     rf"|(s|id|{_SUBJECT}|tumou?r|normal|control|ctrl|treated|wt|ko|rep)[ _.-]?\d+\w?",
     re.I,
 )
+_ITEM = re.compile(r"(x|y|q|item|question)[ _.]?\d+\w?", re.I)
+_SHORT_NAME = re.compile(r"[sv]\d+", re.I)
 _SYMBOL = re.compile(r"[A-Z][A-Z\d-]{1,11}|[A-Z][a-z]{1,6}\d+[a-z]?\d*|C\d+orf\d+")
 # Numbers that describe a gene, in the output of featureCounts, cBioPortal and the like.
 _GENE_DETAIL = re.compile(
@@ -45,20 +50,10 @@ def names_samples(title: str) -> bool:
 
 def orient(table: pd.DataFrame, samples: str | None, notes: list[str]) -> Dataset:
     """The table with its samples in rows, and its column of row names, if any, as the index."""
+    table = _genes_first(table)
     title, first = table.columns[0], table.iloc[:, 0]
     numeric = first.dtype.kind in "fiu"
-    whole = not numeric or bool((first.dropna() % 1 == 0).all())
-    distinct = first.nunique() / max(first.count(), 1)
-    titled = bool(_FEATURE_TITLE.fullmatch(title))
-    if numeric:
-        named = (
-            whole and distinct == 1 and (names_samples(title) or (titled and len(table) > 20 and "id" in title.lower()))
-        )
-    else:
-        named = distinct == 1 and (len(table) > 4 or names_samples(title)) or (titled or not title) and distinct > 0.5
-    if samples == "columns" and not numeric:
-        named = True
-    if not named or table.shape[1] < 2:
+    if table.shape[1] < 2 or not (_are_names(title, first) or samples == "columns" and not numeric):
         if samples == "columns":
             table = table.set_axis([f"V{i + 1}" for i in range(len(table))])
             return transposed(table, notes)
@@ -73,6 +68,28 @@ def orient(table: pd.DataFrame, samples: str | None, notes: list[str]) -> Datase
         return transposed(table, notes)
     notes.append(f"The first column{f', {title},' * bool(title)} names the samples.")
     return Dataset(table, notes)
+
+
+def _are_names(title: str, cells: pd.Series) -> bool:
+    distinct = cells.nunique() / max(cells.count(), 1)
+    genes = _FEATURE_TITLE.fullmatch(title)
+    if cells.dtype.kind in "fiu":
+        titled = names_samples(title) or bool(genes and len(cells) > 20 and "id" in title.lower())
+        return titled and distinct == 1 and not (cells.dropna() % 1).any()
+    return distinct > 0.5 if genes or not title else distinct > 0.9 and (len(cells) > 4 or names_samples(title))
+
+
+def _genes_first(table: pd.DataFrame) -> pd.DataFrame:
+    """With a column of gene names moved to the front, if it stands after row numbers, coordinates or the values."""
+    texts = np.flatnonzero(~is_number(table))
+    for place in texts if len(texts) < table.shape[1] / 2 else ():
+        if _FEATURE_TITLE.fullmatch(table.columns[place]) and table.iloc[:, place].nunique() > len(table) / 2:
+            before = [name for name in table.columns[:place] if not _GENE_DETAIL.fullmatch(name)]
+            if place == 0 or place == texts[0] == table.shape[1] - 1 or not before:
+                return table.iloc[:, np.r_[place, :place, place + 1 : table.shape[1]]] if place else table
+            if place == texts[0] == 1 and _ID_TITLE.fullmatch(before[0]):
+                return table.iloc[:, 1:]
+    return table
 
 
 def transposed(table: pd.DataFrame, notes: list[str], details: int | None = None) -> Dataset:
@@ -94,49 +111,66 @@ def transposed(table: pd.DataFrame, notes: list[str], details: int | None = None
 
 
 def _guess(table: pd.DataFrame, title: str) -> tuple[str, str]:
-    """Where the samples are, and the reason. The surest signs come first."""
-    rows = [text_of(name) for name in table.index[:: max(1, len(table) // 500)]]
-    columns = [name for name in table.columns[:: max(1, table.shape[1] // 500)] if not _GENE_DETAIL.fullmatch(name)]
-    measured = table.iloc[:: max(1, len(table) // 2000), :2000]
-    measured = measured.loc[:, [not _GENE_DETAIL.fullmatch(name) for name in measured.columns]]
-    numeric = is_number(measured)
+    """Where the samples are, and the reason. Names are a surer sign than values."""
+    some = table.iloc[:: max(1, len(table) // 500), :: max(1, table.shape[1] // 500)]
+    some = some.loc[:, [not _GENE_DETAIL.fullmatch(name) for name in some.columns]]
+    rows, columns = [text_of(name) for name in some.index], list(some.columns)
+    found = _by_names(some, title, rows, columns) or _by_values(some, title, rows, columns, *table.shape)
+    if not found:
+        raise OrientationError(
+            f"The table has {len(table):,} named rows and {table.shape[1]:,} columns of numbers, and either could be "
+            'the samples. Set samples to "rows" or "columns".',
+            table.iloc[:6, :6],
+        )
+    return found
+
+
+def _by_names(some: pd.DataFrame, title: str, rows: list[str], columns: list[str]) -> tuple[str, str] | None:
     if _SUBJECT_TITLE.fullmatch(title):
         return "rows", f"the first column is called {title}"
-    variables_down = (
-        _FEATURE_TITLE.fullmatch(title) or _mostly(_FEATURE_NAME, rows) and not _mostly(_FEATURE_NAME, columns)
-    )
-    if not numeric.any() or numeric.mean() < 0.5:
-        cells = [text_of(cell) for cell in pd.unique(measured.iloc[:50].to_numpy().ravel())]
-        if variables_down and allele_pairs([cell for cell in cells if cell]):
-            return "columns", "the rows are named like SNPs"
-        return "rows", "the columns hold text"
-    if variables_down:
+    down, across = _mostly(_FEATURE_NAME, rows), _mostly(_FEATURE_NAME, columns)
+    down = bool(_FEATURE_TITLE.fullmatch(title)) or down and not across
+    if 2 * is_number(some).sum() < max(1, len(columns)):
+        cells = [text_of(cell) for cell in pd.unique(some.iloc[:50].to_numpy().ravel())]
+        snps = down and allele_pairs([cell for cell in cells if cell])
+        return ("columns", "the rows are named like SNPs") if snps else ("rows", "the columns hold text")
+    if down:
         return "columns", "the rows are named like genes or other variables"
-    if table.index.dtype.kind in "fiu" and not _mostly(_SAMPLE_NAME, columns):
-        return "rows", "the rows are numbered"
-    down, across = _mostly(_SAMPLE_NAME, rows), _mostly(_SAMPLE_NAME, columns)
-    if down != across:
-        return ("rows", "the rows are named like samples") if down else ("columns", "they are named like samples")
-    if _mostly(_FEATURE_NAME, columns) and not _mostly(_FEATURE_NAME, rows):
+    if (samples_down := _mostly(_SAMPLE_NAME, rows)) != _mostly(_SAMPLE_NAME, columns):
+        numbered = rows[0] in ("0", "1") or names_samples(title) and _serial(rows)
+        if samples_down or not numbered or not _mostly(_SHORT_NAME, columns):  # s1, s2 may be scores
+            return "rows" if samples_down else "columns", "they are named like samples"
+    if across and not _mostly(_FEATURE_NAME, rows):
         return "rows", "the columns are named like genes or other variables"
+    return ("rows", "the rows are numbered") if rows[0] in ("0", "1") else None
+
+
+def _by_values(
+    some: pd.DataFrame, title: str, rows: list[str], columns: list[str], height: int, width: int
+) -> tuple[str, str] | None:
+    numeric = is_number(some)
+    values = some.loc[:, numeric].to_numpy(float)
+    by_row, by_column = _shares(values)
+    codes = len(np.unique(values)) <= 12
+    profile = by_row > max(0.5, 3 * by_column) and not codes  # genes differ in level far more than samples do
     down, across = (_mostly(_SYMBOL, names) and not _serial(names) for names in (rows, columns))
-    by_row, by_column = _shares(measured.loc[:, numeric].to_numpy(float))
-    if down and not across and by_column < 0.5 and (_serial(columns) or by_row > 0.5):
+    if down and not across and by_column < 0.5 and (profile or _serial(columns) and not _mostly(_ITEM, columns)):
         return "columns", "the rows are named like genes"
     if not numeric[np.argmax(numeric) :].all():
         return "rows", "the columns hold both text and numbers"
-    if by_row > max(0.5, 3 * by_column) and len(table) >= max(100, 3 * table.shape[1]) and _continuous(measured):
-        if len(table) >= 1000 and table.shape[1] >= 4 or _serial(columns):
-            return "columns", "the rows are many, and differ in level as genes do"
-    elif by_column > max(0.3, 3 * by_row) and (len(table) < 1000 or not _serial(columns)):
+    identified = bool(title) and names_samples(title) or some.index.dtype.kind in "fiu"
+    if profile and height >= max(100, 3 * width):
+        if identified and _serial(rows):
+            return None if height >= 1000 and _serial(columns) else ("rows", "the first column reads like identifiers")
+        sure = _serial(columns) or height >= 1000 and width >= 4
+        return ("columns", "the rows are many, and differ in level as genes do") if sure else None
+    if by_column > max(0.3, 3 * by_row) and (height < 1000 or not _serial(columns)):
         return "rows", "the columns are on different scales"
-    elif not numeric.all() or (_serial(rows) and not _serial(columns)) or (title and names_samples(title)):
+    if not _serial(columns) and (_serial(rows) or not profile) or _mostly(_ITEM, columns) or not numeric.all():
+        return "rows", "the columns are named like variables"
+    if (identified or codes) and height >= 2 * width or identified and _mostly(_SHORT_NAME, columns):
         return "rows", "the first column reads like identifiers"
-    raise OrientationError(
-        f"The table has {len(table):,} named rows and {table.shape[1]:,} columns of numbers, and either could be the "
-        'samples. Set samples to "rows" or "columns".',
-        table.iloc[:6, :6],
-    )
+    return None
 
 
 def _mostly(pattern: re.Pattern, names: Sequence[str]) -> bool:
@@ -145,11 +179,7 @@ def _mostly(pattern: re.Pattern, names: Sequence[str]) -> bool:
 
 def _serial(names: Sequence[str]) -> bool:
     """Whether the names are a few stems with numbers, as in T01, T02."""
-    return len({re.sub(r"\d+", "", name) for name in names}) <= max(1, len(names) / 3)
-
-
-def _continuous(table: pd.DataFrame) -> bool:
-    return table.iloc[:, -1].nunique() > 20
+    return len({re.sub(r"\d+", "", name) for name in names}) <= max(1, len(names) / 2)
 
 
 def _shares(values: np.ndarray) -> tuple[float, float]:

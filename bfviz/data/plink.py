@@ -1,5 +1,6 @@
 """PLINK's bed, ped and raw files, as counts of one allele."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from bfviz.data import limits
 from bfviz.data.annotations import with_annotations
 from bfviz.data.cleaning import number_of, text_of
 from bfviz.data.dataset import Dataset, listed
-from bfviz.data.files import companion, read_lines, reading, unpacked
+from bfviz.data.files import companion, read_lines, reading
 from bfviz.data.genotypes import NO_ALLELE
 from bfviz.errors import InputError
 
@@ -24,19 +25,31 @@ def read_fam(path: Path) -> pd.DataFrame:
 
 def read_bim(path: Path) -> pd.DataFrame:
     """chromosome, name, position, and the counted and other allele of each SNP."""
-    kinds = {"chromosome": "category", "name": object, "cM": object, "position": "int64"}
-    kinds |= {"counted": "category", "other": "category"}
-    with unpacked(path) as file, reading(path, "a PLINK bim file", OverflowError):
-        snps = pd.read_csv(
-            file, sep=r"\s+", header=None, names=list(kinds), dtype=kinds, na_filter=False, nrows=limits.MAX_SITES + 1
+    import pyarrow as pa
+    from pyarrow import csv
+
+    word = pa.dictionary(pa.int32(), pa.string())
+    kinds = {
+        "chromosome": word,
+        "name": pa.string(),
+        "cM": word,
+        "position": pa.int64(),
+        "counted": word,
+        "other": word,
+    }
+    with reading(path, "a PLINK bim file"):
+        limits.check_bytes(path.stat().st_size)
+        text = path.read_bytes()
+        table = csv.read_csv(
+            pa.py_buffer(re.sub(rb"[ \t]+", b"\t", text) if b" " in text else text),
+            csv.ReadOptions(column_names=list(kinds)),
+            csv.ParseOptions(delimiter="\t", quote_char=False),
+            csv.ConvertOptions(column_types=kinds, null_values=[], include_columns=[k for k in kinds if k != "cM"]),
         )
-    if len(snps) > limits.MAX_SITES:
-        raise InputError(f"{path.name} has more than the limit of {limits.MAX_SITES:,} SNPs. Thin them first.")
-    if not isinstance(snps.index, pd.RangeIndex) or "" in snps["other"].cat.categories:
-        raise InputError(f"{path.name} needs six fields on each line, so it is truncated or not PLINK's.")
-    unnamed = snps[snps["name"].to_numpy() == "."]
-    snps.loc[unnamed.index, "name"] = unnamed["chromosome"].astype(str) + ":" + unnamed["position"].astype(str)
-    return snps.drop(columns="cM")
+    snps = table.to_pandas(types_mapper={pa.string(): pd.StringDtype("pyarrow")}.get)
+    if (unnamed := snps["name"] == ".").any():
+        snps["name"] = snps["name"].mask(unnamed, snps["chromosome"].astype(str) + ":" + snps["position"].astype(str))
+    return snps
 
 
 def check_bed(path: Path, people: int, snps: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bfviz.data.cleaning import number_of, text_of
+from bfviz.data.cleaning import number_of, text_of, years_of
 from bfviz.data.coding import QUANTILES, Coding
 from bfviz.data.columns import Columns, level_keys
 from bfviz.data.dataset import Dataset, counted, listed
@@ -98,7 +98,7 @@ class Prepared:
 
     def encode(self, rows: Dataset | Source) -> tuple[np.ndarray, list[str]]:
         """New samples as (p, m) values, by the cuts, levels and ranks of these, with notes."""
-        data = rows if isinstance(rows, Dataset) else self._read(rows)
+        data = rows if isinstance(rows, Dataset) else self.read_new(rows)
         notes = list(data.notes)
         table = Columns.of(data.frame, notes)
         places = {name: i for i, name in enumerate(table.names)}
@@ -125,7 +125,7 @@ class Prepared:
             notes.append(f"Levels that the network has not seen count as missing, in {listed(unseen)}.")
         return values, notes
 
-    def _read(self, rows: Source) -> Dataset:
+    def read_new(self, rows: Source) -> Dataset:
         """A file in whichever orientation shows these variables: a few new samples give little else to go by."""
         options: dict[str, Any] = {"missing_values": self.load_options.get("missing_values"), "only": {*self.names}}
         data = read(rows, samples="rows", **options)
@@ -149,7 +149,8 @@ def _as_trained(cells: np.ndarray, labels: list[str] | None, coding: Coding) -> 
     distinct, inverse = np.unique(cells, return_inverse=True)
     texts = [labels[int(cell)] if labels else text_of(cell) for cell in distinct[~np.isnan(distinct)]]
     if coding.kind in ("number", "cut") or not coding.labels:
-        numbers = [number_of(text) for text in texts]
+        years = years_of(texts)
+        numbers = [number_of(text) for text in texts] if years is None else years.tolist()
     else:
         points = coding.points if coding.kind == "text" else range(len(coding.labels))
         keys = level_keys(coding.labels[: len(points)] + texts)

@@ -30,7 +30,10 @@ def read_sheet(path: Path, sheet: str | None, missing: Collection[str], notes: l
             if sheet is not None and sheet not in names:
                 raise InputError(f"{path.name} has no sheet {sheet!r}. Its sheets are {listed(names, 10)}.")
             visible = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
-            sheets = map(book.get_sheet_by_name, [sheet] if sheet else visible or names)
+            sheets = (
+                book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in ([sheet] if sheet else visible or names)
+            )
             chosen = max(sheets, key=lambda each: each.height * each.width)
             limits.check_shape(chosen.height, chosen.width)
             # As text, a sheet's titles, totals and header are found just as a CSV file's are.

@@ -32,18 +32,19 @@ def open_vcf(path: Path, notes: list[str]) -> tuple[list[str], Iterator[Site]]:
         ) from None
     cyvcf2.cyvcf2.set_htslib_log_level(0)
     with reading(path, "VCF", Exception):  # cyvcf2 raises the bare class
+        _check_end(path)
         file = cyvcf2.VCF(str(path.absolute()))
         samples = list(file.samples)
     if not samples:
         raise InputError(f"{path.name} has sites and no samples. Give a VCF with genotypes.")
 
     def sites() -> Iterator[Site]:
-        many, failed = [], 0
+        many, failed, name = [], 0, "the header"
         with reading(path, "VCF", Exception):
             for record in file:
+                if "GT" not in record.FORMAT:  # first, since cyvcf2 crashes on the ID of a line that ends early
+                    raise InputError(f"The site after {name} in {path.name} has no genotypes. Is the file truncated?")
                 name = record.ID or f"{record.CHROM}:{record.POS}"
-                if "GT" not in record.FORMAT:
-                    raise InputError(f"{name} in {path.name} has no GT field. Is the file truncated, or of dosages?")
                 many += [name] * (len(record.ALT) > 1)
                 failed += record.FILTER is not None
                 counts = alternate_counts(record.genotype.array()[:, :-1])
@@ -58,6 +59,13 @@ def open_vcf(path: Path, notes: list[str]) -> tuple[list[str], Iterator[Site]]:
             )
 
     return samples, sites()
+
+
+def _check_end(path: Path) -> None:
+    """A bgzip file cut between two blocks unpacks without an error, but lacks the empty block that ends it."""
+    with path.open("rb") as file:
+        if file.read(14)[12:] == b"BC" and file.seek(-28, 2) and file.read()[-10:] != b"\x03" + bytes(9):
+            raise EOFError("its last block is missing")
 
 
 def read_vcf(path: Path, notes: list[str], only: Collection[str] | None = None) -> Dataset:

@@ -1,0 +1,103 @@
+"""Time and peak memory of loading and preparing large files, each in a process of its own."""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bfviz.data import load, prepare
+from bfviz.settings import Settings
+
+
+def expression(genes: int, samples: int) -> pd.DataFrame:
+    rng = np.random.default_rng(1)
+    values = np.exp(rng.normal(5, 1.5, (genes, 1)) + rng.normal(0, 0.5, (genes, samples))).round(3)
+    index = pd.Index([f"ENSG{i:011}" for i in range(genes)], name="gene")
+    return pd.DataFrame(values, index, [f"T{i}" for i in range(samples)])
+
+
+def survey(rows: int, columns: int) -> pd.DataFrame:
+    """A third each of measurements, codes and words."""
+    rng = np.random.default_rng(1)
+    words = np.array(["north", "south", "east", "west"], object)
+    kinds = [
+        lambda: rng.normal(size=rows).round(3),
+        lambda: rng.integers(3, size=rows),
+        lambda: rng.choice(words, rows),
+    ]
+    return pd.DataFrame({f"q{i}": kinds[i % 3]() for i in range(columns)}).rename_axis("id")
+
+
+def genotypes(people: int, snps: int) -> np.ndarray:
+    return np.random.default_rng(1).binomial(2, 0.3, (snps, people)).astype(np.int8)
+
+
+def write_bed(path: Path, people: int, snps: int) -> None:
+    from bed_reader import to_bed
+
+    to_bed(path, genotypes(people, snps).T)
+
+
+def write_vcf(path: Path, people: int, snps: int) -> None:
+    calls = np.array(["0/0", "0/1", "1/1"])
+    with path.open("w") as file:
+        file.write('##fileformat=VCFv4.2\n##contig=<ID=1>\n##FORMAT=<ID=GT,Number=1,Type=String,Description="">\n')
+        print(*"#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT".split(), *range(people), sep="\t", file=file)
+        for i, row in enumerate(genotypes(people, snps)):
+            file.write(f"1\t{i + 1}\trs{i}\tA\tG\t.\t.\t.\tGT\t" + "\t".join(calls[row].tolist()) + "\n")
+
+
+def write_h5ad(path: Path, cells: int, genes: int) -> None:
+    from anndata import AnnData
+
+    AnnData(expression(genes, cells).T.astype(np.float32)).write_h5ad(path)
+
+
+CASES: dict[str, tuple[str, Callable[[Path], object]]] = {
+    "Expression CSV, 20,000 genes x 500": ("a.csv", lambda path: expression(20_000, 500).to_csv(path)),
+    "Mixed CSV, 50,000 x 50": ("a.csv", lambda path: survey(50_000, 50).to_csv(path)),
+    "Mixed CSV, 500,000 x 50": ("a.csv", lambda path: survey(500_000, 50).to_csv(path)),
+    "Mixed CSV, 200 x 10,000": ("a.csv", lambda path: survey(200, 10_000).to_csv(path)),
+    "Mixed Parquet, 500,000 x 50": ("a.parquet", lambda path: survey(500_000, 50).to_parquet(path)),
+    "Mixed Excel, 10,000 x 50": ("a.xlsx", lambda path: survey(10_000, 50).to_excel(path)),
+    "h5ad, 5,000 cells x 2,000": ("a.h5ad", lambda path: write_h5ad(path, 5000, 2000)),
+    "PLINK bed, 1,000 x 20,000 SNPs": ("a.bed", lambda path: write_bed(path, 1000, 20_000)),
+    "VCF, 1,000 x 20,000 SNPs": ("a.vcf", lambda path: write_vcf(path, 1000, 20_000)),
+}
+
+
+def measure(path: str) -> None:
+    start = time.perf_counter()
+    data = load(path)
+    loaded = time.perf_counter()
+    prepare(data, Settings())
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    print(
+        f"{Path(path).stat().st_size / 2**20:.0f} | {loaded - start:.2f} | {time.perf_counter() - loaded:.2f} | {peak:.0f}"
+    )
+
+
+def main() -> None:
+    print("| File | MB | Load (s) | Prepare (s) | Peak memory (MB) |\n|---|--:|--:|--:|--:|")
+    for title, (name, _) in CASES.items():
+        with tempfile.TemporaryDirectory() as folder:
+            # A child's peak memory starts at its parent's, so the parent does not write the file either.
+            path = str(Path(folder, name))
+            subprocess.run([sys.executable, __file__, path, title], check=True)
+            print(f"| {title} | {subprocess.check_output([sys.executable, __file__, path], text=True).strip()} |")
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case [path, title]:
+            CASES[title][1](Path(path))
+        case [path]:
+            measure(path)
+        case _:
+            main()
