@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +11,8 @@ import pandas as pd
 from scipy.special import xlogy
 
 from bfviz.assessment import Assessment, deal_folds
-from bfviz.data import Dataset, Prepared
-from bfviz.data.choosing import place_of
+from bfviz.data import Dataset, Prepared, prepare
+from bfviz.data.choosing import association, place_of
 from bfviz.data.dataset import counted
 from bfviz.engine.predict import Tables
 from bfviz.errors import InputError
@@ -40,11 +40,8 @@ def score(data: Prepared, graphs: np.ndarray, new_rows: Any, target: str) -> tup
     rows = _as_dataset(new_rows, data)
     known = data.names[place] in rows.frame.columns
     asked = [i for i in range(data.p) if known or i != place]
-    part = replace(
-        data, names=[data.names[i] for i in asked], values=data.values[asked], codings=[data.codings[i] for i in asked]
-    )
     values = np.full((data.p, len(rows.frame)), -1, np.int8)
-    values[asked], notes = part.encode(rows)
+    values[asked], notes = _part(data, asked).encode(rows)
     tables = Tables(data.values, data.levels)
     out = _labelled(data, place, tables.predict(graphs, values, place)).set_axis(rows.frame.index)
     if blank := int((np.delete(values, place, axis=0) < 0).all(axis=0).sum()):
@@ -57,31 +54,56 @@ def score(data: Prepared, graphs: np.ndarray, new_rows: Any, target: str) -> tup
 
 @dataclass(frozen=True, eq=False)
 class FoldNetworks:
-    """A network for each fold, fitted without that fold's samples. They serve every target."""
+    """A network for each fold, fitted without that fold's samples."""
 
     data: Prepared
     fold: np.ndarray
-    graphs: list[np.ndarray]
+    networks: list[tuple[list[int], np.ndarray]]  # its variables' places in `data`, and its sampled graphs
 
     @classmethod
-    def of(cls, result: "Result") -> "FoldNetworks":
-        """Each is fitted as `result` was, at its scale, with a shorter budget."""
+    def of(
+        cls, result: "Result", table: Dataset | None = None, progress: Callable[[float], None] | None = None
+    ) -> "FoldNetworks":
+        """Each is fitted as `result` was, at its scale and with a shorter budget.
+
+        Variables that were picked for their association with a target flatter its predictions. Given the `table` that
+        they came from, each fold picks its own, and the networks then serve that target alone.
+        """
         from bfviz.run import Run
 
-        data = result.data
-        fold = deal_folds(np.zeros(data.n), FOLDS, result.settings.seed)
-        updates = min(max(_FOLD_UPDATES * data.p, 10**6), 2 * 10**7)
+        updates = min(max(_FOLD_UPDATES * result.data.p, 10**6), 2 * 10**7)
         settings = replace(result.settings, scale=result.scale, seconds=None, updates=updates, runs=None, cycles=None)
-        training = (replace(data, values=data.values.compress(fold != k, axis=1)) for k in range(fold.max() + 1))
-        return cls(data, fold, [Run(part, settings).complete().graphs for part in training])
+        data = result.data
+        if table:
+            pool = settings.variables if isinstance(settings.variables, tuple) else None
+            data = prepare(table, replace(settings, associated_with=None, variables=pool and (*pool, *data.names)))
+        fold, networks = deal_folds(np.zeros(data.n), FOLDS, settings.seed), []
+        for k in range(fold.max() + 1):
+            if progress:
+                progress(k / FOLDS)
+            training = replace(data, values=data.values.compress(fold != k, axis=1))
+            places = list(range(data.p))
+            if table:
+                target = target_place(data, settings.associated_with)
+                evidence = association(training.values, training.values[target])
+                evidence[target] = np.inf
+                places = np.argsort(-evidence, kind="stable")[: result.data.p].tolist()
+            training = _part(training, places)
+            pairs = {
+                kind: [pair for pair in getattr(settings, kind) if set(pair) <= set(training.names)]
+                for kind in ("required", "forbidden", "start")
+            }
+            networks.append((places, Run(training, replace(settings, **pairs)).complete().graphs))
+        return cls(data, fold, networks)
 
     def assess(self, target: str) -> Assessment | None:
         """Predict each sample's target from the network that did not see it."""
         data, place = self.data, target_place(self.data, target)
         out = np.empty((data.n, data.levels[place]))
-        for k, graphs in enumerate(self.graphs):
-            held = self.fold == k
-            out[held] = Tables(data.values[:, ~held], data.levels).predict(graphs, data.values[:, held], place)
+        for k, (places, graphs) in enumerate(self.networks):
+            values, held = data.values[places], self.fold == k
+            tables = Tables(values[:, ~held], data.levels[places])
+            out[held] = tables.predict(graphs, values[:, held], places.index(place))
         return _assess(data, place, _labelled(data, place, out), data.values[place])
 
 
@@ -114,13 +136,18 @@ def predictive_cliques(result: "Result", target: str, cliques: Iterable[tuple[st
     return table.sort_values(["log_bf", "members"], ascending=[False, True], ignore_index=True)
 
 
-def target_place(data: Prepared, target: str) -> int:
+def target_place(data: Prepared, target: object) -> int:
     if data.gaussian:
         raise InputError(
             "Prediction needs a categorical network, and this one is Gaussian. "
             'Fit again with data_type "categorical" and the graph, cluster or dag model.'
         )
     return place_of(data.names, str(target), "target")
+
+
+def _part(data: Prepared, places: list[int]) -> Prepared:
+    names, codings = [data.names[i] for i in places], [data.codings[i] for i in places]
+    return replace(data, names=names, values=data.values[places], codings=codings)
 
 
 def _as_dataset(rows: Any, data: Prepared) -> Dataset:

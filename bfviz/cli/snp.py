@@ -24,36 +24,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from tqdm import tqdm
-
-    from bfviz.cli.output import output_folder, print_notes, write_result
-    from bfviz.executors import open_executor
-    from bfviz.export.tables import write_csv
-    from bfviz.files import replacing
+    from bfviz.cli import output
+    from bfviz.export.tables import csv_bytes
     from bfviz.snp.pipeline import analyse_snps
-    from bfviz.snp.report import sections
-    from bfviz.snp.study import open_study
+    from bfviz.snp.report import recipe, sections
 
-    reading = options.load_options(args)
+    given = options.load_options(args) | options.settings_options(args) | {name: getattr(args, name) for name in NAMES}
     phenotype = args.phenotype
-    if phenotype and "annotations" not in reading and Path(phenotype).is_file():  # as PLINK's --pheno takes it
-        reading["annotations"], phenotype = phenotype, None
-    study = open_study(args.file, phenotype, **reading)
-    folder = output_folder(args.out)
-    given = options.settings_options(args) | {name: getattr(args, name) for name in NAMES}
-    shape = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
-    with open_executor(args.scheduler) as executor, tqdm(total=1, bar_format=shape, leave=False, disable=None) as bar:
-
-        def progress(fraction: float, step: str) -> None:
-            bar.n = fraction
-            bar.set_description_str(step)
-
-        analysis = analyse_snps(study, executor=executor, progress=progress, **given)
-    print_notes(analysis.result.notes)
+    if phenotype and "annotations" not in given and Path(phenotype).is_file():  # as PLINK's --pheno takes it
+        given["annotations"], phenotype = phenotype, None
+    folder = output.output_folder(args.out, args.file, given.get("annotations"))
+    with output.cluster(args) as executor, output.progress_bar() as progress:
+        progress(0, "Reading the study")
+        analysis = analyse_snps(args.file, phenotype=phenotype, executor=executor, progress=progress, **given)
+    output.print_notes(analysis.result.notes)
     tables = analysis.tables() | ({"scan.csv": analysis.snps} if args.scan else {})
-    for name, table in tables.items():
-        write_csv(table, folder / name)
-    with replacing(folder / "summary.txt") as partial:
-        partial.write_text(f"{analysis.summary}\n", encoding="utf-8")
-    write_result(analysis.result, args, sections=sections(analysis))
-    print(f"With them: {', '.join(tables)} and summary.txt.\n\n{analysis.summary}")
+    files = {name: csv_bytes(table) for name, table in tables.items()}
+    output.write_files(folder, files | {"summary.txt": f"{analysis.summary}\n".encode()})
+    output.write_result(analysis.result, args, sections=sections(analysis), recipe=recipe(analysis))
+    for line in ["", *analysis.summary.split("\n")]:
+        output.say(line)

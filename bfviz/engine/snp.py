@@ -1,6 +1,6 @@
 """Contingency tables and their G² statistics, straight from genotypes packed as in a PLINK .bed file.
 
-A SNP is a row of 64-bit words with two bits a person. Its levels are 0, 1 and 2 copies of the first allele, then MISSING.
+A SNP is a row of 64-bit words, two bits a person. Its levels are 0, 1 and 2 copies of the first allele, then MISSING.
 """
 
 import numpy as np
@@ -33,7 +33,7 @@ def to_words(packed: np.ndarray) -> np.ndarray:
 
 
 def tabulate(words: np.ndarray, rows: np.ndarray, group: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Counts (len(rows), *shape, 4) of each SNP's levels. `group` is each person's flat cell in `shape`; below 0, none."""
+    """Counts (len(rows), *shape, 4) of each SNP's levels. `group` is each person's cell in `shape`, or -1."""
     members = group == np.arange(np.prod(shape))[:, None]
     counts = np.zeros((len(rows), len(members), 4), np.int32)
     _count(words, rows, to_words(_join(members.view(np.uint8))), members.sum(axis=1), counts)

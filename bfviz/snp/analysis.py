@@ -30,6 +30,8 @@ class Analysis:
     predictor: Predictor
     assessment: Assessment  # of each person's prediction, from the fold that left them out
     rules: Rules
+    source: str  # the study's file name
+    options: dict[str, Any]  # those that repeat the analysis
 
     def __repr__(self) -> str:
         return self.summary
@@ -66,7 +68,7 @@ class Analysis:
 
     @cached_property
     def explained(self) -> pd.DataFrame:
-        """The associated SNPs that another explained away: `z` is each one's own test, `z_given` that given the other."""
+        """The associated SNPs that another explained away. `z_given` tests each given that other."""
         table = self.snps[self.snps.explained_by.notna() & (self.snps.p < NOTABLE_P)]
         columns = "snp explained_by chromosome position z df p log_bf z_given df_given"
         return table.sort_values("z", ascending=False)[columns.split()].reset_index(drop=True)

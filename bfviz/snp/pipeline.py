@@ -40,16 +40,17 @@ def analyse_snps(
 
     study: PLINK files, a VCF, or a table of genotypes.
     phenotype, annotations: the disease's column, and a table that holds it if the study does not.
-    options: call_rate, maf and folds, and those of `fit` that set the prior, the graphs and each network's budget.
+    options: call_rate, maf and folds; those of `load`; and those of `fit` for the prior, graphs and budget.
     progress: called with the share done and the step's name. An exception that it raises ends the analysis.
     """
     own = SnpOptions(**{name: options.pop(name) for name in NAMES if name in options})
+    reading = {name: options.pop(name) for name in ("samples", "counts", "missing_values", "sheet") if name in options}
     settings = Settings.of(options)
     if unused := [name for name in settings.changed() if name in UNUSED]:
         raise InputError(f"The SNP analysis does not take {unused[0]}. Leave it out, or use fit on the selected SNPs.")
     # The default number of chains depends on the machine, and the result must not.
     settings = replace(settings, chains=settings.chains or 2)
-    study = study if isinstance(study, Study) else open_study(study, phenotype, annotations)
+    study = study if isinstance(study, Study) else open_study(study, phenotype, annotations, **reading)
     rules = Rules(own, settings.published, max(GENOME_WIDE, 0.05 / len(study.snps)))
     with nullcontext(executor) if executor else open_executor() as pool:
         return _Pipeline(study, rules, settings, pool, progress or (lambda *_: None)).run()
@@ -98,7 +99,9 @@ class _Pipeline:
         assessment = Assessment(probabilities, truth, int(np.bincount(truth).argmax()))
         chosen = everyone.table.assign(snp=data.frame.columns[1:])
         snps = tabulate_snps(self.study, statistics, chosen, predictor.result)
-        return Analysis(snps, predictor, assessment, self.rules)
+        own = {name: value for name, value in vars(self.rules.options).items() if value != getattr(SnpOptions, name)}
+        given = self.study.options | own | self.settings.changed()
+        return Analysis(snps, predictor, assessment, self.rules, self.study.name, given)
 
     def _each(self, function: Callable, tasks: list, start: float, end: float, step: str) -> list:
         def finished(count: int) -> None:

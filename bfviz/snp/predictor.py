@@ -1,4 +1,4 @@
-"""The network of the disease and the selected SNPs, and the predictor made of its best cliques (sections 5.2.2, 5.3)."""
+"""The network of the disease and the selected SNPs, and a predictor from its best cliques (sections 5.2.2, 5.3)."""
 
 from dataclasses import dataclass, replace
 
@@ -37,7 +37,7 @@ def build_predictor(data: Dataset, significant: list[str], settings: Settings) -
         settings = replace(settings, forbidden=[(disease, snp) for snp in snps if snp not in significant])
     if not (settings.updates or settings.seconds or settings.runs):
         settings = replace(settings, updates=UPDATES * max(len(snps), 20))
-    result = Run(prepare(data, settings), settings).complete()
+    result = Run(prepare(data, settings), replace(settings, associated_with=disease)).complete()
     if settings.published:
         cliques = predictive_cliques(result, disease, result.cliques.members.head(COMMONEST))
         best = [frozenset(members) for members in cliques.members.head(BEST)]

@@ -49,6 +49,7 @@ class Study:
     snps: pd.DataFrame  # snp, chromosome, position, counted, other
     packed: Path | np.ndarray  # a .bed file, or bytes (SNPs, ceil(people / 4)) in its layout
     disease: pd.Series  # by person: the ordered categories control then case, missing where unknown
+    options: dict[str, Any]  # of `open_study`
     notes: list[str] = field(default_factory=list)
     spellings: dict[str, list[str]] = field(default_factory=dict)  # SNP -> its genotypes, where a table had letters
 
@@ -72,7 +73,9 @@ class Study:
             columns[name] = np.array([*spelt, None], object)[codes] if spelt else np.array([0, 1, 2, np.nan])[codes]
         frame = pd.DataFrame(columns, index=self.disease.index)[self.disease.notna().to_numpy()]
         alleles = {name: (a, b) for name, a, b in zip(names[1:], snps.counted, snps.other, strict=True) if a}
-        return Dataset(frame, notes, self.name, annotations=names[:1], alleles=alleles)
+        return Dataset(
+            frame, notes, f"Selected SNPs of {self.name or 'a table'}", annotations=names[:1], alleles=alleles
+        )
 
 
 def open_study(
@@ -84,6 +87,8 @@ def open_study(
     """
     notes: list[str] = []
     spellings: dict[str, list[str]] = {}
+    named = Path(annotations).name if isinstance(annotations, str | os.PathLike) else None
+    given = {"phenotype": phenotype, "annotations": named, **reading}
     path = Path(source).expanduser().absolute() if isinstance(source, str | os.PathLike) else Path()
     suffix = stem_and_suffix(path)[1]
     if suffix and not path.is_file():
@@ -113,7 +118,9 @@ def open_study(
             "genotypes (such as AG, or 0, 1 and 2) for each SNP."
         )
     tables = [people] if annotations is None else [read_annotations(annotations, list(people.index), notes), people]
-    return Study(path.name, snps[_SNP_COLUMNS], packed, find_disease(tables, phenotype, notes), notes, spellings)
+    disease = find_disease(tables, phenotype, notes)
+    options = {name: value for name, value in given.items() if value is not None}
+    return Study(path.name, snps[_SNP_COLUMNS], packed, disease, options, notes, spellings)
 
 
 def _rows(packed: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,0 +1,169 @@
+"""The Predict page: one variable's neighbours and predictive cliques, and how well the network predicts it."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import panel_material_ui as pmui
+from panel.viewable import Viewable
+
+from bfviz.assessment import Assessment
+from bfviz.data.loading import main_file
+from bfviz.export.tables import csv_bytes
+from bfviz.predict import FOLDS, FoldNetworks, neighbours, predictive_cliques, score
+from bfviz.result import Result
+from bfviz.views import parts
+from bfviz.views.base import View
+from bfviz.views.jobs import Job
+from bfviz.views.prediction_parts import AssessmentCards, Listing, PredictiveCliques, accuracy
+from bfviz.views.table import Table
+from bfviz.views.upload import Upload, UploadedFiles
+
+_START = "<b>Predict any variable from the others.</b><span>Press Start to fit a network first.</span>"
+_GAUSSIAN = (
+    "<b>Prediction needs a categorical network.</b>"
+    "<span>Choose categorical data and the graph, cluster or dag model, and press Start.</span>"
+)
+_PICKED = (
+    "These variables were picked for their association with the target, so testing on the same samples would flatter "
+    "them. Upload new samples, or open the original file."
+)
+_MOST_SHOWN = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The answer to `question`, which is everything that it depends on."""
+
+    question: tuple
+    about: str
+    assessment: Assessment | None = None
+    scores: pd.DataFrame | None = None  # of uploaded samples
+
+
+class PredictPage(View):
+    watches = ("result", "kept", "dark", "state")
+
+    def build(self) -> Viewable:
+        store = self.store
+        self._asked: tuple = ()
+        self._shown: tuple = ()
+        search = {"case_sensitive": False, "search_strategy": "includes", "min_characters": 0}
+        self._target = parts.field(pmui.AutocompleteInput, "Variable to predict", width=220, **search)
+        self.on(self._target, lambda name: name and store.keep("target", name))
+        self._back = parts.button("Cross-validate", partial(store.keep, "new samples", None), variant="text")
+        self._save = parts.download("Predictions", "predictions.csv", lambda: csv_bytes(self._scores()))
+        upload = Upload(store, "Score new samples", self._receive, width=220)
+        self._figures, self._about = parts.text(), parts.text(kind="muted")
+        controls = parts.column(self._target, upload, width=220, sizing_mode=None, margin=(8, 12, 0, 0))
+        self._neighbours = Listing(Table({"Prob.": 2, "log BF": 1}))
+        self._cliques, self._cards, self._new = PredictiveCliques(), AssessmentCards(), Listing(Table())
+        self._new_card = parts.card("New samples", self._new.layout, tools=[self._save, self._back], grow=1.3)
+        self._body = parts.column(
+            parts.row(
+                controls,
+                parts.column(self._figures, self._about, styles={"gap": "4px"}),
+                css_classes=["box"],
+                stylesheets=[parts.CSS],
+                styles={"flex": "none"},
+            ),
+            parts.row(
+                parts.card("Neighbours", self._neighbours.layout),
+                parts.card("Cliques, by predictive Bayes factor", self._cliques.layout, grow=1.5),
+                self._new_card,
+                sizing_mode="stretch_both",
+                styles={"min-height": "0"},
+            ),
+            self._cards.layout,
+            sizing_mode="stretch_both",
+        )
+        self._cards.layout.styles |= {"min-height": "296px"}
+        self._hint = parts.empty(_START)
+        return parts.column(self._body, self._hint, sizing_mode="stretch_both", styles={"gap": "0"})
+
+    def refresh(self, changed: set[str]) -> None:
+        store, result = self.store, self.store.result
+        usable = result is not None and not result.data.gaussian
+        self._body.visible, self._hint.visible = usable, not usable
+        self._hint.object = _GAUSSIAN if store.settings.gaussian else _START
+        if not usable:
+            return
+        target = store.kept.get("target")
+        if target not in result.data.names:
+            store.keep("target", target := _likely_target(result, store.selection, store.dataset))
+        self._target.param.update(options=result.data.names, value=target)
+        near = neighbours(result, target).query("probability >= 0.05")[["variable", "probability", "log_bf"]]
+        self._neighbours.show(near.set_axis(["Variable", "Prob.", "log BF"], axis=1), "It has no probable edge.")
+        self._cliques.rank(predictive_cliques(result, target).head(_MOST_SHOWN))
+
+        data, files = store.kept.get("new samples") or (None, None)
+        files = files if data is result.data else None
+        question = (result.data, result.settings, target, files, files and store.state != "running" and result.updates)
+        outcome = store.kept.get("prediction")
+        outcome = outcome if outcome and outcome.question == question else None
+        if not outcome and question != self._asked:
+            self._asked = question
+            work = self._score if files else self._validate
+            store.launch("prediction", f"Predicting {target}", partial(work, result, question))
+        if self._shown != (outcome, store.dark):
+            self._shown = (outcome, store.dark)
+            self._show(outcome)
+
+    def _show(self, outcome: Outcome | None) -> None:
+        assessment = outcome.assessment if outcome else None
+        self._figures.object = parts.figures(accuracy(assessment)) if assessment else ""
+        weak = (
+            '<b class="warn">The signal is weak.</b> ' if assessment and assessment.levels and assessment.weak else ""
+        )
+        self._about.object = weak + parts.escape(outcome.about) if outcome else "Testing the predictions…"
+        self._cards.show(assessment, self.store.dark, "There is nothing to test against." if outcome else "")
+        self._new_card.visible = bool(outcome and outcome.scores is not None)
+        if self._new_card.visible:
+            self._new.show(self._scores().head(_MOST_SHOWN), "The file has no samples.")
+
+    def _scores(self) -> pd.DataFrame:
+        scores = self.store.kept["prediction"].scores
+        table = scores.rename(columns="P({})".format)
+        table.insert(0, "Predicted", scores.idxmax(axis=1).astype(str).to_numpy())
+        numbered = isinstance(scores.index, pd.RangeIndex)
+        table.insert(0, "Sample", scores.index + 1 if numbered else scores.index)
+        return table
+
+    def _receive(self, files: UploadedFiles) -> None:
+        main_file(files)
+        self.store.keep("new samples", (self.store.result.data, files))
+
+    def _score(self, result: Result, question: tuple, job: Job) -> Outcome:
+        _, _, target, files, _ = question
+        try:
+            scores, assessment = score(result.data, result.graphs, path := main_file(files)[0], target)
+        except Exception:
+            self.store.keep("new samples", None)
+            self._asked = ()
+            raise
+        tested = "Tested on" if assessment else f"There is no {target} to test against among"
+        about = f"{tested} the {len(scores):,} samples of {path.name}. {' '.join(scores.attrs['notes'])}"
+        return Outcome(question, about, assessment, scores)
+
+    def _validate(self, result: Result, question: tuple, job: Job) -> Outcome:
+        store, (data, settings, target, *_) = self.store, question
+        picked = target == settings.associated_with
+        if picked and not store.dataset:
+            return Outcome(question, _PICKED)
+        fitted_for, folds = store.kept.get("folds", (None, None))
+        if fitted_for != (data, settings, picked):
+            folds = FoldNetworks.of(result, store.dataset if picked else None, job.report)
+            store.keep("folds", ((data, settings, picked), folds))
+        again = "picks its own variables and fits" if picked else "fits"
+        about = f"{FOLDS}-fold cross-validation of {data.n:,} samples. Each fold {again} its own network."
+        return Outcome(question, about, folds.assess(target))
+
+
+def _likely_target(result: Result, selection: tuple, dataset: Any) -> str:
+    """What the variables were picked for, else the selected one, an annotation, or the best connected."""
+    degree = pd.concat([result.edges.groupby(end).probability.sum() for end in ("source", "target")])
+    hubs = degree.groupby(level=0).sum().nlargest(1).index
+    annotations = reversed(dataset.annotations if dataset else [])
+    names = (result.settings.associated_with, *selection[:1], *annotations, *hubs, result.data.names[0])
+    return next(name for name in names if name in result.data.names)

@@ -1,0 +1,75 @@
+"""Pieces that the Predict and SNP pages share."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+from panel.viewable import Viewable
+
+from bfviz.assessment import Assessment
+from bfviz.views import parts
+from bfviz.views.prediction_plots import calibration, level_colours, roc
+from bfviz.views.table import Table
+
+_PERCENT = {"threshold": "Threshold", "classified": "Classified", "misclassified": "Error", "baseline": "Baseline"}
+
+
+def accuracy(assessment: Assessment) -> dict[str, str]:
+    """Headline numbers, by caption."""
+    return {
+        "misclassified": f"{assessment.error:.1f}%",
+        "by the commonest level": f"{assessment.baseline:.1f}%",
+        "area under ROC": f"{assessment.auc:.2f}".replace("nan", "–"),
+    }
+
+
+class Listing:
+    """A table, with a hint in its place while it has no rows."""
+
+    def __init__(self, table: Table) -> None:
+        self._table, self._hint = table, parts.empty("")
+        self.layout = parts.column(table, self._hint, sizing_mode="stretch_both", styles={"gap": "0"})
+
+    def show(self, frame: pd.DataFrame | None, hint: str, marked: Iterable[int] = ()) -> None:
+        filled = frame is not None and len(frame) > 0
+        self._table.visible, self._hint.visible, self._hint.object = filled, not filled, hint
+        if frame is not None:
+            self._table.show(frame, list(marked))
+
+
+class PredictiveCliques(Listing):
+    def __init__(self) -> None:
+        super().__init__(Table({"Prob.": 2, "Z": 1, "log BF": 1}))
+
+    def rank(self, cliques: pd.DataFrame) -> None:
+        titles = {"members": "With", "probability": "Prob.", "z": "Z", "df": "d", "log_bf": "log BF", "used": "Used"}
+        shown = cliques.assign(members=[members[1:] for members in cliques.members])
+        self.show(shown.rename(columns=titles), "It is in no probable clique, so nothing here predicts it.")
+
+
+class AssessmentCards:
+    """Table 19, the ROC curve and the calibration plot, side by side."""
+
+    def __init__(self, **params: object) -> None:
+        self._listing = Listing(Table(dict.fromkeys(_PERCENT.values(), 1) | {"Threshold": 0}))
+        self._plots = [parts.column(sizing_mode="stretch_both") for _ in range(2)]
+        self._legend = parts.text(kind="muted")
+        about = parts.text("Samples with a level that probable, and the errors among them.", "muted")
+        self.layout: Viewable = parts.row(
+            parts.card("Classification, in percent", self._listing.layout, about, grow=1.15),
+            parts.card("ROC curve", self._plots[0], self._legend),
+            parts.card("Calibration", self._plots[1], parts.text("Bars are 95% intervals.", "muted")),
+            **{"sizing_mode": "stretch_both"} | params,
+        )
+
+    def show(self, assessment: Assessment | None, dark: bool, hint: str = "") -> None:
+        self._listing.show(assessment and assessment.table().rename(columns=_PERCENT), hint)
+        for slot, draw in zip(self._plots, (roc, calibration), strict=True):
+            slot.objects = [parts.plot_pane(draw(assessment, dark))] if assessment else []
+        self._legend.object = (
+            "".join(
+                parts.swatch(colour, assessment.probabilities.columns[level]) + " "
+                for level, colour in level_colours(assessment, dark).items()
+            )
+            if assessment
+            else ""
+        )
