@@ -5,9 +5,11 @@ from functools import partial
 from importlib.resources import files
 from pkgutil import resolve_name
 from typing import Any
+from weakref import WeakValueDictionary
 
 import panel as pn
 import panel_material_ui as pmui
+from bokeh.document import Document
 from bokeh.events import ConnectionLost, DocumentReady
 from bokeh.models import CustomJS
 from panel.viewable import Viewable
@@ -23,8 +25,11 @@ PAGES = {
     "Network": "overview:Overview",
     "Data": "data:DataPage",
     "Diagnostics": "diagnostics:DiagnosticsPage",
+    "Predict": "predict:PredictPage",
+    "SNP study": "snp:SnpPage",
 }
 
+_showing: WeakValueDictionary[str, Document] = WeakValueDictionary()  # by the id of the store
 _FILES = files(__package__)
 _HEADER = "#173A5E"
 _PAGE_STYLE = {
@@ -48,8 +53,11 @@ def _theme(dark: bool) -> dict[str, Any]:
             "text": {"primary": colours.text, "secondary": colours.muted},
             "divider": colours.grid,
         },
-        "typography": {"fontSize": 12, "button": {"textTransform": "none", "fontSize": "13px"}},
+        "typography": {"fontSize": 13, "button": {"textTransform": "none", "letterSpacing": 0}},
         "shape": {"borderRadius": 6},
+        "components": {
+            name: {"styleOverrides": {"root": {"fontSize": "13px !important"}}} for name in ("MuiButton", "MuiToggleButton")
+        },
     }
 
 
@@ -59,7 +67,7 @@ class Shell(View):
     def build(self) -> Viewable:
         store = self.store
         self._pages: dict[str, View] = {}
-        self._slots = {title: parts.column(sizing_mode="stretch_both", visible=False) for title in PAGES}
+        self._slots = {title: parts.column(sizing_mode="stretch_both", visible=False, css_classes=["page"]) for title in PAGES}
         tab_style = {"minHeight": 48, "& .MuiTab-root": {"minWidth": 0, "px": 1.75, "fontSize": 14, "color": "#C9D8E8"}}
         tab_style |= {"& .Mui-selected": {"color": "#fff !important"}, "& .MuiTabs-indicator": {"bgcolor": "#fff"}}
         self._menu = pmui.TabMenu(items=list(PAGES), active=0, margin=(0, 0, 0, 24), sx=tab_style)
@@ -117,7 +125,16 @@ def dashboard() -> Viewable:
             warmup.begin()
             shell.sync()
 
-    document.add_periodic_callback(tick, TICK_MS)
+    def connected() -> None:
+        other = _showing.get(key)
+        if other and other.session_context and other.session_context.session.connection_count:
+            # The address was copied to a second tab, which must not disturb the first.
+            pn.state.location.param.update(reload=True, search=f"?run={registry.default.add(store.copy())}")
+            return
+        _showing[key] = document
+        document.add_periodic_callback(tick, TICK_MS)
+
+    pn.state.onload(connected)  # Changes that arrive while the page is first being drawn can be lost.
     script = CustomJS(args={"run": key}, code=(_FILES / "page.js").read_text(encoding="utf-8"))
     for event in (DocumentReady, ConnectionLost):
         document.js_on_event(event, script)
