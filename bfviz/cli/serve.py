@@ -55,7 +55,6 @@ def run(args: argparse.Namespace) -> None:
         port=port,
         websocket_origin=[f"{host}:{port}" for host in (ADDRESS, "localhost")],
         title="bfviz",
-        location=False,
         show=False,
         start=False,
         verbose=False,

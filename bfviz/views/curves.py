@@ -21,9 +21,10 @@ class Curves:
 
     def __init__(self, xlabel: str, hint: str, hook: Callable[[Any], None] | None = None, **options: Any) -> None:
         self._hint, self._hook = parts.empty(hint), hook
-        self._options = {"xlabel": xlabel, "ylabel": ""} | options
+        self._options = {"xlabel": "", "ylabel": ""} | options
+        self._caption = parts.text(parts.escape(xlabel), "caption single")
         self._pipe: Any = None
-        self._plot = parts.column(sizing_mode="stretch_both", visible=False)
+        self._plot = parts.column(sizing_mode="stretch_both", visible=False, styles={"gap": "0"})
         self.layout = parts.column(self._plot, self._hint, sizing_mode="stretch_both", styles={"gap": "0"})
 
     def show(self, lines: Sequence[Line], xlim: tuple | None = None, ylim: tuple | None = None) -> None:
@@ -43,7 +44,7 @@ class Curves:
         def paths(data: tuple) -> hv.Contours:
             lines, xlim, ylim = data
             rows = [
-                {"x": np.float32(x), "y": np.asarray(y), "colour": colour, "dash": "dashed" if dashed else "solid"}
+                {"x": np.asarray(x), "y": np.asarray(y), "colour": colour, "dash": "dashed" if dashed else "solid"}
                 for x, y, colour, dashed in lines
             ]
             axes = [hv.Dimension(name, range=span or (None, None)) for name, span in (("x", xlim), ("y", ylim))]
@@ -66,15 +67,16 @@ class Curves:
             backend="bokeh",
             **self._options,
         )
-        self._plot.objects = [pn.pane.HoloViews(plot, sizing_mode="stretch_both", margin=0, linked_axes=False)]
+        pane = pn.pane.HoloViews(plot, sizing_mode="stretch_both", margin=0, linked_axes=False)
+        self._plot.objects = [pane, self._caption]
 
     def _style(self, plot: Any, element: Any) -> None:
         figure = plot.state
         if "styled" not in figure.tags:
             # WebGL, the default, is very slow without a graphics card.
             figure.update(output_backend="canvas", tags=["styled"], min_border=4, outline_line_color=None)
-            figure.styles = {"font-size": "11px"}
             for axis in figure.axis:
+                axis.update(axis_label=None, major_tick_out=0, minor_tick_out=0, major_label_standoff=4)
                 axis.ticker.desired_num_ticks = 4
             if self._hook:
                 self._hook(figure)

@@ -53,7 +53,7 @@ class DataPage(View):
             sizing_mode="stretch_height",
             width=330,
         )
-        return parts.row(left, options, sizing_mode="stretch_both", styles={"min-height": "0"})
+        return parts.row(left, options, sizing_mode="stretch_both")
 
 
 class Summary(View):

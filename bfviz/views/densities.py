@@ -35,13 +35,11 @@ class Densities(View):
 
         self._df = choice({f"d = {d}": d for d in (1, 2, 3, 4, 6, 9, 16, 27)}, 1, 88)
         self._effect = choice({f"effect {e}": e for e in (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.8)}, 0.3, 118)
-        self._theory = Curves("log Bayes factor, in theory", "", yaxis=None)
+        self._theory = Curves("Log Bayes factor of one test, in theory", "", yaxis=None)
         hint = "The edges being sampled will be compared here."
-        self._live = Curves("log Bayes factor of the sampled edges", hint, _stretched_axis, yaxis=None)
+        self._live = Curves("Log Bayes factors of the sampled edges", hint, _stretched_axis, yaxis=None)
         self._legend = parts.text(kind="muted single")
-        plots = parts.row(
-            self._theory.layout, self._live.layout, sizing_mode="stretch_both", styles={"min-height": "0"}
-        )
+        plots = parts.row(self._theory.layout, self._live.layout, sizing_mode="stretch_both")
         return parts.card("Bayes factor densities", plots, self._legend, tools=[self._df, self._effect])
 
     def refresh(self, changed: set[str]) -> None:
@@ -55,15 +53,19 @@ class Densities(View):
         scales = implications.matched_scales(store.settings.prior, store.scale)
         self._theory.layout.visible = self._df.visible = self._effect.visible = not own
         if changed != {"result"} and not own:
-            lines = [
-                Line(*curve, theme.priors[prior], dashed=not effect)
-                for effect in (0.0, self._effect.value)
-                for prior, curve in implications.sampling_densities(scales, n, self._df.value, effect).items()
-            ]
+            null, real = (
+                implications.sampling_densities(scales, n, self._df.value, e) for e in (0, self._effect.value)
+            )
             # The null's peaks are far taller than the alternatives, which they would flatten.
-            self._theory.show(lines, ylim=(0, 2.5 * max(line.y.max() for line in lines if not line.dashed)))
+            shrink = min(1, 1.2 * max(y.max() for _, y in real.values()) / max(y.max() for _, y in null.values()))
+            lines = [Line(x, shrink * y, theme.priors[prior], dashed=True) for prior, (x, y) in null.items()]
+            self._theory.show(lines + [Line(*curve, theme.priors[prior]) for prior, curve in real.items()])
             keys = [swatch(theme.priors[prior], f"{PRIOR_NAMES[prior]} {scale:.3g}") for prior, scale in scales.items()]
-            keys += [swatch(theme.muted, "no effect", "dashed"), swatch(theme.muted, "effect"), f"n = {n:,}"]
+            keys += [
+                swatch(theme.muted, "null (scaled down)", "dashed"),
+                swatch(theme.muted, "alternative"),
+                f"n = {n:,}",
+            ]
             self._legend.object = "".join(keys)
         if own:
             self._legend.object = swatch(theme.priors["local"], "HdBCS's own Bayes factors, for the edges found")

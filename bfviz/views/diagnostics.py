@@ -52,7 +52,7 @@ class DiagnosticsPage(View):
             "chains agree. ESS: how many independent samples the estimate is worth. Gap: between chains."
         )
         edges = parts.card(self._edges_title, self._table, parts.text(glossary, "muted"), grow=1.3)
-        self._details = parts.row(scatter, edges, sizing_mode="stretch_both", styles={"min-height": "0"})
+        self._details = parts.row(scatter, edges, sizing_mode="stretch_both")
         summary = parts.card("Can the result be trusted yet?", self._verdict, sizing_mode="stretch_width")
         return parts.column(summary, self._details, sizing_mode="stretch_both")
 

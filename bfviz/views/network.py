@@ -41,7 +41,7 @@ class Network(View):
         self._focus: str | None = None
         plot.on_pick(partial(setattr, store, "selection"))
         plot.on_move(store.move)
-        plot.slider.update(stylesheets=[parts.CSS], margin=(0, 8, 0, 0), width=170)
+        plot.slider.update(stylesheets=[parts.CSS], margin=(0, 8, 0, 0), width=140)
         plot.slider.on_change("value", lambda attr, old, new: setattr(store, "threshold", new))
         self._search = parts.field(
             pmui.AutocompleteInput,
@@ -76,7 +76,7 @@ class Network(View):
         )
         caption = parts.column(self._summary, self._legend, styles={"gap": "0"})
         footer = parts.row(pn.pane.Bokeh(plot.slider, margin=0), caption, self._in_full_screen)
-        return parts.card("Network", self._options, picture, footer, tools=tools, grow=2.4)
+        return parts.card("Network", self._options, picture, footer, tools=tools, grow=2.2)
 
     def _fold(self) -> None:
         if not self._options.objects:
@@ -154,7 +154,7 @@ class Network(View):
         hint = f"<b>{nothing} above {store.threshold:.2f}.</b><span>Lower the threshold, or try a smaller scale.</span>"
         self._hint.object = "" if len(edges if focus else passing) else hint
         linked = len({*passing.source, *passing.target})
-        summary = f"<b>{counted(len(passing), 'edge')}</b> among {linked:,} of {result.data.p:,} variables"
+        summary = f"<b>{counted(len(passing), 'edge')}</b> on {linked:,} of {result.data.p:,} variables"
         if len(passing) > MAX_EDGES_DRAWN:
             summary += f" (the first {MAX_EDGES_DRAWN:,} are drawn)"
         if result.measure == "weight":
@@ -162,7 +162,7 @@ class Network(View):
         elif result.measure == "frequency":
             summary += ". These are frequencies over runs, not posterior probabilities."
         elif len(passing):
-            summary += f". Expected false discovery rate {result.fdr(store.threshold):.1%}, if the model holds."
+            summary += f". If the model holds, expect {result.fdr(store.threshold):.1%} to be false (FDR)."
         self._summary.object = summary
         signs, present = palette.theme(store.dark).signs, set(passing["sign"])
         legend = [swatch(signs[sign], name) for sign, name in palette.SIGN_NAMES.items() if sign in present]

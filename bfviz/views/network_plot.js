@@ -13,15 +13,15 @@ function fill(source, rows, columns) {
 
 function gather() {
   const {name, x, y, colour} = nodes.data
-  const all = new Map(name.map((v, i) => [v, {name: v, index: i, x: x[i], y: y[i], colour: colour[i], degree: 0}]))
+  const all = new Map(name.map((v, i) => [v, {name: v, index: i, x: x[i], y: y[i], colour: colour[i], degree: 0, near: []}]))
   Object.assign(all.get(state.held?.name) ?? {}, state.held)
   const e = edges.data
   state.links = []
   for (let i = 0; i < e.source.length; i++) {
     const [a, b] = [all.get(e.source[i]), all.get(e.target[i])]
     if (!a || !b || e.probability[i] < slider.value - 1e-9) continue
-    a.degree++
-    b.degree++
+    a.degree = a.near.push(b)
+    b.degree = b.near.push(a)
     const byName = look(e.sign[i] > 0 ? "positive" : e.sign[i] < 0 ? "negative" : "unsigned")
     state.links.push({a, b, p: e.probability[i], log_bf: e.log_bf[i], colour: e.colour[i] || byName, arrow: e.arrow[i]})
   }
@@ -58,7 +58,7 @@ function fit(points) {
   y_range.setv({start: (y0 + y1 - perY * height) / 2, end: (y0 + y1 + perY * height) / 2})
 }
 
-// Each label takes the first free side of its node, best-connected nodes first. Zooming in makes room for the rest.
+// Each label takes the free side of its node that the fewest edges cross, best-connected nodes first. Zooming in makes room for the rest.
 function placeLabels(visible, diameter) {
   const size = look("size")
   const pen = (state.pen ??= document.createElement("canvas").getContext("2d"))
@@ -71,6 +71,12 @@ function placeLabels(visible, diameter) {
     const [across, up] = [w + diameter / 2 + 1, h + diameter / 2 + 1]
     const inward = Math.max(w - node.sx, Math.min(0, width - w - node.sx))
     const sides = [[inward, -up], [inward, up], [across, 0], [-across, 0], [w, -up], [-w, -up], [w, up], [-w, up]]
+    const crossings = ([dx, dy]) => node.near.slice(0, 12).filter((other) => {
+      const length = Math.hypot(other.sx - node.sx, other.sy - node.sy)
+      const [ux, uy] = [(other.sx - node.sx) / length, (other.sy - node.sy) / length]
+      return [1, 2, 3].some((k) => Math.abs(k * up * ux - dx) < w && Math.abs(k * up * uy - dy) < h)
+    }).length
+    sides.sort((a, b) => crossings(a) - crossings(b))
     const side = sides.find(([dx, dy]) => {
       const [x, y] = [node.sx + dx, node.sy + dy]
       if (x < w - 1 || x > width - w + 1 || y < h || y > height - h) return false

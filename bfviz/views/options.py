@@ -28,7 +28,8 @@ _LABELS = {
     "published": "As published",
     "required": "Required edges",
     "forbidden": "Forbidden edges",
-    "seconds": "Pause after, in seconds",
+    "seconds": "Budget in seconds",
+    "updates": "Budget in updates",
     "missing": "Missing cells",
 }
 _WORDS = {True: "yes", False: "no"}
@@ -74,7 +75,9 @@ def _input(name: str) -> Any:
         options = [*words, *_WORDS.values()] if kind is bool else list(words)
         return parts.field(pmui.Select, label, options=options, helper_text=text)
     if kind is tuple:
-        return parts.field(pmui.TextAreaInput, label, rows=2, helper_text="One pair a line, such as: a, b")
+        return parts.field(
+            pmui.TextAreaInput, label, rows=2, resizable=False, helper_text="One pair a line, such as: a, b"
+        )
     return parts.field(pmui.TextInput, label, helper_text=text)
 
 
@@ -120,7 +123,7 @@ def _for_model(settings: Settings) -> list[str]:
         "hdbcs": ["max_parents", "epsilon"],
     }[settings.model]
     own += ["runs"] * (settings.published and settings.model == "graph") + ["cycles"] * bool(settings.runs)
-    return [*own, "required", "forbidden", "chains", "seed", "seconds"]
+    return [*own, "required", "forbidden", "chains", "seed", "seconds", "updates"]
 
 
 class MoreOptions(View):

@@ -25,7 +25,7 @@ class Overview(View):
         self._slot = parts.column(sizing_mode="stretch_both", visible=False, grow=1.7)
         left = parts.column(self._network.layout, self._densities.layout, sizing_mode="stretch_both", grow=1.45)
         self._right = parts.column(self._cliques.layout, self._traces.layout, self._slot, sizing_mode="stretch_both")
-        return parts.row(left, self._right, sizing_mode="stretch_both", styles={"min-height": "0"})
+        return parts.row(left, self._right, sizing_mode="stretch_both")
 
     def refresh(self, changed: set[str]) -> None:
         presenting = self.store.presenting

@@ -12,7 +12,8 @@ from panel.viewable import Viewable
 
 CSS = files(__package__).joinpath("style.css").read_text(encoding="utf-8")
 GAP = 10
-SLIM = {"& .MuiInputBase-root": {"height": 30, "py": "0 !important"}}  # for an input beside a title
+_NO_SCROLL_BUTTON = ".scroll-button { display: none !important }"  # Panel's, unseen but given a gap
+SLIM = {"& .MuiInputBase-root": {"height": 28, "py": "0 !important"}}  # for an input beside a title
 MEASURES = {"probability": "Probability", "frequency": "Frequency over runs", "weight": "Search weight"}
 
 
@@ -51,16 +52,20 @@ def swatch(colour: str, label: str, shape: str = "line") -> str:
 
 def row(*objects: Any, **params: Any) -> pn.Row:
     """Things side by side, evenly spaced."""
-    styles = {"gap": f"{GAP}px", "align-items": "center"} | params.pop("styles", {})
+    styles = {"gap": f"{GAP}px"} | params.pop("styles", {})
     if params.get("sizing_mode") == "stretch_both":
-        styles["align-items"] = "stretch"
+        styles["min-height"] = "0"
+    else:
+        for each in objects:
+            each.align = "center" if each.align == "start" else each.align
     return pn.Row(*objects, styles=styles, **{"margin": 0, "sizing_mode": "stretch_width"} | params)
 
 
 def column(*objects: Any, grow: float = 1, **params: Any) -> pn.Column:
     """Things above one another, evenly spaced. If it stretches, it takes `grow` times the room of its neighbours."""
     styles = {"gap": f"{GAP}px", "min-width": "0", "min-height": "0"} | params.pop("styles", {})
-    sheets = params.pop("stylesheets", []) + [f":host {{ flex-grow: {grow} !important }}"] * (grow != 1)
+    sheets = [_NO_SCROLL_BUTTON, *params.pop("stylesheets", [])]
+    sheets += [f":host {{ flex-grow: {grow} !important }}"] * (grow != 1)
     return pn.Column(
         *objects, styles=styles, stylesheets=sheets, **{"margin": 0, "sizing_mode": "stretch_width"} | params
     )
@@ -69,7 +74,7 @@ def column(*objects: Any, grow: float = 1, **params: Any) -> pn.Column:
 def card(title: str | Viewable, *objects: Any, tools: Iterable[Viewable] = (), **params: Any) -> pn.Column:
     """A titled box, which fills its place unless given another sizing_mode. `tools` sit beside the title."""
     heading = text(escape(title), "title") if isinstance(title, str) else title
-    head = row(heading, *tools, min_height=32, styles={"gap": "6px"})
+    head = row(heading, *tools, min_height=30, styles={"gap": "6px"})
     params = {"sizing_mode": "stretch_both"} | params | {"styles": {"gap": "4px"} | params.get("styles", {})}
     return column(head, *objects, css_classes=["box"], stylesheets=[CSS], **params)
 
@@ -82,7 +87,9 @@ def button(label: str, action: Callable[[], Any], **params: Any) -> pmui.Button:
 def field(kind: type, label: str, **params: Any) -> Any:
     """A Material input, such as `pmui.Select`, at the dashboard's compact size."""
     sizing = None if "width" in params else "stretch_width"
-    return kind(label=label, **{"margin": 0, "size": "small", "sizing_mode": sizing} | params)
+    style = {"& .MuiInputBase-root:not(.MuiInputBase-multiline)": {"height": 32, "py": "0 !important"}}
+    style["& .MuiFormHelperText-root, & ~ .MuiFormHelperText-root"] = {"m": "2px 2px 4px", "lineHeight": 1.3}
+    return kind(label=label, **{"margin": 0, "size": "small", "sizing_mode": sizing, "sx": style} | params)
 
 
 def download(label: str, filename: str, content: Callable[[], bytes], **params: Any) -> pmui.FileDownload:

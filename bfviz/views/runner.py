@@ -89,7 +89,7 @@ class Runner:
         run = self._run = self._run or self._begin()
         if tuning := self._tuning.pop("wanted", None):
             run.retune(**tuning)
-            self._due = 0.0
+            self._due, self._past_budget = 0.0, False
         # A live run has no end unless it was given one, and Start carries on past an end that was reached.
         self._past_budget |= run.done
         budget = bool(run.settings.seconds or run.settings.updates) and not self._past_budget

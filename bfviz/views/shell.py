@@ -56,7 +56,8 @@ def _theme(dark: bool) -> dict[str, Any]:
         "typography": {"fontSize": 13, "button": {"textTransform": "none", "letterSpacing": 0}},
         "shape": {"borderRadius": 6},
         "components": {
-            name: {"styleOverrides": {"root": {"fontSize": "13px !important"}}} for name in ("MuiButton", "MuiToggleButton")
+            name: {"styleOverrides": {"root": {"fontSize": "13px !important"}}}
+            for name in ("MuiButton", "MuiToggleButton")
         },
     }
 
@@ -67,7 +68,9 @@ class Shell(View):
     def build(self) -> Viewable:
         store = self.store
         self._pages: dict[str, View] = {}
-        self._slots = {title: parts.column(sizing_mode="stretch_both", visible=False, css_classes=["page"]) for title in PAGES}
+        self._slots = {
+            title: parts.column(sizing_mode="stretch_both", visible=False, css_classes=["page"]) for title in PAGES
+        }
         tab_style = {"minHeight": 48, "& .MuiTab-root": {"minWidth": 0, "px": 1.75, "fontSize": 14, "color": "#C9D8E8"}}
         tab_style |= {"& .Mui-selected": {"color": "#fff !important"}, "& .MuiTabs-indicator": {"bgcolor": "#fff"}}
         self._menu = pmui.TabMenu(items=list(PAGES), active=0, margin=(0, 0, 0, 24), sx=tab_style)

@@ -5,12 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bfviz.data.dataset import listed
-from bfviz.data.files import stem_and_suffix
-from bfviz.errors import InputError
+from bfviz.data import main_file
 from bfviz.examples import EXAMPLES
-
-_COMPANIONS = (".bim", ".fam", ".map", ".cls", ".tbi", ".csi")  # Their readers find them beside the main file.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +22,8 @@ class Source:
 
     @classmethod
     def of_upload(cls, files: Sequence[Path]) -> "Source":
-        """The data in some files given together: the largest table, with any other as its sample annotations."""
-        tables = [path for path in files if stem_and_suffix(path)[1] not in _COMPANIONS] or list(files[:1])
-        tables.sort(key=lambda path: -path.stat().st_size)
-        if len(tables) > 2:
-            names = listed(path.name for path in tables)
-            raise InputError(f"{names} are separate tables. Upload one, with at most one file of sample annotations.")
-        return cls(tables[0], {"annotations": tables[1]} if tables[1:] else {}, uploads=(files,))
+        main, annotations = main_file(files)
+        return cls(main, {"annotations": annotations} if annotations else {}, uploads=(files,))
 
     @property
     def saved_run(self) -> bool:

@@ -45,7 +45,9 @@ def status_markup(store: Store) -> str:
     items = [f'<span class="state {state}">{state.capitalize()}</span>']
     items += [_progress(job.label, job.fraction, job.text) for job in jobs]
     if state == "running" and runner and (runner.fraction is not None or not result) and not jobs:
-        items.append(_progress(runner.stage.capitalize() or "Setting up the chains", runner.fraction))
+        items.append(
+            _progress(runner.stage or "Setting up the chains, and compiling them if this model is new", runner.fraction)
+        )
     if not result:
         return "".join(items) + ('<span class="muted">Choose a prior, and press Start.</span>' if not items[1:] else "")
     items.append(f"<span>{_duration(result.seconds)}</span>")

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
@@ -18,6 +19,7 @@ from bfviz.examples import EXAMPLES
 from bfviz.settings import DEFAULT_SCALE, Settings
 from bfviz.views import warmup
 from bfviz.views.jobs import Cancelled, Job, explained, in_background
+from bfviz.views.positions import LiveLayout
 from bfviz.views.runner import Runner
 from bfviz.views.sources import Source
 
@@ -212,6 +214,15 @@ class Store(param.Parameterized):
             if start:
                 self.start()
 
+    def copy(self) -> Store:
+        """A store of its own with the same data and run, which carries on from where this one is."""
+        twin = Store(page=self.page, dark=self.dark, threshold=self.threshold, kept=self.kept)
+        if self.data:
+            twin._use(self.source, self.dataset, self.data, self._prepared_with)
+        if self.result:
+            twin.adopt(self.snapshot())
+        return twin
+
     def configure(self, **options: Any) -> None:
         """Change settings. A new prior or scale retunes the run; anything else starts it afresh."""
         with self._lock:
@@ -268,7 +279,8 @@ class Store(param.Parameterized):
 
             return saved.reopen() if saved else Run(data, settings)
 
-        runner = Runner(begin, self._publish, self._fail, lambda: self.abandoned)
+        publish = partial(self._publish, LiveLayout(formed=bool(saved)))
+        runner = Runner(begin, publish, self._fail, lambda: self.abandoned)
         if saved and (saved.settings.prior, saved.settings.scale) != (settings.prior, settings.scale):
             runner.retune(prior=settings.prior, scale=settings.scale)
         return runner
@@ -299,8 +311,8 @@ class Store(param.Parameterized):
             raise InputError("There is no result yet. Press Start first.")
         return replace(result, positions=dict(self.positions))
 
-    def _publish(self, runner: Runner, result: Result) -> None:
-        placed = self._placed(result, self.positions, follow=result.diagnostics.warming or not self.result)
+    def _publish(self, layout: LiveLayout, runner: Runner, result: Result) -> None:
+        placed = layout.place(result, self.passing(result).head(MAX_EDGES_DRAWN), self.positions, self._dragged)
         with self._lock:
             if runner is self.runner:
                 self._move_to(placed)
@@ -320,21 +332,17 @@ class Store(param.Parameterized):
 
     def arrange(self, result: Result, afresh: bool = False) -> None:
         """Give a position to each variable that is drawn and has none, or, `afresh`, to all of them."""
+        from bfviz.layout import place
+
         if afresh:
             self._dragged = {}
-        self._move_to(self._placed(result, {} if afresh else self.positions))
+        self._move_to(place(self.passing(result).head(MAX_EDGES_DRAWN), {} if afresh else self.positions))
 
     def move(self, positions: Mapping[str, tuple[float, float]]) -> None:
         """Pin variables where the user has dragged them."""
         with self._lock:
             self._dragged = self._dragged | dict(positions)
             self._move_to(self.positions)
-
-    def _placed(self, result: Result, before: dict, follow: bool = False) -> dict:
-        from bfviz import layout
-
-        edges = self.passing(result).head(MAX_EDGES_DRAWN)
-        return layout.follow(edges, before, self._dragged) if follow else layout.place(edges, before)
 
     def _move_to(self, positions: dict) -> None:
         with self._lock:

@@ -5,6 +5,7 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from bokeh.models import NumeralTickFormatter
 from panel.viewable import Viewable
 
@@ -14,30 +15,30 @@ from bfviz.views.base import View
 from bfviz.views.curves import Curves, Line
 from bfviz.views.parts import swatch
 
-MAX_POINTS = 200  # for each curve
+STEPS = 60
+LEAST_RATE = 1e-4  # the foot of the logarithmic axis, which stands for this or less
 
 
-def _axes(y_format: str, figure: Any) -> None:
+def _axes(y_format: str, labels: dict[float, str], figure: Any) -> None:
     figure.xaxis.formatter = NumeralTickFormatter(format="0.[0]a")
     figure.xaxis.ticker.desired_num_ticks = 3
     figure.yaxis.formatter = NumeralTickFormatter(format=y_format)
+    figure.yaxis.major_label_overrides = labels
 
 
 class Traces(View):
     watches = ("result", "dark")
 
     def build(self) -> Viewable:
+        hint = "How often each kind of move is accepted will show here."
         self._rates = Curves(
-            "acceptance, by updates", "How often each kind of move is accepted.", partial(_axes, "0.[000]%")
+            "Acceptance rate, by updates", hint, partial(_axes, "0.[00]%", {LEAST_RATE: "≤0.01%"}), logy=True
         )
-        self._scores = Curves(
-            "log posterior, by updates", "Chains that agree settle at one level.", partial(_axes, "0,0.[0]")
-        )
+        hint = "Chains that agree will settle at one level here."
+        self._scores = Curves("Each chain's log posterior", hint, partial(_axes, "0,0.[0]", {}))
         self._legend = parts.text(kind="muted")
-        plots = parts.row(
-            self._rates.layout, self._scores.layout, sizing_mode="stretch_both", styles={"min-height": "0"}
-        )
-        return parts.card("Traces", plots, self._legend, grow=1 / 2.4)
+        plots = parts.row(self._rates.layout, self._scores.layout, sizing_mode="stretch_both")
+        return parts.card("Traces", plots, self._legend, grow=1 / 2.2)
 
     def refresh(self, changed: set[str]) -> None:
         result = self.store.result
@@ -46,21 +47,24 @@ class Traces(View):
             self._scores.show([])
             self._legend.object = ""
             return
-        trace = result.trace
+        # Equal steps of updates keep the cost flat, and pool the short early stretches, whose rates are mostly noise.
+        step = max(result.trace.updates.max(), 1) / STEPS
+        trace = result.trace.assign(updates=np.ceil(result.trace.updates / step) * step)
         moves = trace.drop(columns=["chain", "log_posterior"]).groupby("updates").mean().dropna(axis=1, how="all")
         colours = dict(zip(moves.columns, cycle(palette.GROUPS), strict=False))
-        rates = [_line(moves.index, moves[move], colour) for move, colour in colours.items()]
-        self._rates.show(rates, ylim=(0, None))
+        rates = [_line(moves[move].clip(LEAST_RATE), colour) for move, colour in colours.items()]
+        self._rates.show(rates, ylim=(0.7 * LEAST_RATE, 1.2))
         theme = palette.theme(self.store.dark)
         shades = cycle((theme.node, theme.accent, *palette.GROUPS[4:]))
-        scores = [_line(own.updates, own.log_posterior, next(shades)) for _, own in trace.groupby("chain")]
+        scores = trace.pivot_table("log_posterior", "updates", "chain", "last")
         # The first climb from the empty graph would flatten everything after it.
-        late = trace.log_posterior[trace.updates >= trace.updates.quantile(0.15)]
+        late = scores.iloc[len(scores) // 8 :].stack()
         margin = 0.15 * np.ptp(late) + 1
-        self._scores.show(scores, ylim=(late.min() - margin, late.max() + margin))
-        self._legend.object = " ".join(swatch(colour, move) for move, colour in colours.items())
+        lines = [_line(scores[chain], next(shades)) for chain in scores]
+        self._scores.show(lines, ylim=(late.min() - margin, late.max() + margin))
+        self._legend.object = " ".join(swatch(colour, move, "dot") for move, colour in colours.items())
 
 
-def _line(x: Any, y: Any, colour: str) -> Line:
-    step = -(-len(x) // MAX_POINTS)
-    return Line(np.asarray(x, float)[::step], np.asarray(y, float)[::step], colour)
+def _line(values: pd.Series, colour: str) -> Line:
+    known = values.dropna()
+    return Line(known.index.to_numpy(float), known.to_numpy(float), colour)
