@@ -22,12 +22,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def helper(function: F) -> F:
-    return register_jitable(**_OPTIONS)(function)
+def helper(function: F, **options: Any) -> F:
+    return register_jitable(**_OPTIONS | options)(function)
 
 
 def inline(function: F) -> F:
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return helper(function, forceinline=True)
 
 
 def kernel(function: F, **options: Any) -> F:

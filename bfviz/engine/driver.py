@@ -1,0 +1,197 @@
+"""The compiled loop that all the models share: tempering, the regional search, and counting what is sampled.
+
+Work is cut into visits, each some updates of one graph at one temperature. The cursor says where the loop is, even
+within a visit, so a run can stop after any number of updates and carry on as if it had not.
+
+A model supplies two helpers:
+
+    walk(walker, rows, status, beta, region, count, moves) -> (updates made, whether a row is running out of room)
+    list_parents(rows, parents, queue)      the graph as rows of parents
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bfviz.engine.jit import helper, inline, kernel
+from bfviz.engine.rng import below, bits, uniform
+from bfviz.engine.score import set_score
+from bfviz.engine.screen import draw_partner
+from bfviz.engine.state import EDGES, PRIOR, RANK, SCORE, Walker, fresh_marks
+from bfviz.engine.tally import Tally, nearly_full, record
+
+BEST, SCOUT, FIRST_RUNG = range(3)  # the best graph so far, the search's own, then the ladder's
+COOLING_STEPS = 14  # in which a melted region refreezes; two more quench it
+MAX_REGION = 12
+
+CURSOR = np.dtype(
+    [
+        ("searching", "i8"),
+        ("left", "i8"),  # updates left in this visit
+        ("step", "i8"),  # this visit's place in the scan of the ladder, or in the cooling of a region
+        ("batch", "i8"),
+        ("stride", "i8"),  # updates in a visit to a rung
+        ("cold_visits", "i8"),  # in each scan
+        ("scans", "i8"),
+        ("trips", "i8"),  # of a graph from the coldest rung to the hottest and back
+        ("region", "i8"),  # how many variables are melted; 0 for all
+        ("effort", "i8"),  # updates in each step of cooling
+        ("melt", "f8"),  # the inverse temperature that cooling starts from
+        ("hottest", "f8"),  # one at which even the strongest edge melts
+    ]
+)
+RUNG = np.dtype([("beta", "f8"), ("graph", "i8"), ("rejections", "f8")])
+
+
+class Replicas(NamedTuple):
+    rows: np.ndarray  # (graphs, rows, width)
+    status: np.ndarray  # (graphs, 4)
+    heading: np.ndarray  # (graphs,) 1 after the coldest rung, 2 after the hottest too
+    ladder: np.ndarray  # (rungs,) of RUNG, coldest first
+    cursor: np.ndarray  # (1,) of CURSOR
+    moves: np.ndarray  # (2, kinds, 2): at the true temperature and at others, proposed and accepted
+    parents: np.ndarray  # scratch: (p, WIDTH)
+
+
+@inline
+def pick_start(walker: Walker, region: int) -> tuple[int, int]:
+    """The kind of the next move, and the variable that it starts from."""
+    draw = bits(walker.rng)
+    share = draw >> 8 & 0xFFFFFFFFFF
+    start = walker.region[share * region >> 40] if region else share * len(walker.region) >> 40
+    return walker.kinds[draw & 255], start
+
+
+@inline
+def family_score(walker: Walker, parents: np.ndarray, v: int) -> float:
+    """f(parents + v) - f(parents), for a row of parents."""
+    k, members = parents[0], walker.shared
+    for j in range(k):
+        members[j] = parents[j + 1]
+    members[k] = v
+    total = 0.0
+    for size in range(max(k, 2), k + 2):
+        total = set_score(walker.score, members, size) - total
+    return total
+
+
+@helper
+def _copy(rows: np.ndarray, status: np.ndarray, source: int, target: int) -> None:
+    for v in range(rows.shape[1]):
+        for j in range(rows[source, v, 0] + 1):
+            rows[target, v, j] = rows[source, v, j]
+    for j in range(status.shape[1]):
+        status[target, j] = status[source, j]
+
+
+@inline
+def _lead(status: np.ndarray, graph: int) -> float:
+    """How far a graph's log posterior is above the best one's."""
+    return status[graph, SCORE] + status[graph, PRIOR] - status[BEST, SCORE] - status[BEST, PRIOR]
+
+
+@inline
+def _swap(walker: Walker, replicas: Replicas, cursor: Any) -> None:
+    """Non-reversible parallel tempering (Syed et al. 2022): even and odd neighbours swap in turn."""
+    ladder, status, heading = replicas.ladder, replicas.status, replicas.heading
+    for i in range(len(ladder) - 1):
+        colder, hotter = ladder[i].graph, ladder[i + 1].graph
+        gap = status[hotter, SCORE] - status[colder, SCORE]
+        gap += walker.rules.damping * (status[hotter, EDGES] - status[colder, EDGES])
+        chance = math.exp(min((ladder[i].beta - ladder[i + 1].beta) * gap, 0.0))
+        ladder[i].rejections += 1 - chance
+        if (i + cursor.scans) & 1 and uniform(walker.rng) < chance:
+            ladder[i].graph, ladder[i + 1].graph = hotter, colder
+    cursor.scans += 1
+    cursor.trips += heading[ladder[0].graph] == 2
+    heading[ladder[0].graph] = 1
+    if heading[ladder[-1].graph] == 1:
+        heading[ladder[-1].graph] = 2
+
+
+@inline
+def _choose_region(walker: Walker, rows: np.ndarray, cursor: Any) -> None:
+    """Grow a region along edges and screened pairs, and choose how hot to melt it and how slowly to cool it."""
+    rng, region, p = walker.rng, walker.region, len(walker.region)
+    mark = fresh_marks(walker, 1)
+    wanted = int((MAX_REGION + 1) ** uniform(rng))
+    v, size = below(rng, p), 0
+    for _ in range(4 * wanted):
+        if walker.marks[v] != mark and size < wanted:
+            walker.marks[v], region[size] = mark, v
+            size += 1
+        v = region[below(rng, size)]
+        row = v + p * below(rng, len(rows) // p)
+        if rows[row, 0] and below(rng, 4):
+            v = rows[row, 1 + below(rng, rows[row, 0])]
+        else:
+            v = draw_partner(walker.screen, rng, v)
+    cursor.region = size
+    cursor.effort = size * int(20 * 8 ** uniform(rng))
+    cursor.melt = cursor.hottest ** (0.3 + 0.7 * uniform(rng))
+
+
+def compile_model(name: str, walk: Callable, list_parents: Callable) -> tuple[Callable, Callable]:
+    """The `advance` and `measure` kernels around one model's moves."""
+
+    def advance(walker: Walker, replicas: Replicas, tally: Tally, count: int) -> tuple[int, bool]:
+        """Make `count` updates, or fewer if rows or tally need room first. Returns how many, and whether they do."""
+        rows, status, ladder, cursor = replicas.rows, replicas.status, replicas.ladder, replicas.cursor[0]
+        done, cramped = 0, False
+        while done < count and not cramped:
+            rung = max(cursor.step - cursor.cold_visits + 1, 0)
+            if cursor.searching:
+                if cursor.left == 0 and cursor.step == 0:
+                    _choose_region(walker, rows[SCOUT], cursor)
+                frozen = cursor.step - COOLING_STEPS + 1
+                beta = 3.0**frozen if frozen > 0 else cursor.melt ** (-frozen / (COOLING_STEPS - 1))
+                graph, region, length = SCOUT, cursor.region, cursor.effort
+            else:
+                beta, graph, region, length = ladder[rung].beta, ladder[rung].graph, 0, cursor.stride
+            if cursor.left == 0:
+                cursor.left = length
+            share, moves = min(cursor.left, count - done), replicas.moves[int(beta != 1)]
+            made, cramped = walk(walker, rows[graph], status[graph], beta, region, share, moves)
+            done += made
+            cursor.left -= made
+            if cursor.left:
+                continue
+            cursor.step += 1
+            lead = _lead(status, graph)
+            if lead > 1e-6:
+                _copy(rows, status, graph, BEST)
+            if cursor.searching:
+                if cursor.step == COOLING_STEPS + 2:
+                    cursor.step = 0
+                    if lead < -1e-6:
+                        _copy(rows, status, BEST, SCOUT)
+                continue
+            if rung == 0:
+                list_parents(rows[graph], replicas.parents, walker.queue)
+                record(tally, replicas.parents, cursor.batch, 1.0)
+                cramped |= nearly_full(tally)
+            if rung == len(ladder) - 1 and cursor.step >= cursor.cold_visits:
+                cursor.step = 0
+                _swap(walker, replicas, cursor)
+        return done, cramped
+
+    def measure(walker: Walker, rows: np.ndarray, status: np.ndarray, parents: np.ndarray) -> float:
+        """Work out a graph's status and parents afresh. Returns the score of its strongest family."""
+        list_parents(rows, parents, walker.queue)
+        rules = walker.rules
+        score = prior = strongest = 0.0
+        edges = rank = 0
+        for v in range(len(parents)):
+            gain = family_score(walker, parents[v], v)
+            score, strongest = score + gain, max(strongest, gain)
+            prior += rules.by_parents[parents[v, 0]]
+            edges, rank = edges + parents[v, 0], rank + (parents[v, 0] > 0)
+        status[SCORE], status[PRIOR] = score, prior + rules.by_rank[rank] + rules.by_edges[edges]
+        status[EDGES], status[RANK] = edges, rank
+        return strongest
+
+    for function in (advance, measure):  # numba files compiled code by name
+        function.__qualname__ = f"{name}_{function.__name__}"
+    return kernel(advance), kernel(measure)

@@ -1,0 +1,140 @@
+"""Independent chains in step. Between rounds it decides how much to search, the automatic scale, and convergence."""
+
+from concurrent.futures import Executor
+
+import numpy as np
+
+from bfviz.engine.driver import BEST
+from bfviz.engine.problem import Problem
+from bfviz.engine.rounds import TICKS, RoundChain
+from bfviz.engine.sampler import Sampler
+from bfviz.engine.summary import Estimates, Summary, estimate, estimate_all, tally_of
+from bfviz.engine.tally import EDGE, Tally
+
+WARM_ROUNDS = 4  # that always begin with a search
+LEAST_TICK = 2**17  # no run is judged on shorter ticks: about five million updates a chain
+LEAST_TRIPS = 8
+
+
+class Ensemble(Sampler):
+    """`auto` is the largest scale that empirical Bayes may choose, or 0 to leave the scale alone."""
+
+    SAVED = ("scale", "auto", "round", "rescaled", "converged")
+    lanes: list[RoundChain]
+
+    def __init__(self, problem: Problem, prior: int, scale: float, auto: float, chains: int, seed: int) -> None:
+        self.problem = problem
+        self.lanes = [RoundChain(problem, prior, scale, seed, number) for number in range(chains)]
+        self.retune(prior, scale, auto)
+
+    def retune(self, prior: int, scale: float, auto: float) -> None:
+        """Carry on from the current graphs and ladders, with fresh estimates."""
+        self.scale, self.auto, self.round, self.rescaled, self.converged = scale, auto, 0, False, False
+        for chain in self.lanes:
+            chain.set_prior(prior, scale)
+            chain.start_round(max(16 * self.problem.p, 512), 0 if self.problem.published else TICKS // 2, keep=False)
+
+    def advance(self, updates: int, executor: Executor) -> None:
+        if self.lanes[0].position == TICKS * self.lanes[0].tick:
+            self._next_round()
+        lane = self.lanes[0]
+        stretch = lane.tick * (TICKS // 8 if lane.tick >= LEAST_TICK else TICKS)
+        count = min(updates, stretch - lane.position % stretch)
+        self.advance_lanes([count] * len(self.lanes), executor)
+        # Judged only at fixed counts of updates, so that a run without a budget always stops at the same one.
+        self.converged = self.lanes[0].position % stretch == 0 and self._settled(estimate(self._tallies(), EDGE))
+
+    def _next_round(self) -> None:
+        chains = self.lanes
+        edges = estimate(self._tallies(), EDGE)
+        self.rescaled = bool(self.auto) and self._rescale()
+        self.round += 1
+        unsettled = edges.drift.max(initial=0) > 0.2 or not self._tempered(1)
+        if self.problem.published:
+            search = 0
+        elif self.round < WARM_ROUNDS or self.rescaled:
+            search = TICKS // 2
+        elif unsettled and max(chain.found for chain in chains) > 1:
+            search = TICKS * 3 // 4
+        else:
+            search = TICKS // 8 if unsettled or chains[0].tick < LEAST_TICK // 2 else 0
+        for chain in chains:
+            chain.start_round(2 * chain.tick, search, keep=True)
+
+    def _rescale(self) -> bool:
+        """Move to the scale at which the best graph of any chain is most probable. Says whether that is a change."""
+        floor = self.auto * min(10 / self.problem.n, 1)
+        grid = np.geomspace(self.auto, floor, 2 + int(12 * np.log10(self.auto / floor)))
+        scales = np.r_[self.scale, np.clip([float(f"{scale:.2g}") for scale in grid[1:]], floor, self.auto), self.auto]
+        fits = np.max([chain.best_at(scales) for chain in self.lanes], axis=0)
+        scale = (
+            self.auto if fits.max() <= 0 else float(scales[fits.argmax()] if fits.max() > fits[0] + 0.1 else self.scale)
+        )
+        changed, self.scale = scale != self.scale, scale
+        for chain in self.lanes if changed else ():
+            chain.set_prior(chain.prior, scale)
+        return changed
+
+    def _tallies(self) -> list[Tally]:
+        """Until a chain has a sample, its best graph stands in."""
+        return [
+            chain.tally
+            if chain.tally.samples.any()
+            else tally_of(chain.parents()[None], np.ones(1), chain.model.directed)
+            for chain in self.lanes
+        ]
+
+    def _tempered(self, trips: int) -> bool:
+        """Whether every chain that has a ladder has been up and down it this often."""
+        return all(chain.trips >= trips or len(chain.replicas.ladder) == 1 for chain in self.lanes)
+
+    def _settled(self, edges: Estimates) -> bool:
+        lane = self.lanes[0]
+        ripe = (
+            self.round >= WARM_ROUNDS and lane.tick >= LEAST_TICK and not self.rescaled and not lane.cursor["searching"]
+        )
+        return bool(ripe) and self._tempered(LEAST_TRIPS) and edges.agree()
+
+    @property
+    def stage(self) -> str:  # type: ignore[override]
+        return (
+            "Warming up"
+            if self.round < WARM_ROUNDS
+            else "Searching"
+            if self.lanes[0].cursor["searching"]
+            else "Sampling"
+        )
+
+    def summary(self) -> Summary:
+        chains = self.lanes
+        edges, arcs, cliques = estimate_all(self._tallies())
+        leader = max(chains, key=RoundChain.log_posterior)
+        best = leader.parents()
+        graphs = np.concatenate([chain.graphs for chain in chains])
+        proposed, accepted = sum(chain.replicas.moves[0] for chain in chains).T  # type: ignore[union-attr]
+        return Summary(
+            edges,
+            arcs,
+            cliques,
+            best,
+            leader.log_posterior(),
+            graphs if len(graphs) else best[None],
+            leader.walker.score,
+            converged=self._settled(edges),
+            warming=self.round < WARM_ROUNDS or self.rescaled,
+            capped=self._capped(leader, best),
+            round_trips=[chain.trips for chain in chains],
+            rungs=[len(chain.replicas.ladder) for chain in chains],
+            traces=[np.r_[c.trace, [c.trace_point()]] if c.position % c.tick else c.trace for c in chains],
+            acceptance=dict(zip(leader.model.moves, (accepted / proposed.clip(1)).tolist(), strict=True)),
+        )
+
+    def _capped(self, chain: RoundChain, best: np.ndarray) -> bool:
+        problem = self.problem
+        if best[:, 0].max() + 1 < problem.limit or problem.limit >= problem.p:
+            return False
+        if problem.model_name != "graph":
+            return True
+        from bfviz.engine.graph import held_back
+
+        return held_back(chain.walker, chain.replicas.rows[BEST])

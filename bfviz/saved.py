@@ -1,0 +1,73 @@
+"""Saved runs: a zip archive of one JSON record and plain arrays. docs/saved-runs.md describes the format."""
+
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+import bfviz
+from bfviz.data import Prepared
+from bfviz.errors import InputError
+from bfviz.files import replacing
+from bfviz.result import Result
+from bfviz.run import Run
+from bfviz.settings import Settings
+
+FORMAT = 1
+MOST_BYTES = 4 * 2**30  # unpacked
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, AttributeError, RuntimeError)
+
+
+def save_run(result: Result, path: str | os.PathLike[str]) -> None:
+    record = {
+        "format": FORMAT,
+        "versions": {"bfviz": bfviz.__version__} | {name: version(name) for name in ("numba", "numpy", "scipy")},
+        "settings": asdict(result.settings),
+        "updates": result.updates,
+        "seconds": result.seconds,
+        "positions": {name: [float(x), float(y)] for name, (x, y) in result.positions.items()},
+        "data": result.data.record(),
+    }
+    arrays = {"values": result.data.values} | {f"state/{name}": array for name, array in result.chain_state().items()}
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("run.json", json.dumps(record))
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, array, allow_pickle=False)
+
+
+def open_run(path: str | os.PathLike[str]) -> Result:
+    """The result that `Result.save` wrote, ready to show or to resume."""
+    name = Path(path).name
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _read(archive, name)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror or error}. Check the path and the file.") from error
+    except _DAMAGE as error:
+        raise InputError(f"{name} is damaged, or is not a saved bfviz run ({error}). Use another copy.") from error
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> Result:
+    if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+        raise InputError(f"{name} unpacks to more than the limit of {MOST_BYTES >> 30} GiB. It is not a saved run.")
+    record = json.loads(archive.read("run.json"))
+    if record["format"] != FORMAT:
+        raise InputError(f"{name} has format {record['format']}, from a newer bfviz. Upgrade bfviz to open it.")
+    arrays = {}
+    for member in archive.namelist():
+        if member.endswith(".npy"):
+            with archive.open(member) as file:
+                arrays[member.removesuffix(".npy")] = np.lib.format.read_array(file, allow_pickle=False)
+    data = Prepared.from_record(record["data"], arrays.pop("values"))
+    state = {key.removeprefix("state/"): array for key, array in arrays.items()}
+    run = Run(data, Settings(**record["settings"]))
+    run.restore(state, int(record["updates"]), float(record["seconds"]))
+    return replace(run.result(), positions={key: (float(x), float(y)) for key, (x, y) in record["positions"].items()})
