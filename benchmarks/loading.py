@@ -48,7 +48,7 @@ def write_vcf(path: Path, people: int, snps: int) -> None:
     calls = np.array(["0/0", "0/1", "1/1"])
     with path.open("w") as file:
         file.write('##fileformat=VCFv4.2\n##contig=<ID=1>\n##FORMAT=<ID=GT,Number=1,Type=String,Description="">\n')
-        print(*"#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT".split(), *range(people), sep="\t", file=file)
+        print("#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *range(people), sep="\t", file=file)
         for i, row in enumerate(genotypes(people, snps)):
             file.write(f"1\t{i + 1}\trs{i}\tA\tG\t.\t.\t.\tGT\t" + "\t".join(calls[row].tolist()) + "\n")
 
@@ -77,10 +77,9 @@ def measure(path: str) -> None:
     data = load(path)
     loaded = time.perf_counter()
     prepare(data, Settings())
+    prepared, size = time.perf_counter(), Path(path).stat().st_size / 2**20
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(
-        f"{Path(path).stat().st_size / 2**20:.0f} | {loaded - start:.2f} | {time.perf_counter() - loaded:.2f} | {peak:.0f}"
-    )
+    print(f"{size:.0f} | {loaded - start:.2f} | {prepared - loaded:.2f} | {peak:.0f}")
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ def vcf_text(records):
 
 
 def write_all(folder):
-    from anndata import AnnData
+    from anndata import AnnData, settings
     from bed_reader import to_bed
 
     table = GENES.to_csv(sep="\t", lineterminator="\n")
@@ -60,5 +60,6 @@ def write_all(folder):
     GENES.to_excel(folder / "genes.xlsx")
     GENES.to_parquet(folder / "genes.parquet")
     classes = pd.DataFrame({"class": pd.Categorical(["ALL"] * 3 + ["AML"] * 3)}, GENES.columns)
-    AnnData(GENES.T.to_numpy(), classes, GENES[[]]).write_h5ad(folder / "genes.h5ad")
+    with settings.override(allow_write_nullable_strings=True):
+        AnnData(GENES.T.to_numpy(), classes, GENES[[]]).write_h5ad(folder / "genes.h5ad")
     return folder

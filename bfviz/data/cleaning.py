@@ -58,7 +58,7 @@ def years_of(texts: list[str]) -> np.ndarray | None:
     plain = [" ".join(part if part.isdigit() else part[:3] for part in re.findall(r"\w+", text)) for text in plain]
     readings = [pd.to_datetime(plain, format=order, errors="coerce") for order in _DATE_ORDERS]
     fitting = [dates for dates in readings if not dates.hasnans]
-    return (fitting[0].year + (fitting[0].dayofyear - 1) / 366).to_numpy() if len(fitting) == 1 else None
+    return (fitting[0].year + (fitting[0].day_of_year - 1) / 366).to_numpy() if len(fitting) == 1 else None
 
 
 def unique_names(names: Iterable[object], notes: list[str], what: str = "variable") -> list[str]:
@@ -130,6 +130,9 @@ def _texts(
     columns, strays, missing = {}, dict[str, str](), {"", *missing}
     missing_numbers = [number_of(code) for code in missing]
     for place, cells in frame.items():
+        if cells.dtype.kind == "m":
+            columns[place] = cells.dt.total_seconds().to_numpy()
+            continue
         try:
             codes, distinct = cells.array.factorize()
         except TypeError:  # lists, dicts and arrays in cells

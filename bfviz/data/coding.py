@@ -44,6 +44,11 @@ class Coding:
         return codes
 
 
+def absent(values: np.ndarray) -> np.ndarray:
+    """Which codes or normal scores are missing."""
+    return np.isnan(values) if values.dtype.kind == "f" else values < 0
+
+
 def automatic_levels(rows: int) -> int:
     """More rows need more levels: a coarse cut leaves dependence behind, which enough rows show as false edges."""
     return 2 if rows < 300 else 3 if rows <= 2000 else 4
@@ -105,8 +110,9 @@ def _span_labels(spans: list[tuple[float, float]]) -> list[str]:
 def continuous(ordered: np.ndarray, starts: list[int], labels: list[str] | None) -> Coding:
     """The coding of a Gaussian variable, which must not be mostly one value."""
     largest = 1 if len(starts) > len(ordered) else np.diff(starts).max()
-    # Few levels have no tail beside the tie, so they stay near enough to normal for longer.
-    if largest > len(ordered) * (0.75 if len(starts) - 1 <= FEW_VALUES else 0.5):
+    # Few levels have no tail beside the tie, so they are near enough to normal while the other rows are many.
+    others = min(0.25, max(0.15, (3 / len(ordered)) ** 0.5)) if len(starts) - 1 <= FEW_VALUES else 0.5
+    if largest > len(ordered) * (1 - others):
         raise Unusable("with mostly one value, which the Gaussian model cannot use")
     points = ordered[np.rint(QUANTILES * (len(ordered) - 1)).astype(int)].tolist()
     return Coding("continuous", points, labels or [])
@@ -121,10 +127,10 @@ def mid_ranks(values: np.ndarray) -> np.ndarray:
     starts = np.flatnonzero(first)
     lengths = np.diff(starts, append=first.size)
     middles = np.repeat(starts % values.shape[1] + lengths / 2, lengths).reshape(values.shape)
-    absent = np.isnan(values)
+    gaps = np.isnan(values)
     ranks = np.empty(values.shape)
-    np.put_along_axis(ranks, order, middles / np.maximum(1, (~absent).sum(axis=1, keepdims=True)), axis=1)
-    ranks[absent] = np.nan
+    np.put_along_axis(ranks, order, middles / np.maximum(1, (~gaps).sum(axis=1, keepdims=True)), axis=1)
+    ranks[gaps] = np.nan
     return ranks
 
 

@@ -62,7 +62,9 @@ class Columns:
             return False
         counts = np.bincount(codes[codes >= 0], minlength=len(texts)).tolist()
         keys = level_keys(texts)
-        spelling = {keys[j]: texts[j] for j in np.argsort(counts, kind="stable") if keys[j] is not None}
+        spelling = {
+            keys[j]: texts[j] for j in np.lexsort(([-len(text) for text in texts], counts)) if keys[j] is not None
+        }
         order = sorted(spelling, key=str)
         pairs = allele_pairs(texts)
         alleles = commonest_first(pairs, counts) if pairs else []

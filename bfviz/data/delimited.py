@@ -108,15 +108,17 @@ def _header_place(lines: list[str], separator: str, comments: int) -> int:
     filled = [sum(map(bool, fields(line, separator))) for line in lines]
     usual = float(np.median(filled[comments:][-50:] or [0]))
     width = Counter(_width(line, separator) for line in lines[comments:] or lines).most_common(1)[0][0]
-    for place in range(comments, len(lines)):
-        full = filled[place] > max(1, usual / 2) or (filled[place] >= usual - 1 and place == len(lines) - 1)
-        if full and _width(lines[place], separator) >= width - 1:
-            if place == comments > 0 and filled[place - 1] == width == _width(lines[place - 1], separator):
-                above, here = (fields(lines[i], separator) for i in (place - 1, place))
-                if not lines[place - 1].startswith("# ") or _numbers(here) > _numbers(above) == 0:
-                    return place - 1  # a header such as "#OTU ID"
-            return place
-    return min(comments, len(lines) - 1)
+    wide = (i for i in range(comments, len(lines)) if _width(lines[i], separator) >= width - 1)
+    place = next((i for i in wide if filled[i] > max(1, usual / 2)), min(comments, len(lines) - 1))
+    above, here, below, further = (
+        _numbers(fields(lines[i], separator)) if 0 <= i < len(lines) else 0 for i in range(place - 1, place + 3)
+    )
+    fits = place == comments > 0 and filled[place - 1] == width == _width(lines[place - 1], separator)
+    if fits and (not lines[place - 1].startswith("# ") or here > above == 0):
+        return place - 1  # a header such as "#OTU ID"
+    if below == 0 and further > 0 and filled[place + 1] > filled[place]:
+        return place + 1  # this line is a title with commas, or names groups of columns
+    return place
 
 
 def _numbers(cells: list[str]) -> int:

@@ -10,7 +10,8 @@ import pandas as pd
 from bfviz.data.cleaning import is_number
 
 NO_ALLELE = ("0", "-9", "-1", ".", "-", "N", "?")
-_PAIR = re.compile(r"([ACGTDIBN0?-])[/|: ]?([ACGTDIBN0?-])|([\d.])[/|]([\d.])")
+_LETTERS = re.compile(r"([ACGTDIBN0?.-])[/|: ]?([ACGTDIBN0?.-])")
+_NUMBERED = re.compile(r"([\d.])[/|]([\d.])")
 _SNP_NAME = re.compile(r"rs\d|snp|(chr)?\w\w?:\d", re.I)
 _NO_CALL = ("0", "-9", "-1", ".", "-", "---", "?", "N", "NC", "NOCALL", "NO CALL")
 
@@ -18,10 +19,13 @@ _NO_CALL = ("0", "-9", "-1", ".", "-", "---", "?", "N", "NC", "NOCALL", "NO CALL
 def allele_pairs(texts: Sequence[str]) -> list[tuple[str, str] | None] | None:
     """Each text's two alleles, sorted, or None for a failed call. None in all if the texts are not genotypes."""
     pairs: list[tuple[str, str] | None] = []
+    numbered = any(
+        text in ("0/1", "1/0", "0|1", "1|0", "1/1", "1|1") for text in texts
+    )  # as in VCF, where 0 is an allele
+    pattern, failed = (_NUMBERED, (".",)) if numbered else (_LETTERS, NO_ALLELE)
     for text in map(str.upper, texts):
-        if match := _PAIR.fullmatch(text):
-            a, b = sorted(filter(None, match.groups()))
-            failed = (".",) if match[3] else NO_ALLELE
+        if match := pattern.fullmatch(text):
+            a, b = sorted(match.groups())
             pairs.append(None if a in failed or b in failed else (a, b))
         elif text in _NO_CALL:
             pairs.append(None)

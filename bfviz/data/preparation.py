@@ -36,7 +36,7 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
         measured, extra = choosing.find(table.names, settings.variables, notes), []
     elif settings.variables and not settings.associated_with:
         measured = choosing.by_variability(table, measured, notes)
-    extremes = _rank(data, coder, notes)
+    ranked = _rank(data, coder, notes)
     group = merge_replicates(table, data.frame.index, settings.group, notes)
     measured, extra = ([i for i in places if i != group] for places in (measured, extra))
     codings = _choose(coder, measured, extra, notes)
@@ -57,8 +57,7 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
         notes,
         data.name,
         data.options,
-        ranked_among=list(extremes),
-        extremes={name: extremes[name] for name in names if extremes.get(name, [None, None]) != [None, None]},
+        ranking=ranked,
         alleles={name: list(data.alleles[name]) for name in names if name in data.alleles},
         set_aside={table.names[i]: reason for i, reason in coder.aside.items()},
     )
@@ -151,37 +150,18 @@ def _overrides(table: Columns, settings: Settings) -> dict[int, str | int]:
     return overrides
 
 
-def _rank(data: Dataset, coder: _Coder, notes: list[str]) -> dict[str, list[float | None]]:
-    """Rank within samples if that is asked for or suits the data, and give each ranked gene's tied extremes."""
+def _rank(data: Dataset, coder: _Coder, notes: list[str]) -> ranking.Ranking | None:
+    """Rank within samples if that is asked for or suits the data."""
     table, asked = coder.table, coder.settings.rank_samples
     other = {*data.annotations, coder.settings.group}
     places = [i for i, name in enumerate(table.names) if name not in other and i not in table.labels]
-    places = [i for i in places if coder.overrides.get(i) not in ("categorical", "ignore")]
-    if not asked or asked == "auto" and (len(places) < ranking.LEAST_GENES or data.alleles):
-        return {}
-    if len(places) < 2:
+    genes = np.array([i for i in places if coder.overrides.get(i) not in ("categorical", "ignore")], int)
+    if not asked or asked == "auto" and (data.alleles or not ranking.suits(table, genes, data.expression, notes)):
+        return None
+    if len(genes) < 2:
         raise InputError("rank_samples needs several columns of numbers. Leave it out for these data.")
-    some = table.values[places[:: 1 + len(places) // 1000]]
-    if asked == "auto":
-        if len(np.unique(some[:, :1000])) <= 10:  # genotypes or other codes
-            return {}
-        if ranking.is_centred(some):
-            notes += ["The genes are already centred, so samples were not ranked."] * data.expression
-            return {}
-        if not data.expression:
-            notes.append("Samples were not ranked. If these are raw counts or intensities, set rank_samples.")
-            return {}
-    genes = np.array(places)
-    extremes = np.vstack(
-        [ranking.tied_extremes(table.values[genes[b]]) for b in coding.blocks(len(genes), some.shape[1])]
-    )
-    ranking.rank_within_samples(table.values, genes, extremes)
-    coder.ranked = set(places)
-    notes.append(
-        f"Values were ranked within each sample, over {len(genes):,} variables. To keep them, turn rank_samples off."
-    )
-    plain = np.where(np.isnan(extremes), np.array(None), extremes).tolist()
-    return {table.names[i]: pair for i, pair in zip(places, plain, strict=True)}
+    coder.ranked = set(genes.tolist())
+    return asked == "auto" and ranking.thin_if_sparse(table, genes, notes) or ranking.rank(table, genes, notes)
 
 
 def _choose(coder: _Coder, measured: list[int], extra: list[int], notes: list[str]) -> dict[int, Coding]:
@@ -213,7 +193,7 @@ def _choose(coder: _Coder, measured: list[int], extra: list[int], notes: list[st
 def _drop_incomplete(coder: _Coder, codings: dict[int, Coding], notes: list[str]) -> dict[int, Coding]:
     """Drop rows until none has a missing cell: fewer rows can make another level rare, or a column constant."""
     before = coder.table.values.shape[1]
-    while (incomplete := _absent(coder.values(codings)).any(axis=0)).any():
+    while (incomplete := coding.absent(coder.values(codings)).any(axis=0)).any():
         if (~incomplete).sum() < 3:
             raise InputError('Almost every row has a missing cell. Set missing to "impute", or choose fewer variables.')
         coder.table.values = coder.table.values[:, ~incomplete]
@@ -223,14 +203,10 @@ def _drop_incomplete(coder: _Coder, codings: dict[int, Coding], notes: list[str]
     return codings
 
 
-def _absent(values: np.ndarray) -> np.ndarray:
-    return np.isnan(values) if values.dtype.kind == "f" else values < 0
-
-
 def _remarks(coder: _Coder, codings: dict[int, Coding], values: np.ndarray) -> list[str]:
     """Notes on what the coding did, and on what it leaves the data unable to show."""
     table, rows, notes = coder.table, values.shape[1], []
-    absent = _absent(values)
+    absent = coding.absent(values)
     gaps = dict(zip(codings, absent.sum(axis=1).tolist(), strict=True))
     if coder.settings.gaussian:
         notes.append("Each variable was replaced by its normal scores.")
@@ -253,8 +229,8 @@ def _remarks(coder: _Coder, codings: dict[int, Coding], values: np.ndarray) -> l
     return notes
 
 
-def _lost(raw: np.ndarray, coding: Coding, gaps: int) -> bool:
-    return coding.missing_level or gaps > np.isnan(raw).sum()
+def _lost(raw: np.ndarray, used: Coding, gaps: int) -> bool:
+    return used.missing_level or gaps > np.isnan(raw).sum()
 
 
 def _strangers(absent: np.ndarray, names: list[str]) -> str:

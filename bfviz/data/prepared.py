@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from bfviz.data.cleaning import number_of, text_of, years_of
-from bfviz.data.coding import QUANTILES, Coding
+from bfviz.data.coding import QUANTILES, Coding, absent
 from bfviz.data.columns import Columns, level_keys
 from bfviz.data.dataset import Dataset, counted, listed
 from bfviz.data.loading import Source, read
-from bfviz.data.ranking import rank_within_samples
+from bfviz.data.ranking import Ranking
 from bfviz.errors import InputError
 
 _TYPES = {"text": "text", "number": "number", "cut": "cut number", "continuous": "continuous"}
@@ -28,8 +28,7 @@ class Prepared:
     notes: list[str] = field(default_factory=list)
     source: str = ""
     load_options: dict[str, Any] = field(default_factory=dict)
-    ranked_among: list[str] = field(default_factory=list)  # the genes that each sample was ranked over
-    extremes: dict[str, list[float | None]] = field(default_factory=dict)  # ranked variable -> tied floor and ceiling
+    ranking: Ranking | None = None
     alleles: dict[str, list[str]] = field(default_factory=dict)  # SNP -> counted and other allele
     set_aside: dict[str, str] = field(default_factory=dict)  # column -> why
 
@@ -67,9 +66,9 @@ class Prepared:
 
     def describe(self) -> pd.DataFrame:
         """A row for each variable: variable, type, levels, labels, histogram (counts) and missing (a share)."""
-        absent = np.isnan(self.values) if self.gaussian else self.values < 0
+        missing = absent(self.values)
         histograms = []
-        for coding, values, gaps in zip(self.codings, self.values, absent, strict=True):
+        for coding, values, gaps in zip(self.codings, self.values, missing, strict=True):
             if self.gaussian:
                 below = np.interp(np.linspace(coding.points[0], coding.points[-1], 11)[1:], coding.points, QUANTILES)
                 histograms.append(np.diff(np.rint(below * (~gaps).sum()), prepend=0).astype(int).tolist())
@@ -82,18 +81,22 @@ class Prepared:
                 "levels": self.levels,
                 "labels": self.labels,
                 "histogram": histograms,
-                "missing": absent.mean(axis=1),
+                "missing": missing.mean(axis=1),
             }
         )
 
     def record(self) -> dict[str, Any]:
         """Everything but `values`, as plain JSON values."""
         plain = {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "values"}
-        return plain | {"codings": [vars(coding) for coding in self.codings]}
+        return plain | {
+            "codings": [vars(coding) for coding in self.codings],
+            "ranking": self.ranking and vars(self.ranking),
+        }
 
     @classmethod
     def from_record(cls, record: dict[str, Any], values: np.ndarray) -> "Prepared":
         parts: dict[str, Any] = {**record, "codings": [Coding(**coding) for coding in record["codings"]]}
+        parts["ranking"] = record["ranking"] and Ranking(**record["ranking"])
         return cls(values=values, **parts)
 
     def encode(self, rows: Dataset | Source) -> tuple[np.ndarray, list[str]]:
@@ -102,11 +105,11 @@ class Prepared:
         notes = list(data.notes)
         table = Columns.of(data.frame, notes)
         places = {name: i for i, name in enumerate(table.names)}
-        absent = [name for name in self.names if name not in places]
-        if len(absent) == self.p:
+        lacking = [name for name in self.names if name not in places]
+        if len(lacking) == self.p:
             raise InputError(f"The new samples have none of the network's variables, such as {listed(self.names, 3)}.")
-        if self.ranked_among:
-            self._rank(table, places)
+        if self.ranking:
+            self.ranking.apply(table)
         values = np.full((self.p, len(data.frame)), np.nan if self.gaussian else -1, self.values.dtype)
         unseen = []
         for row, (name, coding) in enumerate(zip(self.names, self.codings, strict=True)):
@@ -117,10 +120,10 @@ class Prepared:
                 (one, other), (new_one, new_other) = self.alleles[name], data.alleles[name]
                 cells = 2 - cells if one != new_one and (one == new_other or other == new_one) else cells
             values[row] = coding.encode(cells)
-            if ((np.isnan(values[row]) if self.gaussian else values[row] < 0) & ~np.isnan(table.values[i])).any():
+            if (absent(values[row]) & ~np.isnan(table.values[i])).any():
                 unseen.append(name)
-        if absent:
-            notes.append(f"The new samples lack {counted(len(absent), 'variable')}: {listed(absent)}.")
+        if lacking:
+            notes.append(f"The new samples lack {counted(len(lacking), 'variable')}: {listed(lacking)}.")
         if unseen:
             notes.append(f"Levels that the network has not seen count as missing, in {listed(unseen)}.")
         return values, notes
@@ -130,16 +133,6 @@ class Prepared:
         options: dict[str, Any] = {"missing_values": self.load_options.get("missing_values"), "only": {*self.names}}
         data = read(rows, samples="rows", **options)
         return read(rows, samples="columns", **options) if set(self.names).isdisjoint(data.frame.columns) else data
-
-    def _rank(self, table: Columns, places: dict[str, int]) -> None:
-        genes = [name for name in self.ranked_among if name in places and places[name] not in table.labels]
-        if len(genes) < 0.9 * len(self.ranked_among):
-            raise InputError(
-                f"The network's samples were ranked over {len(self.ranked_among):,} genes, and the new ones have "
-                f"{len(genes):,} of them. Give all the genes, or fit again with rank_samples off."
-            )
-        extremes = np.array([self.extremes.get(name, [None, None]) for name in genes], float)
-        rank_within_samples(table.values, np.array([places[name] for name in genes]), extremes)
 
 
 def _as_trained(cells: np.ndarray, labels: list[str] | None, coding: Coding) -> np.ndarray:
@@ -153,11 +146,10 @@ def _as_trained(cells: np.ndarray, labels: list[str] | None, coding: Coding) -> 
         numbers = [number_of(text) for text in texts] if years is None else years.tolist()
     else:
         points = coding.points if coding.kind == "text" else range(len(coding.labels))
-        keys = level_keys(coding.labels[: len(points)] + texts)
-        if not set(keys[: len(points)]) >= set(
-            level_keys(coding.labels[: len(points)])
-        ):  # a stranger changed the reading
-            keys = [text.casefold() for text in coding.labels[: len(points)] + texts]
-        known = dict(zip(keys, points, strict=False))
-        numbers = [known.get(key, np.inf if coding.kind == "text" and key else np.nan) for key in keys[len(points) :]]
+        numbers = []
+        for text in texts:  # one at a time, or a stray word would stop AG from being read as a genotype
+            *known, key = level_keys([*coding.labels[: len(points)], text])
+            numbers.append(
+                points[known.index(key)] if key in known else np.inf if key and coding.kind == "text" else np.nan
+            )
     return np.array([*numbers, np.nan])[inverse]

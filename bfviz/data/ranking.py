@@ -1,23 +1,106 @@
-"""Ranks within each sample, which remove differences in sequencing depth and array brightness."""
+"""Making samples comparable, whatever their sequencing depth or array brightness."""
 
 import warnings
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from bfviz.data.coding import blocks, mid_ranks
+from bfviz.data.columns import Columns
+from bfviz.errors import InputError
 
 LEAST_GENES = 1000
+_FEW_ZEROS = 8  # in the average gene: too few to show as an edge
 
 
-def is_centred(genes: np.ndarray) -> bool:
-    """Whether each gene's level has been removed, so that ranks across genes would mean nothing."""
-    some = genes[:: max(1, len(genes) // 1000)]
+@dataclass
+class Ranking:
+    """How samples were made comparable, so that new ones can be: by ranks or, if `depth` is set, by thinning."""
+
+    genes: list[str]
+    extremes: dict[str, list[float | None]] = field(default_factory=dict)  # floor and ceiling, where tied
+    depth: float | None = None  # the total that sparse counts were thinned to
+    dominant: list[str] = field(default_factory=list)  # genes left out of that total, which each would sway
+
+    def apply(self, table: Columns) -> None:
+        places = {name: i for i, name in enumerate(table.names) if i not in table.labels}
+        names = [name for name in self.genes if name in places]
+        if len(names) < 0.9 * len(self.genes):
+            raise InputError(
+                f"The network's samples were ranked over {len(self.genes):,} genes, and the new ones have "
+                f"{len(names):,} of them. Give all the genes, or fit again with rank_samples off."
+            )
+        genes = np.array([places[name] for name in names])
+        if self.depth:
+            _thin(table.values, genes, _totals(table.values, genes[~np.isin(names, self.dominant)]), self.depth)
+        else:
+            _to_ranks(table.values, genes, np.array([self.extremes.get(name, [None, None]) for name in names], float))
+
+
+def suits(table: Columns, genes: np.ndarray, expression: bool, notes: list[str]) -> bool:
+    """Whether these columns are a whole expression matrix that still has each gene's level."""
+    if len(genes) < LEAST_GENES:
+        return False
+    some = table.values[genes[:: 1 + len(genes) // 1000], :500]
+    if len(np.unique(some)) <= 10:  # genotypes or other codes
+        return False
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         offset = np.abs(np.nanmean(some, axis=1)) / np.nanstd(some, axis=1)
-        return bool(np.nanmedian(offset) < 0.3 and np.nanmean(some < 0) > 0.2)
+        if np.nanmedian(offset) < 0.3 and (some < 0).mean() > 0.2:
+            notes += ["The genes are already centred, so samples were not ranked."] * expression
+            return False
+        # With samples in rows, the sign of raw counts or intensities is that all genes rise and fall together.
+        ranks = mid_ranks(some) - 0.5
+        return expression or not (some < 0).any() and np.nanvar(np.nanmean(ranks, axis=0)) > 0.1 * np.nanvar(ranks)
 
 
-def tied_extremes(genes: np.ndarray) -> np.ndarray:
+def rank(table: Columns, genes: np.ndarray, notes: list[str]) -> Ranking:
+    """Overwrite these columns with their ranks within each sample."""
+    extremes = np.vstack([_tied_extremes(table.values[genes[b]]) for b in blocks(len(genes), table.values.shape[1])])
+    _to_ranks(table.values, genes, extremes)
+    notes.append(f"Ranked the {len(genes):,} values of each sample. To keep them as they are, turn rank_samples off.")
+    names = [table.names[i] for i in genes]
+    pairs = np.where(np.isnan(extremes), np.array(None), extremes).tolist()
+    return Ranking(names, {name: pair for name, pair in zip(names, pairs, strict=True) if pair != [None, None]})
+
+
+def thin_if_sparse(table: Columns, genes: np.ndarray, notes: list[str]) -> Ranking | None:
+    """Bring counts with many zeros to one depth, by a seeded draw of each sample's reads.
+
+    Ranks fail here. A shallow sample has zeros in every gene at once, and splits every gene's 1s and 2s the same way.
+    """
+    some = table.values[genes[:: 1 + len(genes) // 1000], :2000]
+    some = some[(some > 0).any(axis=1)]
+    if (some < 0).any() or (some % 1 > 0).any() or (some == 0).sum() <= _FEW_ZEROS * len(some):
+        return None
+    by_size = genes[np.argsort(-np.nansum(table.values, axis=1)[genes], kind="stable")]
+    dominant, rest = np.split(by_size, [len(genes) // 50])
+    totals = _totals(table.values, rest)
+    depth = max(np.sort(totals)[min(5, len(totals) // 30)], np.median(totals) / 5)  # not set by a few failed samples
+    if not depth:
+        return None
+    _thin(table.values, genes, totals, depth)
+    notes.append(
+        "These are counts with many zeros, so samples were thinned to one depth and not ranked. "
+        "To keep them as they are, turn rank_samples off."
+    )
+    return Ranking([table.names[i] for i in genes], {}, float(depth), [table.names[i] for i in dominant])
+
+
+def _totals(values: np.ndarray, genes: np.ndarray) -> np.ndarray:
+    return np.sum([np.nansum(values[genes[block]], axis=0) for block in blocks(len(genes), values.shape[1])], axis=0)
+
+
+def _thin(values: np.ndarray, genes: np.ndarray, totals: np.ndarray, depth: float) -> None:
+    rng, shares = np.random.default_rng(0), depth / np.maximum(depth, totals)
+    for block in blocks(len(genes), values.shape[1]):
+        counts = values[genes[block]]
+        read = (counts > 0) & (counts < 2**53)
+        counts[read] = rng.binomial(counts[read].astype(np.int64), np.broadcast_to(shares, counts.shape)[read])
+        values[genes[block]] = counts
+
+
+def _tied_extremes(genes: np.ndarray) -> np.ndarray:
     """(genes, 2): each gene's floor and ceiling, or NaN where only one sample is at it.
 
     A lone extreme is left to ranking. It tends to be the same deep or shallow sample for every gene.
@@ -28,7 +111,7 @@ def tied_extremes(genes: np.ndarray) -> np.ndarray:
     return extremes
 
 
-def rank_within_samples(values: np.ndarray, genes: np.ndarray, extremes: np.ndarray) -> None:
+def _to_ranks(values: np.ndarray, genes: np.ndarray, extremes: np.ndarray) -> None:
     """Overwrite these rows of `values` with ranks. Cells at a gene's floor or ceiling stay lowest or highest."""
     for block in blocks(values.shape[1], len(genes)):
         raw = np.ascontiguousarray(values[genes, block].T)

@@ -10,10 +10,10 @@ from bfviz.data.choosing import place_of
 from bfviz.data.cleaning import text_of
 from bfviz.data.coding import FEW_VALUES, blocks, mid_ranks
 from bfviz.data.columns import Columns
-from bfviz.data.orientation import names_samples
 from bfviz.errors import InputError
 
 _REPLICATE = re.compile(r"(.+?)(?:[_.-](?:rep|r)?\d{1,3}|[_ .-]?rep[_ ]?\d+)", re.I)
+_SUBJECT = re.compile(r"id|(subject|patient|participant|individual|person|mouse|animal|donor|sample)[ _.-]?(id)?", re.I)
 _LEAST_SUBJECTS = 10  # fewer stems are conditions or batches, as in ALL_1 ... AML_24
 
 
@@ -54,21 +54,19 @@ def _given(table: Columns, index: pd.Index, group: str) -> tuple[int | None, np.
 
 def _found(table: Columns, index: pd.Index, notes: list[str]) -> tuple[int | None, np.ndarray | None]:
     places: list[int | None] = [] if isinstance(index, pd.RangeIndex) else [None]
-    places += [
-        i
-        for i, name in enumerate(table.names[:20])
-        if names_samples(name) or len(table.labels.get(i, ())) == len(index)
-    ]
+    for i, name in enumerate(table.names[:20]):
+        if _SUBJECT.fullmatch(name) or len(table.labels.get(i, ())) == len(index):
+            places.append(i)
     for place in places:
         subjects = _subjects(_row_names(table, index, place))
         if subjects is None or not _LEAST_SUBJECTS <= subjects.max() + 1 <= len(index) / 1.5:
             continue
-        if _alike(
-            table.values[[i for i in range(len(table.names)) if i != place][:: 1 + len(table.names) // 200]], subjects
-        ):
+        others = [i for i in range(len(table.names)) if i != place][:: 1 + len(table.names) // 200]
+        # A few large groups are more likely batches or cell types, and merging them would leave almost no rows.
+        if (subjects.max() + 1) ** 2 >= len(index) / 3 and _alike(table.values[others], subjects):
             return place, subjects
         source = index.name or "index" if place is None else table.names[place]
-        notes.append(f'Rows are named like replicates but their values differ. To merge them, set group to "{source}".')
+        notes.append(f'Rows are named like replicates. If they are, set group to "{source}", or expect false edges.')
     return None, None
 
 

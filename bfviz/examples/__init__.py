@@ -29,7 +29,7 @@ class Example:
 
 EXAMPLES = {
     "alarm": Example(
-        "Intensive care monitor (ALARM), 200 patients",
+        "Intensive care monitor (ALARM), 250 patients",
         "37 readings and diagnoses of simulated patients on a ventilator. With so few rows the prior matters: "
         "move the scale and the weaker links come and go.",
         _ALARM,

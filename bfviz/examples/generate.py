@@ -20,10 +20,10 @@ from bfviz.snp.simulate import write_study
 def main(wheels: Path) -> None:
     pgmpy, scanpy = (ZipFile(next(wheels.glob(f"{name}-*.whl"))) for name in ("pgmpy", "scanpy"))
     alarm = simulate.sample_network(
-        gzip.decompress(pgmpy.read("pgmpy/utils/example_models/alarm.bif.gz")).decode(), 5000
+        gzip.decompress(pgmpy.read("pgmpy/utils/example_models/alarm.bif.gz")).decode(), 5000, seed=2
     )
     frames = {
-        "alarm": alarm.head(200),
+        "alarm": alarm.head(250),
         "alarm5000": alarm,
         "pbmc": _pbmc(scanpy),
         "figure6": simulate.figure6(),
@@ -32,7 +32,7 @@ def main(wheels: Path) -> None:
     }
     for name, frame in frames.items():
         frame.to_csv(EXAMPLES[name].path, index=False, float_format="%.3f", compression={"method": "gzip", "mtime": 0})
-    write_study(EXAMPLES["snps"].path, cases=640, controls=560, snps=3000)
+    write_study(EXAMPLES["snps"].path, cases=640, controls=560, snps=3000, seed=4)
     for name, wheel in (("pgmpy", pgmpy), ("scanpy", scanpy)):
         licence = next(member for member in wheel.namelist() if ".dist-info" in member and member.endswith("LICENSE"))
         (FOLDER / f"LICENSE-{name}.txt").write_bytes(wheel.read(licence))

@@ -49,7 +49,7 @@ def figure6(seed: int = 1) -> pd.DataFrame:
         low, high = np.indices((sizes[0] + 1, sizes[1] + 1))  # the child's ones in each group
         statistic = 2 * (_log_likelihood(low, sizes[0]) + _log_likelihood(high, sizes[1]))
         statistic -= 2 * _log_likelihood(low + high, SAMPLES)
-        allowed = (abs(low + high - SAMPLES / 2) <= 8) & (high * sizes[0] > low * sizes[1])
+        allowed = (abs(low + high - SAMPLES / 2) <= 12) & (high * sizes[0] > low * sizes[1])
         ones = np.unravel_index(np.where(allowed, abs(statistic - z), np.inf).argmin(), low.shape)
         chosen = np.concatenate([rng.permutation(rows)[:count] for rows, count in zip(groups, ones, strict=True)])
         frame[child] = np.isin(np.arange(SAMPLES), chosen).astype(int)

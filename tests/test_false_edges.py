@@ -1,0 +1,139 @@
+"""Nothing about the form of a file may turn into a finding, and real dependence must survive preparation."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bfviz import InputError, fit, load
+
+TYPES = ["categorical", "gaussian"]
+WEST = "data/expression/west2001_intensity.csv.gz"
+
+
+def edges(data, above=0.5, updates=400_000, **options):
+    found = fit(data, updates=updates, chains=2, **options).edges
+    return {frozenset(pair) for pair in found[found["probability"] > above][["source", "target"]].to_numpy().tolist()}
+
+
+def pairs(*names):
+    return set(map(frozenset, names))
+
+
+def shuffled(data):
+    rng = np.random.default_rng(0)
+    return replace(
+        data, frame=pd.DataFrame({name: rng.permutation(cells) for name, cells in data.frame.items()}, data.frame.index)
+    )
+
+
+def hundred(data):
+    return np.random.default_rng(0).permutation(data.frame.columns)[:100]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "expression/west2001_intensity.csv.gz",
+        "expression/golub_72.csv.gz",
+        "formats/GSE14520-GPL571_series_matrix.txt",
+        "formats/cbioportal_style_duplicates.txt",
+        "formats/featurecounts_yeast.txt",
+        "formats/leukemia_hgu95av2.gct",
+        "formats/mice_protein.xlsx",
+        "formats/pbmc68k_reduced.h5ad",
+        "formats/r_write_csv2.csv",
+        "snp/asthma.csv",
+        "snp/penncath_cad.bed",
+        "snp/hapmap_exome_chr22.vcf.gz",
+        "tables/bfi.csv",
+        "tables/czech_autoworkers.csv",
+        "tables/mushroom.csv.gz",
+        "tables/sachs_continuous.tsv",
+    ],
+)
+def test_a_shuffled_real_file(shared, name):
+    data = shuffled(load(shared / "data" / name))
+    for data_type in TYPES:
+        assert len(edges(data, variables=hundred(data), data_type=data_type)) <= 2
+
+
+def test_probes_at_the_ceiling_and_at_the_floor(shared):
+    data = shuffled(load(shared / WEST))
+    at_floor = (data.frame == 100).sum()
+    lowest, half_low = (at_floor[at_floor < most].nlargest(100).index for most in (49, 25))
+    for probes in ((data.frame == 16_000).sum().nlargest(100).index, half_low):
+        for data_type in TYPES:
+            assert len(edges(data, variables=probes, data_type=data_type)) <= 2
+    assert len(edges(data, variables=lowest)) <= 2
+    with pytest.raises(InputError, match="mostly one value"):
+        edges(data, variables=lowest, data_type="gaussian")
+
+
+@pytest.mark.parametrize("samples, log_mean", [(60, 4), (300, 0), (1000, 3)], ids=["deep", "sparse", "many"])
+def test_counts_that_differ_only_in_depth(samples, log_mean):
+    rng = np.random.default_rng(0)
+    data = load(pd.DataFrame(rng.poisson(rng.lognormal(log_mean, 1.5, 2000) * rng.lognormal(0, 0.6, (samples, 1)))))
+    for data_type in TYPES:
+        assert len(edges(data, variables=hundred(data), data_type=data_type)) <= 2
+    assert len(edges(data, variables=hundred(data), rank_samples=False)) > 30
+
+
+@pytest.mark.parametrize("data_type", TYPES)
+def test_esr1_with_gata3(shared, data_type):
+    data, pair = load(shared / WEST), ["ESR1", "GATA3|X58072_at"]
+    assert frozenset(pair) in edges(data, 0.9, variables=[*pair, *hundred(data)[:28]], data_type=data_type)
+
+
+@pytest.mark.parametrize("rows", [300, 1000, 5000])
+def test_a_gaussian_tree_cut_into_levels(rows):
+    rng = np.random.default_rng(0)
+    values, tree = rng.normal(size=(30, rows)), [(str((child - 1) // 2), str(child)) for child in range(1, 30)]
+    for parent, child in tree:
+        values[int(child)] = 0.6 * values[int(parent)] + 0.8 * values[int(child)]
+    found = edges(pd.DataFrame(values.T), updates=2_000_000)
+    assert len(found - pairs(*tree)) <= 2 and len(found & pairs(*tree)) >= 27
+
+
+@pytest.mark.parametrize("data_type", TYPES)
+@pytest.mark.parametrize("levels", [2, 5, 10**6])
+def test_identical_columns(data_type, levels):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(levels, size=(200, 4)), columns=list("abcd"))
+    assert edges(frame.assign(e=frame["a"]), data_type=data_type) == pairs("ae")
+
+
+def test_frequencies_give_the_posterior_of_the_long_form(shared):
+    long, short = (
+        fit(shared / f"data/tables/czech_autoworkers{form}.csv", updates=2_000_000) for form in ("", "_freq")
+    )
+    names = dict(zip(short.data.names, long.data.names, strict=True))
+    one, other = (
+        {frozenset(names.get(name, name) for name in (a, b)): p for a, b, p in result.edges.iloc[:, :3].to_numpy()}
+        for result in (long, short)
+    )
+    assert short.log_posterior == pytest.approx(long.log_posterior)
+    assert max(abs(one.get(pair, 0) - other.get(pair, 0)) for pair in one | other) < 0.03
+
+
+@pytest.mark.parametrize("data_type", TYPES)
+def test_columns_that_are_missing_together(data_type):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(1000, 8)))
+    frame.loc[rng.random(1000) < 0.4, :3] = np.nan
+    assert not edges(frame, data_type=data_type)
+    assert data_type == "gaussian" or edges(frame, missing="level")
+
+
+def test_a_chain_whose_middle_is_often_missing():
+    rng = np.random.default_rng(0)
+    a, b, c = np.logical_xor.accumulate(rng.random((3, 1000)) < [[0.5], [0.05], [0.05]]).astype(float)
+    b[rng.random(1000) < 0.3] = np.nan
+    assert edges(pd.DataFrame({"a": a, "b": b, "c": c})) == pairs("ab", "bc")
+
+
+def test_shuffled_mice(shared):
+    frame, rng = load(shared / "data/formats/mice_protein.xlsx").frame, np.random.default_rng(0)
+    mice = frame.iloc[:, :77].apply(lambda cells: rng.permutation(cells.to_numpy().reshape(72, 15)).ravel())
+    assert len(edges(mice)) <= 2 and len(edges(mice, group="MouseID")) <= 2
+    assert len(edges(mice, group="none")) > 30
