@@ -79,11 +79,15 @@ class Assessment:
             {"false_positives": np.r_[0, wrong / wrong[-1]], "sensitivity": np.r_[0, right / right[-1]]}
         )
 
-    def calibration(self, level: int) -> pd.DataFrame:
-        """For each tenth of probability: predicted, observed, its 95% Jeffreys interval low to high, and samples."""
-        predicted = self.probabilities.iloc[:, level].to_numpy()
+    def calibration(self) -> pd.DataFrame:
+        """For each tenth of probability: predicted, observed, its 95% Jeffreys interval low to high, and samples.
+
+        With more than two levels, the predictions of all are pooled.
+        """
+        levels = np.arange(self.probabilities.shape[1])[int(self.probabilities.shape[1] == 2) :]
+        predicted, true = self.probabilities.to_numpy()[:, levels].ravel(), (self.truth[:, None] == levels).ravel()
         _, tenth, samples = np.unique(np.minimum(predicted // 0.1, 9), return_inverse=True, return_counts=True)
-        hits = np.bincount(tenth, self.truth == level)
+        hits = np.bincount(tenth, true)
         low, high = (betaincinv(hits + 0.5, samples - hits + 0.5, tail) for tail in (0.025, 0.975))
         means = {"predicted": np.bincount(tenth, predicted) / samples, "observed": hits / samples}
         return pd.DataFrame(means | {"low": low, "high": high, "samples": samples})

@@ -10,7 +10,7 @@ from scipy.stats import pearsonr
 import bfviz
 from bfviz.engine.snp import MISSING, pack, to_words, unpack
 from bfviz.snp.options import SnpOptions
-from bfviz.snp.preselect import preselect
+from bfviz.snp.preselect import Preselector
 from bfviz.snp.scan import KEPT, LOW_CALL_RATE, RARE, UNEVEN, Rules, hemizygous, scan, trend
 
 
@@ -19,7 +19,7 @@ def select(levels, disease, published=False, strata=None, **options):
     words, disease = to_words(pack(levels)), disease.astype(int)
     strata = np.zeros(len(disease), int) if strata is None else strata
     tests = scan(words, disease, strata, rules)
-    return tests, preselect(words, disease, strata, tests, rules)
+    return tests, Preselector(words, disease, strata, rules, tests).select()
 
 
 def g2(a, b, given):

@@ -14,11 +14,11 @@ from bfviz.predict import neighbours, predict_proba
 from bfviz.priors import log_bayes_factor
 from bfviz.result import Result
 from bfviz.snp.predictor import Predictor
+from bfviz.snp.preselect import NOTABLE_P
 from bfviz.snp.scan import KEPT, Rules
 from bfviz.snp.study import Study
 
 FILTERS = ["", "call rate", "minor allele frequency", "uneven missing calls"]  # by status
-NOTABLE_P = 1e-4  # a weaker association needs no explaining
 INFLATED = 1.1
 
 
@@ -43,7 +43,7 @@ class Analysis:
 
     @property
     def disease(self) -> str:
-        return self.result.data.names[0]
+        return self.predictor.disease
 
     @property
     def predictive_cliques(self) -> pd.DataFrame:
@@ -82,7 +82,7 @@ class Analysis:
             f"Call rate below {options.call_rate:g}": counts[FILTERS[1]],
             f"Minor allele frequency below {options.maf:g}, or one genotype": counts[FILTERS[2]],
             "Calls fail unevenly in cases and controls": counts[FILTERS[3]],
-            "Add nothing to a stronger SNP": len(self.tested) - len(self.selected),
+            "Dropped by pre-selection": len(self.tested) - len(self.selected),
         }
         removed = np.array(list(steps.values()))
         return pd.DataFrame({"step": list(steps), "removed": removed, "left": len(self.snps) - removed.cumsum()})
@@ -94,8 +94,8 @@ class Analysis:
 
     @property
     def inflated(self) -> bool:
-        """Whether the factor is high, by more than so few SNPs could make it by chance."""
-        return self.inflation > max(INFLATED, 1 + 7 / np.sqrt(len(self.tested)))
+        """Whether the factor is high, by more than so few SNPs, linked in blocks, could make it by chance."""
+        return self.inflation > max(INFLATED, 1 + 15 / np.sqrt(len(self.tested)))
 
     @property
     def weak(self) -> bool:

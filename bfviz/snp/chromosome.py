@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from bfviz.engine.snp import unpack
-from bfviz.snp.preselect import preselect
+from bfviz.snp.preselect import Preselector
 from bfviz.snp.scan import Rules, exceeds, hemizygous, scan, trend
 from bfviz.snp.study import Chromosome
 
@@ -30,12 +30,15 @@ def study_chromosome(
     candidates: list[Candidates] = []
     for disease in diseases:
         tests = scan(words, disease, strata, rules)
-        selection = preselect(words, disease, strata, tests, rules)
+        selector = Preselector(words, disease, strata, rules, tests)
+        selection = selector.select()
         kept = np.flatnonzero(selection.selected)
         given = selection.z_given[kept], np.nan_to_num(selection.df_given[kept])
         significant = tests.significant[kept] | exceeds(*given, rules.significance)
         table = pd.DataFrame({"p": chdtrc(tests.df[kept], tests.z[kept]), "significant": significant}, index=rows[kept])
         if not candidates:
+            if not rules.published:
+                selector.credit(selection)
             columns = {name: getattr(tests, name) for name in ("status", "call_rate", "maf", "n", "z", "df")}
             columns |= {"trend": trend(tests.counts), "z_given": selection.z_given, "df_given": selection.df_given}
             columns["explained_by"] = np.where(selection.explained_by < 0, -1, rows[selection.explained_by])

@@ -44,7 +44,7 @@ def find_disease(tables: list[pd.DataFrame], name: str | None, notes: list[str])
     if _CONTROL.fullmatch(words[1]):
         found, words = found[::-1], words[::-1]
     codes = np.select([values == found[0], values == found[1]], [0, 1], -1)
-    controls, cases = np.bincount(codes[codes >= 0])
+    controls, cases = np.bincount(codes[codes >= 0]).tolist()
     if min(controls, cases) < LEAST_IN_GROUP:
         raise InputError(
             f"The study has {counted(cases, 'case')} and {counted(controls, 'control')}, and needs at least "

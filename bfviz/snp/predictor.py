@@ -19,6 +19,7 @@ UPDATES = 100_000  # for each variable, unless a budget is given
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
+    disease: str
     result: Result
     cliques: pd.DataFrame  # the disease's predictive cliques; `used` marks those in the predictor
     graph: np.ndarray  # the used cliques as parent lists, (1, p, k)
@@ -50,7 +51,7 @@ def build_predictor(data: Dataset, significant: list[str], settings: Settings) -
         frozenset(members) in best and not any(set(members) < other for other in best) for members in cliques.members
     ]
     cliques["used"] = np.array(used, bool)
-    return Predictor(result, cliques, parent_lists(list(cliques.members[cliques.used]), result.data.names))
+    return Predictor(disease, result, cliques, parent_lists(list(cliques.members[cliques.used]), result.data.names))
 
 
 def predict_fold(data: Dataset, significant: list[str], held: np.ndarray, settings: Settings) -> np.ndarray:

@@ -117,10 +117,10 @@ class PredictPage(View):
             '<b class="warn">The signal is weak.</b> ' if assessment and assessment.levels and assessment.weak else ""
         )
         self._about.object = weak + parts.escape(outcome.about) if outcome else "Testing the predictions…"
-        self._cards.show(assessment, self.store.dark, "There is nothing to test against." if outcome else "")
+        self._cards.show(assessment, self.store.dark, "There is nothing to test against." if outcome else "Testing…")
         self._new_card.visible = bool(outcome and outcome.scores is not None)
         if self._new_card.visible:
-            self._new.show(self._scores().head(_MOST_SHOWN), "The file has no samples.")
+            self._new.show(self._scores().head(_MOST_SHOWN).round(3), "The file has no samples.")
 
     def _scores(self) -> pd.DataFrame:
         scores = self.store.kept["prediction"].scores

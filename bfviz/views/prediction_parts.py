@@ -17,7 +17,7 @@ def accuracy(assessment: Assessment) -> dict[str, str]:
     """Headline numbers, by caption."""
     return {
         "misclassified": f"{assessment.error:.1f}%",
-        "by the commonest level": f"{assessment.baseline:.1f}%",
+        "majority baseline": f"{assessment.baseline:.1f}%",
         "area under ROC": f"{assessment.auc:.2f}".replace("nan", "–"),
     }
 
@@ -49,7 +49,7 @@ class PredictiveCliques(Listing):
 class AssessmentCards:
     """Table 19, the ROC curve and the calibration plot, side by side."""
 
-    def __init__(self, **params: object) -> None:
+    def __init__(self) -> None:
         self._listing = Listing(Table(dict.fromkeys(_PERCENT.values(), 1) | {"Threshold": 0}))
         self._plots = [parts.column(sizing_mode="stretch_both") for _ in range(2)]
         self._legend = parts.text(kind="muted")
@@ -58,13 +58,13 @@ class AssessmentCards:
             parts.card("Classification, in percent", self._listing.layout, about, grow=1.15),
             parts.card("ROC curve", self._plots[0], self._legend),
             parts.card("Calibration", self._plots[1], parts.text("Bars are 95% intervals.", "muted")),
-            **{"sizing_mode": "stretch_both"} | params,
+            sizing_mode="stretch_both",
         )
 
     def show(self, assessment: Assessment | None, dark: bool, hint: str = "") -> None:
         self._listing.show(assessment and assessment.table().rename(columns=_PERCENT), hint)
         for slot, draw in zip(self._plots, (roc, calibration), strict=True):
-            slot.objects = [parts.plot_pane(draw(assessment, dark))] if assessment else []
+            slot.objects = [parts.plot_pane(draw(assessment, dark))] if assessment else [parts.empty(hint)]
         self._legend.object = (
             "".join(
                 parts.swatch(colour, assessment.probabilities.columns[level]) + " "

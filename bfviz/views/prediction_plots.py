@@ -11,7 +11,8 @@ from scipy.special import chdtri
 from bfviz import palette
 from bfviz.assessment import Assessment
 from bfviz.priors import log_bayes_factor
-from bfviz.snp.analysis import NOTABLE_P, Analysis
+from bfviz.snp.analysis import Analysis
+from bfviz.snp.preselect import NOTABLE_P
 
 _GRID = (900, 90)  # of the SNPs that fall in one cell of this, one is drawn
 _LABELLED = 12
@@ -97,14 +98,12 @@ def roc(assessment: Assessment, dark: bool = False, **options: Any) -> figure:
 def calibration(assessment: Assessment, dark: bool = False, **options: Any) -> figure:
     """How often each level came true, against its predicted probability, with 95% intervals."""
     plot = _unit_square("Predicted probability", "Observed share", dark, name="calibration", **options)
-    dots = []
-    for level, colour in level_colours(assessment, dark).items():
-        source = ColumnDataSource(assessment.calibration(level))
-        plot.segment("predicted", "low", "predicted", "high", color=colour, alpha=0.4, line_width=1.5, source=source)
-        plot.line("predicted", "observed", color=colour, source=source)
-        dots.append(plot.scatter("predicted", "observed", size=6, color=colour, source=source))
-    tips = [("Predicted", "@predicted{0.00}"), ("Observed", "@observed{0.00}"), ("Samples", "@samples{0,0}")]
-    plot.add_tools(HoverTool(renderers=dots, tooltips=tips, limit=1))
+    source, colour = ColumnDataSource(assessment.calibration()), palette.theme(dark).signs[1]
+    plot.segment("predicted", "low", "predicted", "high", color=colour, alpha=0.4, line_width=1.5, source=source)
+    plot.line("predicted", "observed", color=colour, source=source)
+    dots = plot.scatter("predicted", "observed", size=6, color=colour, source=source)
+    tips = [("Predicted", "@predicted{0.00}"), ("Observed", "@observed{0.00}"), ("Predictions", "@samples{0,0}")]
+    plot.add_tools(HoverTool(renderers=[dots], tooltips=tips, limit=1))
     return plot
 
 
@@ -136,9 +135,10 @@ def _unit_square(xlabel: str, ylabel: str, dark: bool, **options: Any) -> figure
 def _figure(xlabel: str, ylabel: str, colours: palette.Theme, **options: Any) -> figure:
     plot = figure(x_axis_label=xlabel, y_axis_label=ylabel, **{"sizing_mode": "stretch_both"} | options)
     plot.update(background_fill_alpha=0, border_fill_alpha=0, outline_line_color=None, min_border=6)
-    plot.grid.update(grid_line_color=colours.grid, grid_line_alpha=1)
-    plot.axis.update(axis_line_color=colours.grid, major_tick_line_color=None, minor_tick_line_color=None)
-    plot.axis.update(axis_label_text_color=colours.muted, major_label_text_color=colours.muted)
-    plot.axis.update(axis_label_text_font_style="normal", axis_label_text_font_size="12px")
-    plot.axis.update(major_label_text_font_size="11px", major_label_standoff=1)
+    for axis, grid in zip(plot.axis, plot.grid, strict=True):
+        grid.update(grid_line_color=colours.grid, grid_line_alpha=1)
+        axis.update(axis_line_color=colours.grid, major_tick_line_color=None, minor_tick_line_color=None)
+        axis.update(axis_label_text_color=colours.muted, major_label_text_color=colours.muted)
+        axis.update(axis_label_text_font_style="normal", axis_label_text_font_size="12px")
+        axis.update(major_label_text_font_size="11px", major_label_standoff=1)
     return plot

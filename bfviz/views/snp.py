@@ -62,7 +62,9 @@ class SnpPage(View):
         self._summary, self._prior = parts.text(kind="muted"), parts.text(kind="muted")
         self._phenotype = parts.field(pmui.TextInput, "Disease column", placeholder="Found automatically", width=130)
         self.on(self._phenotype, lambda name: self._open(phenotype=name.strip() or None))
-        self._current = parts.button("Open data", self.safely(lambda: self._use(store.source)), variant="text")
+        self._current = parts.button(
+            "Use the sidebar's data", self.safely(lambda: self._use(store.source)), variant="text"
+        )
         example = parts.button("Example", self.safely(lambda: self._use(Source.of_example("snps"))), variant="text")
         genotypes = Upload(store, "Genotypes", lambda files: self._use(Source.of_upload(files)))
         phenotypes = Upload(store, "Phenotypes", self._annotate, multiple=False)
@@ -73,25 +75,13 @@ class SnpPage(View):
         self._published = pmui.Checkbox(label="As published in 2010", size="small", margin=0, height=24)
         self.on(self._published, lambda on: store.keep("snp choice", replace(self._choice, published=on)))
         self._go = parts.button("Analyse", self.safely(self._analyse), variant="contained", sizing_mode="stretch_width")
-        tall = {"sizing_mode": "stretch_both"}
-        steps = parts.row(
-            parts.card(
-                "1. Study",
-                parts.row(genotypes, phenotypes, self._phenotype, margin=(4, 0, 0, 0)),
-                self._summary,
-                tools=[self._current, example],
-                grow=2.9,
-                **tall,
-            ),
-            parts.card(
-                "2. Filters and folds",
-                parts.row(*self._numbers.values(), margin=(4, 0, 0, 0)),
-                self._published,
-                grow=1.7,
-            ),
+        study = parts.row(genotypes, phenotypes, self._phenotype, margin=(4, 0, 0, 0))
+        filters = parts.row(*self._numbers.values(), margin=(4, 0, 0, 0))
+        steps = _band(
+            124,
+            parts.card("1. Study", study, self._summary, tools=[self._current, example], grow=2.7),
+            parts.card("2. Filters and folds", filters, self._published, grow=1.7),
             parts.card("3. Run", self._go, self._prior, grow=1.1),
-            height=128,
-            styles={"align-items": "stretch", "flex": "none"},
         )
         if "snp choice" not in store.kept:
             has_snps = store.source and store.dataset and store.dataset.alleles
@@ -178,34 +168,21 @@ class Findings(View):
         self._whole = parts.button("Whole genome", partial(self._pick, None), variant="text")
         self._selected = Listing(Table(_DECIMALS, self._pick))
         self._explained, self._filters = Listing(Table(_DECIMALS)), Listing(Table())
-        self._cliques, self._cards = PredictiveCliques(), AssessmentCards(sizing_mode="stretch_width", height=300)
+        self._cliques, self._cards = PredictiveCliques(), AssessmentCards()
         self._notes = parts.text(kind="muted")
         network = parts.button("Show the network", self.safely(self._show_network), variant="text")
         tools = [network, parts.download("Tables and report", "snp-analysis.zip", self._archive)]
-        wide = {"sizing_mode": "stretch_width"}
-        rows = [
-            parts.row(
-                parts.card("Selected SNPs", self._selected.layout, grow=1.25),
-                parts.card("Explained away", self._explained.layout),
-                height=260,
-            ),
-            self._cards.layout,
-            parts.row(
-                parts.card("Predictive cliques", self._cliques.layout),
-                parts.card("SNPs left after each step", self._filters.layout),
-                height=220,
-            ),
-        ]
-        for row in rows:
-            row.styles |= {"align-items": "stretch"}
+        selected = parts.card("Selected SNPs", self._selected.layout, grow=1.25)
+        cliques = parts.card("Predictive cliques", self._cliques.layout)
         self._body = parts.column(
-            parts.card(self._title, self._figures, self._verdict, tools=tools, **wide),
-            parts.card("Association", self._plot, self._legend, tools=[self._whole], height=310, **wide),
-            *rows,
-            parts.card("Notes", self._notes, **wide),
+            parts.card(self._title, self._figures, self._verdict, tools=tools, sizing_mode="stretch_width"),
+            _band(300, parts.card("Association", self._plot, self._legend, tools=[self._whole])),
+            _band(260, selected, parts.card("Explained away", self._explained.layout)),
+            _band(300, self._cards.layout),
+            _band(220, cliques, parts.card("SNPs left after each step", self._filters.layout)),
+            parts.card("Notes", self._notes, sizing_mode="stretch_width"),
         )
-        self._hint = parts.empty(_WELCOME)
-        self._hint.min_height = 300
+        self._hint = parts.text(_WELCOME, "empty", height=320)
         return parts.column(self._body, self._hint, styles={"gap": "0", "flex": "none"})
 
     @property
@@ -263,7 +240,8 @@ class Findings(View):
         self._verdict.object = parts.escape(f"{analysis.source}: {rest}")
         counts = {
             "SNPs tested": f"{len(analysis.tested):,}",
-            "selected are significant": f"{analysis.selected.significant.sum()} of {len(analysis.selected)}",
+            "selected": f"{len(analysis.selected):,}",
+            "significant": f"{analysis.selected.significant.sum()}",
             "inflation factor": f"{analysis.inflation:.2f}",
         }
         self._figures.object = parts.figures(counts | accuracy(analysis.assessment))
@@ -277,3 +255,8 @@ class Findings(View):
         self._cliques.rank(analysis.predictive_cliques)
         self._filters.show(analysis.filters.rename(columns=str.capitalize), "")
         self._notes.object = parts.bullets(analysis.result.notes)
+
+
+def _band(height: int, *cards: Viewable) -> Viewable:
+    """Cards side by side, in a page that scrolls."""
+    return parts.column(parts.row(*cards, sizing_mode="stretch_both"), height=height, styles={"flex": "none"})

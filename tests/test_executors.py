@@ -1,0 +1,79 @@
+"""A Dask cluster, on loopback, gives what threads give."""
+
+import sys
+from contextlib import contextmanager
+
+import pandas as pd
+import pytest
+
+import bfviz
+from bfviz.cli import main
+from bfviz.examples import EXAMPLES
+from bfviz.executors import open_executor
+
+distributed = pytest.importorskip("distributed")
+STUDY, QUICK = EXAMPLES["snps"].path, {"updates": 100_000, "folds": 3}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    quiet = {"dashboard_address": None, "worker_dashboard_address": None, "silence_logs": 50}
+    quiet["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **quiet) as local:
+        yield local
+
+
+@contextmanager
+def killer(cluster):
+    """A callback that, on its second call with work in hand, kills a busy worker. Its nanny starts another."""
+    import psutil
+
+    killed = []
+    with distributed.Client(cluster, set_as_default=False) as client:
+        client.wait_for_workers(2)
+        pids = {nanny.worker_address: nanny.pid for nanny in cluster.workers.values()}
+
+        def kill(*_):
+            busy = [address for address, tasks in client.processing().items() if tasks]
+            if busy and not killed:
+                psutil.Process(pids[busy[0]]).kill()
+                killed.append(busy[0])
+
+        yield kill
+    assert killed
+
+
+def test_the_command_gives_the_same_files_on_a_cluster(cluster, tmp_path):
+    words = ["snp", str(STUDY), "--folds", "3", "--updates", "100000", "--out"]
+    assert main([*words, str(tmp_path / "threads")]) == 0
+    assert main([*words, str(tmp_path / "dask"), "--scheduler", cluster.scheduler_address]) == 0
+    for file in (tmp_path / "threads").glob("*.csv"):
+        assert file.read_bytes() == (tmp_path / "dask" / file.name).read_bytes()
+    assert cluster.scheduler.n_tasks >= 22 + 4
+
+
+def test_an_analysis_survives_the_loss_of_a_worker(cluster):
+    expected = bfviz.analyse_snps(STUDY, **QUICK)
+    with killer(cluster) as kill, open_executor(cluster.scheduler_address) as executor:
+        found = bfviz.analyse_snps(STUDY, executor=executor, progress=kill, **QUICK)
+    pd.testing.assert_frame_equal(found.snps, expected.snps)
+    pd.testing.assert_frame_equal(found.assessment.probabilities, expected.assessment.probabilities)
+    pd.testing.assert_frame_equal(found.result.edges, expected.result.edges)
+
+
+@pytest.mark.parametrize("options", [{"updates": 400_000}, {"published": True, "runs": 4, "cycles": 2}])
+def test_a_fit_survives_the_loss_of_a_worker(cluster, options):
+    data = EXAMPLES["figure6"].load()
+    with killer(cluster) as kill, open_executor(cluster.scheduler_address) as executor:
+        submit = executor.submit
+        executor.submit = lambda *task: (submit(*task), kill())[0]
+        found = bfviz.fit(data, executor=executor, **options)
+    pd.testing.assert_frame_equal(found.edges, bfviz.fit(data, **options).edges)
+
+
+def test_a_bad_address_or_no_dask_is_a_clear_error(monkeypatch):
+    with pytest.raises(bfviz.InputError, match="No Dask scheduler"), open_executor("nonsense://"):
+        pass
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(bfviz.InputError, match=r"bfviz\[dask\]"), open_executor("nonsense://"):
+        pass
