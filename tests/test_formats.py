@@ -100,6 +100,25 @@ def test_a_table_with_no_header_loses_no_row(saved):
     assert list(load(saved("0,1,2\n1,0,1\n1,1,0\n")).frame.columns) == ["0", "1", "2"]
 
 
+@pytest.mark.parametrize(
+    "text, names, rows",
+    [
+        ("a,b\na,b\nb,a\na,a\n", ["a", "b"], 3),
+        ("smoker,male\nsmoker,male\nnon,male\nsmoker,female\n", ["smoker", "male"], 3),
+        ("y,y,n\ny,y,n\nn,y,y\ny,n,n\n", ["V1", "V2", "V3"], 4),
+        ("7,3,12\n0.5,1.5,2.5\n1.5,0.2,0.1\n", ["7", "3", "12"], 2),
+        ("P1,4,0.5\nP2,3,0.1\nP3,4,0.7\n", ["V1", "V2", "V3"], 3),
+    ],
+)
+def test_telling_a_header_from_a_sample(saved, text, names, rows):
+    frame = load(saved(text)).frame
+    assert (list(frame.columns), len(frame)) == (names, rows)
+
+
+def test_thousands_beside_decimal_commas(saved):
+    assert load(saved("a;b\n1.250;0,5\n980;1.000,5\n")).frame.to_numpy().tolist() == [[1250, 0.5], [980, 1000.5]]
+
+
 def test_numbers_as_people_type_them(saved):
     typed = ['"1,200.50"', "$3", "40%", "−2", "(5)", "１２", "1e3", "?", "#DIV/0!"]
     frame = load(saved("b,a\n" + "".join(f"1,{cell}\n" for cell in typed))).frame
@@ -259,6 +278,7 @@ def test_frequencies(saved):
     assert load(path, counts="none").frame.shape == (4, 3)
     assert len(load(saved("a,b,w\nx,u,3\nx,u,2\n"), counts="w").frame) == 5
     assert load(saved("a,b,count\nx,u,3\nx,u,0\ny,u,1\ny,v,2\n")).frame.shape == (4, 3)
+    assert len(load(saved("a,b,count\n" + "".join(f"{i / 7},{i % 2},{i % 5}\n" for i in range(40)))).frame) == 40
     with pytest.raises(InputError, match="whole numbers"):
         load(saved("a,b,w\nx,u,0.5\nx,v,2\n"), counts="w")
 

@@ -40,6 +40,7 @@ def expression(genes=1200, samples=30):
         (["AG", "GA", "AG", "GG", "GG", "AA", "00", "--"], ["GG", "AG", "AA"]),
         (["0/1", "1|0", "0/1", "0/0", "./."], ["0/0", "0/1"]),
         (["AA", "Aa", "aA", "Aa", "aa"], ["AA", "Aa", "aa"]),
+        (["<65", ">65"], ["<65", ">65"]),
         (["AB", "BA"], ["AB", "BA"]),
         (["high", "low", "medium"], ["low", "medium", "high"]),
         ([0.5, 7, 9, 100], ["0.5", "7", "9", "100"]),
@@ -69,6 +70,10 @@ def test_a_frame_of_every_dtype():
     assert data.values[4].tolist() == data.values[5].tolist() == [0] * 12 + [1] * 12
     assert data.values[6, :3].tolist() == [0, 1, -1]
     pd.testing.assert_frame_equal(frame, before)
+
+
+def test_a_categorical_dtype_keeps_its_levels():
+    assert prepared({"cluster": pd.Categorical([*range(8)] * 5)}).levels[0] == 8
 
 
 def test_useless_columns_are_set_aside():

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bfviz.data.dataset import counted, listed, quoting
 
+FEW_VALUES = 4  # numbers with no more distinct values keep them as levels
 MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A")
 # In a column of numbers these can only stand for a missing number. Among words, "-" or "?" may be an answer.
 NO_NUMBER = re.compile(r"[-–—.?*]+|n\.?/?[ad]\.?|<na>|nan|null|missing|\\n|#\S+", re.I)
@@ -37,7 +38,9 @@ def text_of(value: object) -> str:
 def number_of(text: str, decimal: str = ".") -> float:
     """The number that `text` spells, also as 1,200.50, $3, 40% or <0.1; otherwise NaN."""
     if decimal == ",":
-        text = text.translate({ord(","): ".", ord("."): ","}) if "," in text else text
+        text = (
+            text.translate({ord(","): ".", ord("."): ","}) if re.search(r",|^[1-9]\d{0,2}(\.\d{3})+$", text) else text
+        )
     if _NUMBER.fullmatch(text):
         return float(text)
     if len(text) > 40 or not (match := _DRESSED.fullmatch(unicodedata.normalize("NFKC", text).replace("−", "-"))):
@@ -143,7 +146,9 @@ def _texts(
         absent |= np.isin(numbers, missing_numbers)
         words = np.isnan(numbers) & ~absent
         found = ~words & ~absent
-        if found.any():
+        bands = found.sum() <= 10 and any(text[0] in "<>" for text in texts[found])  # under and over 65
+        declared = isinstance(cells.dtype, pd.CategoricalDtype) and found.sum() > FEW_VALUES
+        if found.any() and not bands and not declared:
             unread = words & np.array([not NO_NUMBER.fullmatch(text) for text in texts])
             # A few words among many numbers are slips or remarks. Beside a few codes, a word is a level.
             if not unread.any() or (found.sum() > max(10, 2 * unread.sum()) and unread[codes].mean() < 0.5):

@@ -7,10 +7,9 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import ndtri
 
-from bfviz.data.cleaning import text_of
+from bfviz.data.cleaning import FEW_VALUES, text_of
 from bfviz.data.limits import MAX_LEVELS
 
-FEW_VALUES = 4  # numbers with no more distinct values keep them as levels
 RARE = 3  # a level needs this many rows
 QUANTILES = np.linspace(0, 1, 33)
 

@@ -21,6 +21,7 @@ _SCALES = [
         "very poor, poor, fair, good, very good, excellent",
         "small, medium, large",
         "control, case",
+        "-, +, ++, +++",
         "i, ii, iii, iv",
     )
 ]

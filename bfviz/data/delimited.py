@@ -117,7 +117,8 @@ def _header_place(lines: list[str], separator: str, comments: int) -> int:
     if fits and (not lines[place - 1].startswith("# ") or here > above == 0):
         return place - 1  # a header such as "#OTU ID"
     if below == 0 and further > 0 and filled[place + 1] > filled[place]:
-        return place + 1  # this line is a title with commas, or names groups of columns
+        # This line is a title with commas, or names groups of columns, unless the next is a sample with gaps.
+        return place + (not any(NO_NUMBER.fullmatch(cell) for cell in fields(lines[place + 1], separator)))
     return place
 
 
@@ -137,10 +138,12 @@ def _body(
     while len(rows) > 1 and _is_footer(rows[-1][1], rows[-2][1], separator, width):
         skipped.append(rows.pop()[1])
         ended = True
-    body, short, names = [], [], fields(header, separator)
+    # Files joined end to end repeat their header. Only words above numbers cannot be a sample.
+    joined = rows and _numbers(fields(header, separator)) == 0 < _numbers(fields(rows[0][1], separator))
+    joined = joined and not any(NO_NUMBER.fullmatch(cell) for cell in fields(header, separator))
+    body, short = [], []
     for (number, line), count in zip(rows, widths, strict=False):
-        repeated = line == header and not _numbers(names) and len(set(names)) == len(names)  # files joined end to end
-        if repeated or line[0] == "#" and (count != width or line.startswith("# ")):
+        if (line == header and joined) or line[0] == "#" and (count != width or line.startswith("# ")):
             skipped.append(line)
         elif count > width and _width(line.rstrip(separator + " "), separator) > width:
             raise InputError(
@@ -185,13 +188,21 @@ def _header_rows(head: list[list[str]]) -> int:
 
 
 def _is_data(header: list[str], head: list[list[str]]) -> bool:
-    """Whether the first line is a sample: numbers that are no run of labels, or cells that recur below."""
+    """Whether the first line is a sample, and not names."""
     numbers = np.array([number_of(cell) for cell in header])
+    if not head or header == sorted(set(header)) and np.isnan(numbers).all():
+        return False
     if np.isfinite(numbers).all():
-        return not ((np.diff(numbers) > 0).all() and (numbers % 1 == 0).all())
-    recurs = [any(row[i : i + 1] == [cell] for row in head) for i, cell in enumerate(header)]
-    fractions = np.isfinite(numbers) & (numbers % 1 != 0)
-    return bool(np.mean(recurs | fractions) > 0.7 and (any(recurs) or not (np.diff(numbers[fractions]) > 0).all()))
+        labels = len(set(header)) == len(header) and (numbers % 1 == 0).all()
+        fractions = np.mean([number_of(cell) % 1 > 0 for cell in head[0]]) > 0.5
+        return not (labels and ((np.diff(numbers) > 0).all() or fractions))
+    stems = {re.sub(r"\d+", "0", row[0]) for row in (header, *head[:3])}
+    if np.isfinite(numbers[1:]).all() and len(header) > 1:
+        return len(stems) == 1  # P1 above P2 and P3
+    recurs = [any(row[i : i + 1] == [cell] and row != header for row in head) for i, cell in enumerate(header)]
+    if np.isnan(numbers).all() and len(set(header)) == len(header) < 5:  # a column smoker may hold smoker and non
+        return False
+    return any(recurs) and bool(np.mean(recurs | np.isfinite(numbers)) > 0.7)
 
 
 def _parse(

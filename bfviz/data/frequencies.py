@@ -18,9 +18,10 @@ def find_counts(frame: pd.DataFrame, notes: list[str]) -> str | None:
     if len(titled) != 1 or not 3 <= frame.shape[1] <= 50:
         return None
     others = frame.drop(columns=titled)
-    cells = math.prod(others.nunique().tolist())
+    levels = others.nunique().tolist()
     # Among this many samples some combination would surely repeat.
-    if cells <= max(2 * len(frame), len(frame) ** 2 / 20) and not others.duplicated().any():
+    crossed = max(levels) <= max(10, len(frame) / 2) and math.prod(levels) <= max(2 * len(frame), len(frame) ** 2 / 20)
+    if crossed and not others.duplicated().any():
         return titled[0]
     if titled[0].lower() != "n":
         notes.append(f"{titled[0]} is read as a variable. If it says how many samples each row stands for, set counts.")

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from bfviz.data import choosing, coding, ranking
-from bfviz.data.coding import FEW_VALUES, RARE, Coding, Unusable
+from bfviz.data.cleaning import FEW_VALUES
+from bfviz.data.coding import RARE, Coding, Unusable
 from bfviz.data.columns import Columns
 from bfviz.data.dataset import Dataset, counted, listed
 from bfviz.data.loading import Source, load

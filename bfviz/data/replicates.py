@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bfviz.data.choosing import place_of
-from bfviz.data.cleaning import text_of
-from bfviz.data.coding import FEW_VALUES, blocks, mid_ranks
+from bfviz.data.cleaning import FEW_VALUES, text_of
+from bfviz.data.coding import blocks, mid_ranks
 from bfviz.data.columns import Columns
 from bfviz.errors import InputError
 

@@ -59,7 +59,7 @@ def _extent(xml: IO[bytes]) -> tuple[int, int]:
     """The rows and columns out to a sheet's farthest value. The reader allocates them all, however few are filled."""
     rows, columns, tail = 0, 0, b""
     while chunk := xml.read(1 << 22):
-        addresses = re.findall(rb"""c r=["']([A-Z]{1,3})(\d{1,9})["'][^>/]*>""", tail + chunk)
+        addresses = re.findall(rb"""\sr=["']([A-Z]{1,3})(\d{1,9})["'][^<>/]*>""", tail + chunk)
         for letters in {letters for letters, _ in addresses}:
             columns = max(columns, sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters))))
         rows, tail = max(rows, *(int(row) for row in {row for _, row in addresses}), 0), chunk[-200:]
