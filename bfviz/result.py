@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -50,6 +50,7 @@ class Result:
     graphs: np.ndarray  # (samples, p, k): some sampled graphs, likewise
     state: State | None = None
     positions: dict[str, tuple[float, float]] = field(default_factory=dict)
+    retuned: bool = False  # whether the prior changed on the way, so that `updates` will not repeat it exactly
 
     def __repr__(self) -> str:
         found = f"{(self.edges.probability > 0.5).sum()} edges above 0.5 among {self.data.p} variables"
@@ -105,7 +106,7 @@ class Result:
 
         run = Run(self.data, self.settings, executor)
         run.restore(self.chain_state(), self.updates, self.seconds)
-        run.positions = dict(self.positions)
+        run.positions, run.retuned = dict(self.positions), self.retuned
         return run
 
     def resume(
@@ -116,8 +117,9 @@ class Result:
         executor: Executor | None = None,
     ) -> Result:
         """Carry on for that many more updates or seconds (with neither, until converged), as a new result."""
-        budget = replace(self.settings, updates=updates, seconds=seconds)
-        return replace(self, settings=budget).reopen(executor).complete(progress)
+        run = self.reopen(executor)
+        run.extend(updates, seconds)
+        return run.complete(progress)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `bfviz.open_run` opens. It contains the prepared data."""

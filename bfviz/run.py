@@ -41,6 +41,7 @@ class Run:
         self.settings = replace(settings, chains=settings.chains or min(max(cores(), 2), 8))
         self.elapsed = 0.0  # seconds of work, without compilation and pauses
         self.positions: dict[str, tuple[float, float]] = {}
+        self.retuned = False
         self._problem = make_problem(data, self.settings)
         self._executor = executor or ThreadPoolExecutor(min(self.settings.chains or 1, cores()), "bfviz-chain")
         self._saved: State | None = None
@@ -50,6 +51,11 @@ class Run:
     def restore(self, state: State, updates: int, seconds: float) -> None:
         """Have a new run carry on from a result's state, with its budget counted afresh."""
         self._saved, self.elapsed, self._since = state, seconds, (updates, seconds)
+
+    def extend(self, updates: int | None = None, seconds: float | None = None) -> None:
+        """Set a new budget, counted from now. With neither: until converged, or the default time."""
+        self.settings = replace(self.settings, updates=updates, seconds=seconds)
+        self._since = self.updates, self.elapsed
 
     @cached_property
     def _sampler(self) -> Sampler:
@@ -139,6 +145,7 @@ class Run:
         if self._started or self._saved:
             if isinstance(self._sampler, Ensemble):
                 self._sampler.retune(*prior_of(self.settings))
+                self.retuned = True
             else:  # Work that comes to an end starts again.
                 self._saved = None
                 del self._sampler
@@ -148,7 +155,8 @@ class Run:
         """Where the run stands. Leaving out the chains' state is quicker, but then it cannot be saved or resumed."""
         sampler = self._sampler
         result = label(self.data, self.settings, sampler.summary(), sampler.scale, sampler.updates, self.elapsed)
-        return replace(result, state=sampler.state() if resumable else None, positions=dict(self.positions))
+        state = sampler.state() if resumable else None
+        return replace(result, state=state, positions=dict(self.positions), retuned=self.retuned)
 
 
 def compile_kernels(progress: Callable[[float, str], None] | None = None) -> None:
@@ -156,7 +164,7 @@ def compile_kernels(progress: Callable[[float, str], None] | None = None) -> Non
     from bfviz.engine.graph import held_back
 
     report = progress or (lambda _share, _text: None)
-    _compile(Settings(), False, report)
+    _compile(Settings(), True, report)
     report(0.9, "Compiling the diagnostics")
     chain = _rehearsal(Settings(), False)._sampler.lanes[0]
     held_back(chain.walker, chain.replicas.rows[0])

@@ -4,7 +4,7 @@ import json
 import os
 import zipfile
 import zlib
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
@@ -30,6 +30,7 @@ def save_run(result: Result, path: str | os.PathLike[str]) -> None:
         "settings": asdict(result.settings),
         "updates": result.updates,
         "seconds": result.seconds,
+        "retuned": result.retuned,
         "positions": {name: [float(x), float(y)] for name, (x, y) in result.positions.items()},
         "data": result.data.record(),
     }
@@ -70,4 +71,6 @@ def _read(archive: zipfile.ZipFile, name: str) -> Result:
     state = {key.removeprefix("state/"): array for key, array in arrays.items()}
     run = Run(data, Settings(**record["settings"]))
     run.restore(state, int(record["updates"]), float(record["seconds"]))
-    return replace(run.result(), positions={key: (float(x), float(y)) for key, (x, y) in record["positions"].items()})
+    run.positions = {key: (float(x), float(y)) for key, (x, y) in record["positions"].items()}
+    run.retuned = bool(record["retuned"])
+    return run.result()
