@@ -11,10 +11,13 @@ _PUBLIC = {
     "Result": "result",
     "Settings": "settings",
     "analyse_snps": "snp.pipeline",
+    "compare_priors": "tuning.comparison",
+    "compare_runs": "tuning.comparison",
     "fit": "run",
     "load": "data",
     "log_bayes_factor": "priors",
     "open_run": "saved",
+    "sweep": "tuning.sweeping",
 }
 __all__ = sorted(_PUBLIC)
 

@@ -95,7 +95,8 @@ def _start(graph: sparse.csr_matrix, part: np.ndarray, at: np.ndarray, free: np.
         node, other, length, weight = np.hstack([[node, other, length, weight], [*near, near[2] ** -2]])
         node, other = node.astype(int), other.astype(int)
     if not moving.all():
-        weight = weight / length**2  # a grown or dragged picture is true to distances only close by
+        # A grown or dragged picture is true to distances only close by, and not at all across a stretched edge.
+        weight = weight / length**2 * ((length == 1) | (np.abs(at[part[node]] - at[part[other]]) < 3 * length))
     return np.column_stack([part[node], part[other], length, weight])[moving[node]]
 
 

@@ -17,6 +17,7 @@ from bfviz.engine.chain import State
 from bfviz.engine.evidence import clique_tests, edge_tests
 from bfviz.engine.summary import Estimates, Summary, companions
 from bfviz.errors import InputError
+from bfviz.files import replacing
 from bfviz.priors import log_bayes_factor
 from bfviz.settings import Settings
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
     from bfviz.data import Prepared
+    from bfviz.explain import Link, Neighbourhood
     from bfviz.run import Progress, Run
 
 THIN = 3  # rows a cell, under which the chi-squared approximation is in doubt
@@ -95,6 +97,53 @@ class Result:
 
         return predict_proba(self.data, self.graphs, new_rows, target)
 
+    def explain(self, *names: str, threshold: float = 0.5) -> Link | Neighbourhood:
+        """One variable, the edge between two, or the clique of several, in numbers and in words."""
+        from bfviz.explain import explain
+
+        return explain(self, *names, threshold=threshold)
+
+    def report(self, path: str | os.PathLike[str], threshold: float = 0.5) -> None:
+        """Write one HTML file that opens offline. It holds no sample's values."""
+        from bfviz.export.report import report_html
+
+        _write(path, report_html(self, threshold).encode())
+
+    def figure(self, path: str | os.PathLike[str], threshold: float = 0.5, dark: bool = False) -> None:
+        """Draw the network as SVG, PNG or PDF, by the name's ending."""
+        from bfviz.export.figures import image, network_figure
+
+        _write(path, image(network_figure(self, threshold, dark), os.path.splitext(path)[1][1:].lower()))
+
+    def graphml(self, path: str | os.PathLike[str], threshold: float = 0.5) -> None:
+        """Write the network for Cytoscape, with probabilities and positions."""
+        from bfviz.export.graphml import graphml
+
+        _write(path, graphml(self, threshold))
+
+    def methods(self, threshold: float = 0.5) -> str:
+        """A methods paragraph for a paper."""
+        from bfviz.export.methods import methods
+
+        return methods(self, threshold)
+
+    def as_python(self) -> str:
+        """The script that repeats this run."""
+        from bfviz.export.reproduce import as_python
+
+        return as_python(self)
+
+    def as_command(self) -> str:
+        """The shell command that repeats this run."""
+        from bfviz.export.reproduce import as_command
+
+        return as_command(self)
+
+    def _repr_html_(self) -> str:
+        from bfviz.export.report import notebook_html
+
+        return notebook_html(self)
+
     def chain_state(self) -> State:
         if self.state is None:
             raise InputError("This snapshot does not hold its chains. Take it with run.result(resumable=True).")
@@ -158,6 +207,11 @@ def label(data: Prepared, settings: Settings, summary: Summary, scale: float, up
         _padded(summary.best),
         _padded(summary.graphs),
     )
+
+
+def _write(path: str | os.PathLike[str], content: bytes) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
 
 
 def _edges(data: Prepared, settings: Settings, summary: Summary, scale: float, names: np.ndarray) -> pd.DataFrame:

@@ -55,17 +55,16 @@ def load_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name in _LOAD if (value := getattr(args, name)) is not None}
 
 
-def add_output(parser: argparse.ArgumentParser) -> None:
+def add_output(parser: argparse.ArgumentParser, default: str = "", graphml: bool = True) -> None:
+    """`default` describes the folder used without --out; with none, --out is required."""
     group = parser.add_argument_group("output")
-    group.add_argument("--out", required=True, metavar="DIR", help="the folder to write to")
+    text = "the folder to write to" + f" (default: {default})" * bool(default)
+    group.add_argument("--out", required=not default, metavar="DIR", help=text)
     group.add_argument("--figures", action="store_true", help="write the figure as SVG and PNG too")
-    group.add_argument("--graphml", action="store_true", help="write network.graphml too, for Cytoscape")
-    add_threshold(group)
-
-
-def add_threshold(parser: Any) -> None:
+    if graphml:
+        group.add_argument("--graphml", action="store_true", help="write network.graphml too, for Cytoscape")
     text = "the probability at which an edge counts as present (default: 0.5)"
-    parser.add_argument("--threshold", type=_probability, default=0.5, metavar="P", help=text)
+    group.add_argument("--threshold", type=_probability, default=0.5, metavar="P", help=text)
 
 
 def add_scheduler(parser: argparse.ArgumentParser) -> None:
@@ -146,6 +145,7 @@ _READERS: dict[type, Any] = {
 _LOAD: dict[str, tuple[str, Any, str]] = {
     "samples": ("rows|columns", str, "where the samples are, if the file does not make it clear"),
     "annotations": ("FILE", str, "a second file of sample annotations, joined by sample name"),
-    "counts": ("NAME", str, "the column that says how many times each row occurs"),
-    "missing_values": ("A,B,...", names, "the cell values that mean missing, in place of the usual ones"),
+    "counts": ("NAME", str, "the column that says how many times each row occurs, or none"),
+    "sheet": ("NAME", str, "the sheet of a workbook to read"),
+    "missing_values": ("A,B,...", names, "the cell values that mean missing, in place of the usual ones; '' for none"),
 }

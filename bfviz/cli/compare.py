@@ -1,0 +1,46 @@
+"""`bfviz compare FILE --out DIR` for the three priors, and `bfviz compare RUN RUN --out DIR` for two saved runs."""
+
+import argparse
+from pathlib import Path
+
+from bfviz.cli import fit, options
+from bfviz.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a table, to fit under each prior; or the first of two saved runs")
+    parser.add_argument("second", metavar="RUN", nargs="?", help="the second saved run")
+    options.add_output(parser, graphml=False)
+    fit.add_fitting(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from bfviz.cli import output
+    from bfviz.data.dataset import counted
+    from bfviz.export.tables import csv_bytes
+    from bfviz.saved import open_run
+    from bfviz.tuning.comparison import compare_priors, compare_runs
+
+    if args.second:
+        if given := options.settings_options(args) | options.load_options(args):
+            raise InputError(f"Saved runs are compared as they are. Leave out {options.flag(next(iter(given)))}.")
+        comparison = compare_runs(open_run(args.file), open_run(args.second))
+        output.output_folder(args.out)
+    else:
+        data, settings = fit.prepared(args)
+        with output.cluster(args) as executor, output.progress_bar() as show:
+            comparison = compare_priors(data, executor=executor, progress=show, **settings.changed())
+
+    output.print_comparison(comparison, args.threshold)
+    differences = comparison.differences(args.threshold)
+    kinds = ", ".join(f"{count} {change}" for change, count in differences["change"].value_counts().items())
+    output.say(
+        f"The runs differ on {counted(len(differences), 'edge')}{f' ({kinds})' if args.second and kinds else ''}."
+    )
+    tables = {"edges.csv": comparison.edges, "cliques.csv": comparison.cliques, "differences.csv": differences}
+    files = {name: csv_bytes(table) for name, table in tables.items()}
+    if args.figures:
+        from bfviz.export.figures import comparison_figure, images
+
+        files |= images("comparison", comparison_figure(comparison, args.threshold))
+    output.write_files(Path(args.out), files)

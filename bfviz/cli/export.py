@@ -1,0 +1,20 @@
+"""`bfviz export RUN --out DIR`."""
+
+import argparse
+
+from bfviz.cli import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("saved", metavar="RUN", help="a saved run")
+    options.add_output(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from bfviz.cli import output
+    from bfviz.saved import open_run
+
+    result = open_run(args.saved)
+    output.output_folder(args.out)
+    output.print_notes(result.notes)
+    output.write_result(result, args, save=False)

@@ -1,0 +1,45 @@
+"""`bfviz fit FILE --out DIR`."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from bfviz.cli import options
+from bfviz.settings import Settings
+
+if TYPE_CHECKING:
+    from bfviz.data import Prepared
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the table")
+    options.add_output(parser)
+    add_fitting(parser)
+
+
+def add_fitting(parser: argparse.ArgumentParser, skip: tuple[str, ...] = ()) -> None:
+    options.add_load_options(parser)
+    options.add_settings(parser, skip)
+    options.add_scheduler(parser)
+
+
+def prepared(args: argparse.Namespace) -> tuple["Prepared", Settings]:
+    """Check the options and the output folder, then read the table and print what was done to it."""
+    settings = Settings.of(options.settings_options(args))
+
+    from bfviz.cli import output
+    from bfviz.data import load, prepare
+
+    data = prepare(load(args.file, **options.load_options(args)), settings)
+    output.output_folder(args.out, args.file, args.annotations)
+    output.print_notes(data.notes)
+    return data, settings
+
+
+def run(args: argparse.Namespace) -> int:
+    data, settings = prepared(args)
+
+    from bfviz.cli import output
+    from bfviz.run import Run
+
+    with output.cluster(args) as executor:
+        return output.complete(Run(data, settings, executor), args)

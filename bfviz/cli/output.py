@@ -1,0 +1,182 @@
+"""What the commands print and write. Import this inside `run`: it is too heavy for `--help`."""
+
+import argparse
+import os
+import shlex
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from bfviz.data.dataset import counted
+from bfviz.errors import InputError
+from bfviz.executors import open_executor
+from bfviz.export.report import Recipe, Section, overview, report_html
+from bfviz.export.scene import positions
+from bfviz.export.tables import csv_bytes
+from bfviz.files import replacing
+from bfviz.result import Result
+from bfviz.run import Run
+from bfviz.tuning.comparison import Comparison, Progress
+
+CHECKPOINT_SECONDS = 30.0
+SAVED_RUN = "run.bfviz"
+_TABLES = ("edges", "cliques", "arcs", "differences", "sweep")
+_SNP_TABLES = ("selected", "explained", "predictive_cliques", "validation", "filters", "scan")
+
+
+def say(text: str) -> None:
+    """Print a line. Control characters in users' names stay text, and so does what the terminal cannot encode."""
+    text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        say(f"Note: {note}")
+
+
+def print_comparison(comparison: Comparison, threshold: float) -> None:
+    for line in comparison.summary(threshold).to_string(index=False, float_format="{:.3g}".format).splitlines():
+        say(line)
+    print_notes(comparison.notes)
+
+
+def output_folder(path: str | Path, *inputs: str | None) -> Path:
+    """Make the folder and try it, so that no run is lost to a bad one. No table written there may be an input."""
+    folder = Path(path)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+            probe.write(b"0")
+    except OSError as error:
+        cause = "it is a file" if folder.is_file() else error.strerror
+        raise InputError(f"Cannot write to {folder}: {cause}. Choose another folder with --out.") from None
+    for source in filter(None, inputs):
+        if Path(source).resolve() in [folder.resolve() / f"{name}.csv" for name in _TABLES + _SNP_TABLES]:
+            raise InputError(f"The results could overwrite {source}. Choose another folder with --out.")
+    return folder
+
+
+def cluster(args: argparse.Namespace) -> AbstractContextManager[Executor | None]:
+    return open_executor(args.scheduler) if args.scheduler else nullcontext()
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """Shown on a terminal only."""
+    with tqdm(total=1.0, bar_format="{percentage:3.0f}%|{bar:24}| {elapsed} {desc}", leave=False, disable=None) as bar:
+
+        def show(share: float, text: str) -> None:
+            bar.n = min(share, 1.0)
+            bar.set_description_str(text)
+
+        yield show
+
+
+def complete(run: Run, args: argparse.Namespace) -> int:
+    """Finish `run` with checkpoints, or stop at Ctrl-C; then write it. Returns the exit status."""
+    due = time.monotonic() + CHECKPOINT_SECONDS
+    with _interruption() as stopped:
+        with progress_bar() as show:
+
+            def watch(run: Run) -> bool:
+                nonlocal due
+                show(run.fraction, f"{run.stage}, {run.updates:,} updates")
+                if (began := time.monotonic()) > due:
+                    with _writing():
+                        run.result().save(Path(args.out, SAVED_RUN))
+                    due = began + max(CHECKPOINT_SECONDS, 20 * (time.monotonic() - began))
+                return stopped.is_set()
+
+            show(0, "Starting (the first run on a computer compiles for a while)")
+            result = run.complete(watch)
+        print_notes(note for note in result.notes if note not in result.data.notes)
+        write_result(result, args)
+    if stopped.is_set():
+        say(f"Stopped early. To carry on: bfviz resume {shlex.quote(str(Path(args.out, SAVED_RUN)))}")
+    return 130 * stopped.is_set()
+
+
+def write_result(
+    result: Result,
+    args: argparse.Namespace,
+    sections: Sequence[Section] = (),
+    recipe: Recipe | None = None,
+    save: bool = True,
+) -> None:
+    """Print the verdict, and write the saved run and the files that `add_output`'s options ask for."""
+    folder, threshold = Path(args.out), args.threshold
+    result = replace(result, positions=positions([result]))
+    count = int((result.edges["probability"] >= threshold).sum())
+    say(overview(result))
+    say(f"{result.diagnostics.verdict} {result.diagnostics.advice}".strip())
+    say(f"{counted(count, 'edge')} of {result.measure} {threshold:g} or more, after {result.updates:,} updates.")
+    if save:
+        with _writing():
+            result.save(folder / SAVED_RUN)
+        say(f"Saved {folder / SAVED_RUN}. It contains the data; report.html does not.")
+    files = {"edges.csv": csv_bytes(result.edges), "cliques.csv": csv_bytes(result.cliques)}
+    if result.settings.directed:
+        files["arcs.csv"] = csv_bytes(result.arcs)
+    files["report.html"] = report_html(result, threshold, sections, recipe).encode()
+    if args.graphml:
+        from bfviz.export.graphml import graphml
+
+        files["network.graphml"] = graphml(result, threshold)
+    if args.figures:
+        from bfviz.export.figures import images, network_figure
+
+        files |= images("network", network_figure(result, threshold))
+    write_files(folder, files)
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """None replaces an earlier file until all are written."""
+    with _writing(), ExitStack() as stack:
+        for name, content in files.items():
+            stack.enter_context(replacing(folder / name)).write_bytes(content)
+    say(f"Wrote {', '.join(files)} to {folder}")
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        while isinstance(error.__cause__, OSError) and error.__cause__.__cause__:
+            error = error.__cause__
+        raise InputError(
+            f"Cannot write {error.filename}: {error.strerror}. Earlier files are whole. Make room, or change --out."
+        ) from None
+
+
+@contextmanager
+def _interruption() -> Iterator[threading.Event]:
+    """The first Ctrl-C, or request to terminate, sets the event. A second has its usual effect."""
+    stopped = threading.Event()
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def stop(*_: object) -> None:
+        stopped.set()
+        restore()
+        os.write(2, b"\nStopping and saving. Press Ctrl-C again to quit without saving.\n")
+
+    on_main = threading.current_thread() is threading.main_thread()
+    usual = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM) if on_main}
+    try:
+        yield stopped
+    finally:
+        restore()

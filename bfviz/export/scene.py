@@ -1,0 +1,22 @@
+"""What every export of the network draws: the edges worth drawing, and where their variables are."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from bfviz.layout import Positions, place
+from bfviz.result import Result
+from bfviz.views.network_plot import LEAST_THRESHOLD
+
+
+def visible(result: Result, threshold: float = LEAST_THRESHOLD) -> pd.DataFrame:
+    return result.edges[result.edges["probability"] >= threshold]
+
+
+def positions(results: Iterable[Result], threshold: float = LEAST_THRESHOLD) -> Positions:
+    """One layout for these runs. It keeps the positions that the first of them holds."""
+    runs = list(results)
+    edges = pd.concat(
+        [visible(run, min(threshold, LEAST_THRESHOLD))[["source", "target", "probability"]] for run in runs]
+    )
+    return place(edges, runs[0].positions)

@@ -1,0 +1,106 @@
+"""Each edge's probability as a curve over the prior's scale."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bfviz.data.dataset import counted
+from bfviz.errors import InputError
+from bfviz.result import Result
+from bfviz.run import Run
+from bfviz.settings import DEFAULT_SCALE, DEFAULT_SECONDS, Settings
+from bfviz.tuning.comparison import Comparison, Progress, Watcher, finish, run_parts, tunable
+
+MOST_POINTS = 100
+_SECONDS_A_POINT = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep(Comparison):
+    """A comparison whose runs are labelled by their scales, smallest first."""
+
+    automatic: float | None  # the scale that scale="auto" chooses; the published sampler has none
+
+    @property
+    def scales(self) -> list[float]:
+        return [result.scale for result in self.results.values()]
+
+    def classes(self, threshold: float = 0.5) -> pd.DataFrame:
+        """The curves of the edges that reach `threshold`: robust if at every scale, and prior-sensitive if not."""
+        curves = self.edges[list(self.results)]
+        table = self.edges.copy()
+        table.insert(2, "verdict", np.where(curves.min(axis=1) >= threshold, "robust", "prior-sensitive"))
+        table.insert(3, "lowest", curves.min(axis=1))
+        table.insert(4, "highest", curves.max(axis=1))
+        return table[table["highest"] >= threshold].reset_index(drop=True)
+
+    def sentence(self, threshold: float = 0.5) -> str:
+        robust = self.classes(threshold)["verdict"] == "robust"
+        automatic = f" The automatic scale is {self.automatic:.3g}." if self.automatic else ""
+        return (
+            f"From scale {self.scales[0]:.3g} to {self.scales[-1]:.3g}, {counted(robust.sum(), 'edge')} "
+            f"stayed at {threshold:g} or more (robust) and {(~robust).sum():,} crossed it (prior-sensitive).{automatic}"
+        )
+
+
+def sweep(
+    data: Any,
+    *,
+    scales: Sequence[float] | None = None,
+    points: int = 12,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Sweep:
+    """Fit at each of `scales`, each run starting from the graphs of one first run at the automatic scale.
+
+    By default there are `points` scales, from the least that `scale="auto"` may choose to four times the prior's
+    default, and the automatic scale is one of them. `options` are those of `fit`, and a budget applies to each run.
+    Without one, each point stops when it has converged or after 5 s.
+    """
+    prepared, settings = tunable(data, options)
+    chosen = None if scales is None else _checked(scales)
+    count = points if chosen is None else len(chosen)
+    if not isinstance(count, Integral) or not 2 <= count <= MOST_POINTS:
+        raise InputError(f"A sweep takes from 2 to {MOST_POINTS} different scales, not {count}.")
+    tell = progress or (lambda _share, _text: None)
+
+    first = Run(prepared, replace(settings, scale=None if settings.published else "auto"))
+    base = finish(first, DEFAULT_SECONDS / 3, lambda run: tell(run.fraction / (count + 1), "First run"), resumable=True)
+    automatic = None if settings.published else base.scale
+    chosen = chosen or _spread(DEFAULT_SCALE[settings.prior], prepared.n, count, automatic)
+    digits = next(d for d in range(3, 18) if len({f"{scale:.{d}g}" for scale in chosen}) == count)
+    labels = [f"{scale:.{digits}g}" for scale in chosen]
+    results = run_parts(
+        _retuned,
+        [(base, scale) for scale in chosen],
+        [f"Scale {label}" for label in labels],
+        executor,
+        lambda share, text: tell((1 + share * count) / (count + 1), text),
+    )
+    return Sweep(dict(zip(labels, results, strict=True)), automatic)
+
+
+def _checked(scales: Any) -> list[float]:
+    values = [Settings(scale=scale).scale for scale in np.asarray(scales, object).ravel()]
+    if not all(isinstance(value, float) for value in values):
+        raise InputError("scales must be a list of numbers, such as [0.1, 0.5, 2].")
+    return sorted(set(values))  # type: ignore[arg-type]
+
+
+def _spread(default: float, n: int, points: int, automatic: float | None) -> list[float]:
+    scales = [float(f"{scale:.3g}") for scale in np.geomspace(default * min(10 / n, 0.25), 4 * default, points)]
+    if automatic:
+        scales[int(np.abs(np.log(np.divide(scales, automatic))).argmin())] = automatic
+    return scales
+
+
+def _retuned(base: Result, scale: float, watch: Watcher | None) -> Result:
+    run = base.reopen()
+    run.retune(prior=base.settings.prior, scale=scale)
+    return finish(run, _SECONDS_A_POINT, watch)
