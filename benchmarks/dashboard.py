@@ -24,10 +24,10 @@ Rows = Iterator[tuple[str, str]]
 
 # Timed inside the page, from a click on a prior to the server's answer: the sentence on what its scale means.
 _ROUND_TRIP = """async (button, sentence) => {
-    const shown = () => sentence.shadowRoot.lastElementChild.textContent
+    const shown = () => sentence.shadowRoot.querySelector("div").textContent
     const [before, began] = [shown(), performance.now()]
     button.click()
-    while (shown() === before) await new Promise(next => setTimeout(next, 2))
+    while (shown() === before && performance.now() < began + 9000) await new Promise(next => setTimeout(next, 2))
     return performance.now() - began
 }"""
 

@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import logging
 import os
 import signal
 import socket
@@ -49,6 +50,8 @@ def run(args: argparse.Namespace) -> None:
     source = Source(Path(args.file), options.load_options(args)) if args.file else None
     registry.default = registry.Registry(source, settings if given else None)
     port = _free_port(args.port)
+    for name in ("asyncio", "bokeh.server.views.ws"):
+        logging.getLogger(name).addFilter(_worth_logging)
     server = pn.serve(
         dashboard,
         address=ADDRESS,
@@ -70,6 +73,11 @@ def run(args: argparse.Namespace) -> None:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     server.io_loop.call_later(WARM_UP_DELAY, warmup.begin)
     server.io_loop.start()
+
+
+def _worth_logging(record: logging.LogRecord) -> bool:
+    """A tab that is closed during a run cuts some messages short, which is no fault."""
+    return not any(words in record.getMessage() for words in ("WebSocketClosedError", "connection was closed"))
 
 
 def _free_port(asked: int | None) -> int:

@@ -1,5 +1,6 @@
 """What every view has in common."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -73,7 +74,10 @@ class View(Viewer):
         """Refresh in full at the next tick, as after a change to one of the view's own widgets."""
         self._drawn = {}
 
-    def sync(self) -> None:
+    def sync(self, until: float = math.inf) -> None:
+        """Refresh this view and those inside it. Any that are reached after the time `until` wait for the next call."""
+        if time.monotonic() > until:
+            return
         now = {name: getattr(self.store, name) for name in self.watches}
         changed = {name for name, value in now.items() if not _same(value, self._drawn.get(name, _UNSEEN))}
         if changed and not (changed == {"result"} and self._can_wait(now["result"])):
@@ -85,7 +89,7 @@ class View(Viewer):
                 self.period, (time.thread_time() - began) * max(1, running()) / LIVE_SHARE
             )
         for child in self.children:
-            child.sync()
+            child.sync(until)
 
     def _can_wait(self, result: Any) -> bool:
         drawn = self._drawn["result"]

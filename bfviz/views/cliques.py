@@ -10,6 +10,7 @@ from bfviz.views.base import View
 from bfviz.views.table import Table
 
 MAX_ROWS = 300
+_HINT = "Groups of variables that all depend on one another will be listed here."
 _MEASURES = {"probability": "Prob.", "frequency": "Freq.", "weight": "Weight"}
 _DECIMALS = dict.fromkeys(_MEASURES.values(), 2) | {"Z": 1, "d": 0, "log BF": 1}
 
@@ -23,17 +24,18 @@ class CliqueTable(View):
         self.on(self._search, self.redraw, "value_input")
         self._download = parts.download("CSV", "cliques.csv", lambda: csv_bytes(self.store.result.cliques))
         self._caption = parts.text(kind="muted")
-        self._hint = parts.empty("Groups of variables that all depend on one another will be listed here.")
+        self._hint = parts.text()
         tools = [self._search, self._download]
-        return parts.card("Cliques", self._table, self._hint, self._caption, tools=tools)
+        return parts.card("Cliques", parts.hinted(self._table, self._hint), self._caption, tools=tools)
 
     def _pick(self, members: tuple[str, ...]) -> None:
         self.store.selection = () if set(members) == set(self.store.selection) else members
 
     def refresh(self, changed: set[str]) -> None:
         result, chosen = self.store.result, set(self.store.selection)
-        self._table.visible, self._hint.visible, self._download.disabled = bool(result), not result, not result
+        self._hint.object, self._download.disabled = "" if result else _HINT, not result
         if not result:
+            self._table.show(pd.DataFrame())
             self._caption.object = ""
             return
         cliques = result.cliques

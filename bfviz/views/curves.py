@@ -1,10 +1,11 @@
 """A HoloViews plot of some curves, whose data are replaced without rebuilding it."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import panel as pn
+from bokeh.models import DataRange1d
 
 from bfviz.views import parts
 
@@ -17,66 +18,68 @@ class Line(NamedTuple):
 
 
 class Curves:
-    """`layout` shows `hint` until there is something to draw. `hook` receives the Bokeh figure once."""
+    """`layout` shows `hint` until there is something to draw. `hook` receives the Bokeh figure once.
+
+    HoloViews makes the figure, and later curves go straight to its data source: an update through HoloViews walks
+    every model on the page, which takes far longer than the update itself.
+    """
 
     def __init__(self, xlabel: str, hint: str, hook: Callable[[Any], None] | None = None, **options: Any) -> None:
-        self._hint, self._hook = parts.empty(hint), hook
+        self._xlabel, self._hint, self._hook = xlabel, hint, hook
         self._options = {"xlabel": "", "ylabel": ""} | options
-        self._caption = parts.text(parts.escape(xlabel), "caption single")
-        self._pipe: Any = None
-        self._plot = parts.column(sizing_mode="stretch_both", visible=False, styles={"gap": "0"})
-        self.layout = parts.column(self._plot, self._hint, sizing_mode="stretch_both", styles={"gap": "0"})
+        self.figure: Any = None
+        self._overlay = parts.text(hint)
+        self._plot = parts.column(sizing_mode="stretch_both", styles={"gap": "0"})
+        self.layout = parts.hinted(self._plot, self._overlay)
 
     def show(self, lines: Sequence[Line], xlim: tuple | None = None, ylim: tuple | None = None) -> None:
         lines = [line for line in lines if len(line.x)]
-        self._plot.visible, self._hint.visible = bool(lines), not lines
+        self._plot.visible = bool(lines) or self.figure is None
+        self._overlay.object = "" if lines else self._hint
         if not lines:
             return
-        if self._pipe is None:
-            self._build((lines, xlim, ylim))
-        else:
-            self._pipe.send((lines, xlim, ylim))
+        self.figure = self.figure or self._rendered()
+        self.figure.renderers[0].data_source.data = {
+            "xs": [np.asarray(line.x, float) for line in lines],
+            "ys": [np.asarray(line.y, float) for line in lines],
+            "color": [line.colour for line in lines],
+            "line_dash": ["dashed" if line.dashed else "solid" for line in lines],
+        }
+        for span, limits in ((self.figure.x_range, xlim), (self.figure.y_range, ylim)):
+            if limits:
+                start, end = (math.nan if limit is None else limit for limit in limits)
+                span.update(start=start, end=end)
+        if not self._plot.objects:
+            self._plot.objects = [
+                parts.plot_pane(self.figure),
+                parts.text(parts.escape(self._xlabel), "caption single"),
+            ]
 
-    def _build(self, first: tuple) -> None:
+    def _rendered(self) -> Any:
         import holoviews as hv
         import holoviews.plotting.bokeh
 
-        def paths(data: tuple) -> hv.Contours:
-            lines, xlim, ylim = data
-            rows = [
-                {"x": np.asarray(x), "y": np.asarray(y), "colour": colour, "dash": "dashed" if dashed else "solid"}
-                for x, y, colour, dashed in lines
-            ]
-            axes = [hv.Dimension(name, range=span or (None, None)) for name, span in (("x", xlim), ("y", ylim))]
-            return hv.Contours(rows, axes, ["colour", "dash"])
-
-        self._pipe = hv.streams.Pipe(data=first)
-        plot = hv.DynamicMap(paths, streams=[self._pipe]).opts(
+        kinds = (("gray", "solid"), ("black", "dashed"))  # Two, or the styles would become constants.
+        rows = [{"x": [1, 2], "y": [1, 2], "colour": colour, "dash": dash} for colour, dash in kinds]
+        plot = hv.Contours(rows, vdims=["colour", "dash"]).opts(
             color="colour",
             line_dash="dash",
             line_width=1.8,
-            framewise=True,
             responsive=True,
-            shared_axes=False,
             show_legend=False,
             show_grid=True,
-            padding=(0, 0.06),
             toolbar=None,
             default_tools=[],
-            hooks=[self._style],
             backend="bokeh",
             **self._options,
         )
-        pane = pn.pane.HoloViews(plot, sizing_mode="stretch_both", margin=0, linked_axes=False)
-        self._plot.objects = [pane, self._caption]
-
-    def _style(self, plot: Any, element: Any) -> None:
-        figure = plot.state
-        if "styled" not in figure.tags:
-            # WebGL, the default, is very slow without a graphics card.
-            figure.update(output_backend="canvas", tags=["styled"], min_border=4, outline_line_color=None)
-            for axis in figure.axis:
-                axis.update(axis_label=None, major_tick_out=0, minor_tick_out=0, major_label_standoff=4)
-                axis.ticker.desired_num_ticks = 4
-            if self._hook:
-                self._hook(figure)
+        figure = hv.render(plot, backend="bokeh")
+        # WebGL, the default, is very slow without a graphics card.
+        figure.update(output_backend="canvas", min_border=4, min_border_right=12, outline_line_color=None)
+        figure.update(x_range=DataRange1d(range_padding=0), y_range=DataRange1d())
+        for axis in figure.axis:
+            axis.update(axis_label=axis.axis_label or None, major_tick_out=0, minor_tick_out=0, major_label_standoff=4)
+            axis.ticker.desired_num_ticks = 4
+        if self._hook:
+            self._hook(figure)
+        return figure

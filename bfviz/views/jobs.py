@@ -40,7 +40,7 @@ class Job:
         self.cancelled = True
 
 
-def in_background(work: Callable[[], Any]) -> threading.Thread:
+def in_background(work: Callable[[], Any], name: str = "bfviz-job") -> threading.Thread:
     """Start `work` on a thread that, like the threads it starts, yields the cores to the page and the browser."""
 
     def niced() -> None:
@@ -49,7 +49,7 @@ def in_background(work: Callable[[], Any]) -> threading.Thread:
                 os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), NICENESS)
         work()
 
-    thread = threading.Thread(target=niced, daemon=True, name="bfviz")
+    thread = threading.Thread(target=niced, daemon=True, name=name)
     thread.start()
     return thread
 

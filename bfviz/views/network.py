@@ -63,7 +63,7 @@ class Network(View):
         self._present.js_on_click(args={"presenting": self._in_full_screen}, code=_FULL_SCREEN)
         self._options = parts.row(visible=False, margin=(4, 0))
         self._summary, self._legend = parts.text(kind="muted"), parts.text(kind="muted")
-        self._hint = parts.text(kind="empty overlay")
+        self._hint = parts.text()
         tools = [
             self._all,
             self._search,
@@ -71,9 +71,7 @@ class Network(View):
             self._theme,
             self._present,
         ]
-        picture = parts.column(
-            parts.plot_pane(plot.figure), self._hint, sizing_mode="stretch_both", styles={"position": "relative"}
-        )
+        picture = parts.hinted(parts.plot_pane(plot.figure), self._hint)
         caption = parts.column(self._summary, self._legend, styles={"gap": "0"})
         footer = parts.row(pn.pane.Bokeh(plot.slider, margin=0), caption, self._in_full_screen)
         return parts.card("Network", self._options, picture, footer, tools=tools, grow=2.2)
@@ -84,7 +82,7 @@ class Network(View):
             choices = {"Nothing": "", "Cluster": "cluster"}
             self._colour = self.on(parts.field(pmui.Select, "Colour nodes by", options=choices), self._colour_by)
             upload = Upload(self.store, "Annotation", self._annotate, multiple=False)
-            tidy = parts.button("Tidy", self.safely(self._tidy), description="Lay the network out afresh")
+            tidy = parts.button("Tidy", self.safely(self._tidy))
             self._options.objects = [self.on(rate, self._aim_at), self._colour, upload, tidy]
             self.redraw()
         self._options.visible = not self._options.visible

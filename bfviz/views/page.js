@@ -3,7 +3,7 @@ const address = new URL(location)
 address.searchParams.set("run", run)
 history.replaceState(null, "", address)
 
-if (cb_obj.event_name === "connection_lost" && !document.getElementById("disconnected")) {
+if (cb_data.event_name === "connection_lost" && !document.getElementById("disconnected")) {
   const banner = Object.assign(document.createElement("div"), {id: "disconnected", role: "alert"})
   banner.style.cssText = `position: fixed; inset: 0 0 auto; z-index: 9999; padding: 14px; text-align: center;
     background: #9c2a20; color: white; font: 15px Roboto, sans-serif`

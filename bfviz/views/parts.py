@@ -33,6 +33,12 @@ def empty(markup: str) -> pn.pane.HTML:
     return text(markup, "empty", sizing_mode="stretch_both", min_height=60)
 
 
+def hinted(content: Viewable, hint: pn.pane.HTML) -> pn.Column:
+    """`content`, under a `text` that shows whenever it is not blank. Hiding would cost the browser a layout."""
+    hint.css_classes = ["text", "empty", "overlay"]
+    return column(content, hint, sizing_mode="stretch_both", styles={"position": "relative", "gap": "0"})
+
+
 def bullets(lines: Iterable[Any]) -> str:
     return "<ul>" + "".join(f"<li>{escape(line)}</li>" for line in lines) + "</ul>"
 

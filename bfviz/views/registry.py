@@ -24,9 +24,10 @@ class Registry:
         """The store with this id, or a new one with a new id."""
         if key not in self.stores:
             store = Store()
-            store.open(self.source, self.settings).thread.join(FIRST_READ_SECONDS)
+            reading = store.open(self.source, self.settings)
             if key:
                 store.say("The run at this address is no longer on the server, so this is a new one.")
+            reading.thread.join(FIRST_READ_SECONDS)
             key = self.add(store)
         self.stores[key].seen = time.monotonic()
         return key, self.stores[key]

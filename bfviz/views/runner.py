@@ -40,7 +40,7 @@ class Runner:
         self._past_budget = False
         self._due = 0.0
         self._tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self.thread = in_background(self._serve)
+        self.thread = in_background(self._serve, "bfviz-run")
 
     def play(self) -> None:
         self._change("paused", "running", lambda: None)

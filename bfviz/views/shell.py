@@ -30,6 +30,7 @@ PAGES = {
 }
 
 _showing: WeakValueDictionary[str, Document] = WeakValueDictionary()  # by the id of the store
+TURN_SECONDS = 0.015  # after which a tick starts no more redrawing, so that its answers go out and clicks come in
 _FILES = files(__package__)
 _HEADER = "#173A5E"
 _PAGE_STYLE = {
@@ -126,7 +127,7 @@ def dashboard() -> Viewable:
         if document.session_context.session.connection_count:
             store.seen = time.monotonic()
             warmup.begin()
-            shell.sync()
+            shell.sync(until=store.seen + TURN_SECONDS)
 
     def connected() -> None:
         other = _showing.get(key)

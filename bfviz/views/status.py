@@ -1,5 +1,6 @@
 """The status line, and the messages and questions that appear under it."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -84,7 +85,7 @@ class StatusLine(View):
         for key in self.store.jobs:
             self.store.cancel(key)
 
-    def sync(self) -> None:
+    def sync(self, until: float = math.inf) -> None:
         """Progress is not in the store's attributes, so this view looks on every tick. Equal text is not sent."""
         store, result = self.store, self.store.result
         self._text.object = f'<div class="status" role="status">{status_markup(store)}</div>'

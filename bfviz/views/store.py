@@ -236,6 +236,10 @@ class Store(param.Parameterized):
             if job or any(getattr(old, name) != getattr(new, name) for name in _PREPARATION):
                 self._prepare(new, running)
                 return
+            if self.data and (new.required or new.forbidden):
+                from bfviz.problem import make_problem
+
+                make_problem(self.data, new)  # Refuses a misspelt name before the run is given up for it.
             self.settings = self._prepared_with = new
             if changed <= {"prior", "scale"} and not new.runs and self.state != "finished":
                 if self.runner:

@@ -65,7 +65,7 @@ class Tab:
 
     def choose(self, label, option):
         self.page.get_by_role("combobox", name=label).click()
-        self.page.get_by_role("option", name=option).first.click()
+        self.page.locator("[role=option]", has_text=option).first.click()
 
     def type(self, label, text):
         self.page.get_by_label(label).first.fill(text)
@@ -88,17 +88,22 @@ class Tab:
 
     def drawn(self, part, column):
         """A column of what the first network plot draws: its "dots", "lines", "heads" or "labels"."""
-        return self.page.evaluate(f"([part, column]) => [...({_SOURCE}.data[column] ?? [])]", [part, column])
+        return self.page.evaluate(f"([part, column]) => [...({_SOURCE}?.data[column] ?? [])]", [part, column])
 
     def wait_for_edges(self):
-        self.page.wait_for_function(f"part => {_SOURCE}.get_length() > 0", arg="lines", timeout=PATIENCE_MS)
+        self.page.wait_for_function(f"part => {_SOURCE}?.get_length() > 0", arg="lines", timeout=PATIENCE_MS)
+
+    def places(self):
+        """The position of each node that is drawn."""
+        names, x, y = (self.drawn("dots", column) for column in ("name", "x", "y"))
+        return dict(zip(names, zip(x, y, strict=False), strict=False))
 
     def spot(self, *names):
         """Where a node, or the middle of some nodes, is on the screen."""
         return self.page.evaluate(_SPOT, names)
 
 
-_SOURCE = "[...Bokeh.documents[0].all_models].find(model => model.name == part)"
+_SOURCE = "[...(window.Bokeh?.documents[0]?.all_models ?? [])].find(model => model.name == part)"
 _SPOT = """names => {
     const view = [...Bokeh.index.all_views()].find(view => view.model.name == "network")
     const box = view.canvas_view.el.getBoundingClientRect()

@@ -1,0 +1,204 @@
+"""The dashboard as a user meets it."""
+
+import signal
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from bfviz.examples import EXAMPLES
+from tests.browser.driving import Tab, serving
+
+ODD = ["<img src=x>", "$$a$$", "=1+1", "a & b"]
+_KEEP_SOCKET = """const send = WebSocket.prototype.send
+    WebSocket.prototype.send = function (data) { window.socket = this; send.call(this, data) }"""
+_CURVES = """() => [...Bokeh.documents[0].all_models]
+    .filter(model => model.data?.line_dash).map(source => JSON.stringify(source.data.ys.map(y => [...y])))"""
+
+
+def chain(path, names):
+    values = np.random.default_rng(1).normal(size=(300, len(names))).cumsum(axis=1)
+    pd.DataFrame(values, columns=names).to_csv(path, index=False)
+    return path
+
+
+def eventually(tab, condition):
+    for _ in range(300):
+        if condition():
+            return
+        tab.page.wait_for_timeout(100)
+    raise AssertionError("The page never changed as expected.")
+
+
+def rows(tab):
+    return tab.page.locator("tbody tr").locator("visible=true")
+
+
+@pytest.fixture
+def real_data(request):
+    """Sachs's flow cytometry where it is at hand, and otherwise the blood cells that come with bfviz."""
+    try:
+        return request.getfixturevalue("shared") / "data/tables/sachs_continuous.tsv"
+    except pytest.skip.Exception:
+        return EXAMPLES["pbmc"].path
+
+
+def test_upload_start_tune_pause_and_reload(tab, real_data):
+    tab.sees("The network will form here")
+    tab.upload(real_data)
+    tab.sees(real_data.name)
+    tab.start()
+    tab.wait_for_edges()
+    eventually(tab, lambda: len(tab.page.evaluate(_CURVES)) == 4)
+
+    def views():
+        return [tab.drawn("lines", "log_bf"), rows(tab).all_inner_texts(), *tab.page.evaluate(_CURVES)]
+
+    before = views()
+    tab.page.locator(".scale input").press("PageDown")
+    expect(tab.page.get_by_label("Scale c")).not_to_have_value("2")
+    eventually(tab, lambda: all(old != new for old, new in zip(before, views(), strict=True)))
+
+    tab.pause()
+    tab.page.wait_for_timeout(700)
+    scale, table, places = tab.page.get_by_label("Scale c").input_value(), rows(tab).all_inner_texts(), tab.places()
+    tab.page.reload()
+    expect(tab.status).to_contain_text("Paused")
+    tab.wait_for_edges()
+    expect(tab.page.get_by_label("Scale c")).to_have_value(scale)
+    assert rows(tab).all_inner_texts() == table and tab.places() == places
+
+    tab.click("Automatic")
+    tab.sees("Press Start to use the new prior")
+    tab.click("Start")
+    tab.sees("The data chose")
+    tab.go("Diagnostics")
+    tab.sees("largest split R-hat")
+    eventually(tab, lambda: len(tab.drawn("chains", "x")) > 5)
+
+
+def test_exploring_a_network_whose_names_look_like_markup(tab, tmp_path):
+    names = [*ODD, "last"]
+    tab.upload(chain(tmp_path / "<b>odd.csv", names))
+    tab.sees("<b>odd.csv")
+    tab.click("Keep them continuous, for more power")
+    tab.sees("5 continuous variables")
+    tab.start()
+    tab.sees("4 edges")
+    tab.pause()
+    eventually(tab, lambda: sorted(tab.drawn("labels", "name")) == sorted(names))
+    mouse = tab.page.mouse
+
+    mouse.move(*tab.spot(ODD[0], ODD[1]))
+    expect(tab.page.locator(".bk-tooltip-row-value", has_text=f"{ODD[0]} – {ODD[1]}")).to_be_visible()
+
+    rows(tab).filter(has_text=ODD[0]).filter(has_text=ODD[1]).first.click()
+    eventually(tab, lambda: sum(ring > 0 for ring in tab.drawn("dots", "ring")) == 2)
+    mouse.click(*tab.spot(ODD[3], "last"))
+    expect(tab.page.locator("tr[aria-selected=true]").first).to_contain_text("last")
+    tab.click("Show all")
+    expect(tab.page.locator("tr[aria-selected=true]")).to_have_count(0)
+
+    x, y = tab.spot("last")
+    before = tab.places()
+    mouse.move(x, y)
+    mouse.down()
+    mouse.move(x - 30, y + 60, steps=6)
+    mouse.up()
+    eventually(tab, lambda: [name for name in names if tab.places()[name] != before[name]] == ["last"])
+    dragged = tab.places()
+
+    tab.page.get_by_placeholder("Find a variable").fill("1+")
+    tab.page.get_by_role("option", name=ODD[2]).click()
+    eventually(tab, lambda: sorted(tab.drawn("dots", "name")) == sorted(ODD[1:]))
+    tab.click("Show all")
+    eventually(tab, lambda: tab.places() == dragged)
+
+    tab.click("Options")
+    (tmp_path / "groups.csv").write_text(f"variable,group\n{ODD[0]},<i>one\nlast,two\n")
+    tab.upload(tmp_path / "groups.csv", button="Annotation")
+    tab.sees("<i>one")
+    eventually(tab, lambda: len(set(tab.drawn("dots", "colour"))) == 3)
+
+    tab.page.get_by_placeholder("Search cliques").fill("LAST")
+    eventually(tab, lambda: all("last" in row for row in rows(tab).all_inner_texts()))
+    with tab.page.expect_download() as download:
+        tab.click("CSV")
+    assert ODD[1] in download.value.path().read_text()
+
+    tab.click("Present")
+    expect(tab.button("Start")).to_be_hidden()
+    tab.click("Light or dark")
+    eventually(tab, lambda: tab.page.locator(".mui-dark").count() > 0)
+    tab.click("Leave")
+    tab.go("Data")
+    for name in ODD:
+        expect(tab.page.get_by_role("cell", name=name, exact=True)).to_be_visible()
+    assert tab.page.locator("img[src=x], mjx-container").count() == 0
+
+
+def test_files_that_are_bad_ambiguous_or_in_several_parts(tab, tmp_path):
+    tab.start()
+    (tmp_path / "broken.csv").write_bytes(b"\0\1\2" * 100)
+    tab.upload(tmp_path / "broken.csv")
+    expect(tab.page.get_by_role("alert")).to_contain_text("broken.csv is a binary file")
+    expect(tab.status).to_contain_text("Running")
+
+    values = np.random.default_rng(1).normal(size=(40, 30))
+    square = pd.DataFrame(values, [f"r{i}" for i in range(40)], [f"<u>c{i}" for i in range(30)])
+    square.to_csv(tmp_path / "square.csv")
+    tab.upload(tmp_path / "square.csv")
+    tab.sees("Where are the samples in square.csv?")
+    tab.sees("<u>c0")
+    tab.click("Each column is a sample")
+    tab.sees("30 samples, 40 categorical variables")
+    expect(tab.status).to_contain_text("Ready")
+
+    genes = "".join(f"g{i}\tna\t" + "\t".join(map(str, row)) + "\n" for i, row in enumerate(values[:12]))
+    header = "\t".join(f"s{i}" for i in range(30))
+    (tmp_path / "study.gct").write_text(f"#1.2\n12\t30\nName\tDescription\t{header}\n{genes}")
+    (tmp_path / "study.cls").write_text("30 2 1\n# sick well\n" + "0 1 " * 15)
+    tab.upload(tmp_path / "study.cls", tmp_path / "study.gct")
+    tab.sees("30 samples, 13 categorical variables")
+
+    tab.go("Data")
+    tab.page.get_by_role("cell", name="g3", exact=True).click()
+    tab.choose("Treat as", "ignore")
+    tab.sees("30 samples, 12 categorical variables")
+    tab.choose("Variables to use", "A pasted list")
+    tab.type("Names, on lines", "g1\ng2\tg4")
+    tab.click("Use these variables")
+    tab.sees("30 samples, 3 categorical variables")
+
+
+def test_tabs_keep_to_themselves_even_with_a_copied_address(new_tab):
+    first = new_tab()
+    first.start()
+    address = first.page.url
+    second = new_tab(address)
+    second.page.wait_for_url(lambda url: url != address)
+    second.wait_for_edges()
+    second.click("Reset")
+    second.click("iMoM")
+    second.sees("iMoM expects")
+    expect(first.status).to_contain_text("Running")
+    first.sees("Expects half")
+
+
+def test_a_dropped_connection_is_announced_and_ctrl_c_exits(context, tmp_path):
+    with serving(chain(tmp_path / "mine.csv", list("abc")), "--prior", "mom") as server:
+        page = context.new_page()
+        page.add_init_script(_KEEP_SOCKET)
+        tab = Tab(page, server.url).open()
+        tab.sees("300 samples, 3 categorical variables")
+        tab.sees("MoM expects")
+        tab.start()
+        tab.page.evaluate("socket.close()")
+        tab.page.get_by_role("link", name="Reconnect").click()
+        expect(tab.page.get_by_role("link", name="Reconnect")).to_be_hidden()
+        expect(tab.status).to_contain_text("Running")
+        server.send_signal(signal.SIGINT)
+        assert server.wait(10) == 0
+        tab.sees("The connection to bfviz was lost")
+        tab.page.close()
