@@ -17,7 +17,8 @@ from bfviz.snp.simulate import write_study
 from bfviz.snp.study import open_study
 
 QUICK = {"updates": 100_000, "folds": 4}
-OUTPUTS = ["edges.csv", "cliques.csv", "run.bfviz", "report.html", "selected.csv", "predictive_cliques.csv", "validation.csv"]
+TABLES = ["edges", "cliques", "selected", "predictive_cliques", "validation"]
+OUTPUTS = ["run.bfviz", "report.html", *(f"{name}.csv" for name in TABLES)]
 
 
 @pytest.fixture(scope="module")
