@@ -11,10 +11,11 @@ from bfviz.data import Prepared
 from bfviz.data.dataset import counted, listed
 from bfviz.engine.evidence import Evidence
 from bfviz.errors import InputError
+from bfviz.palette import SIGN_NAMES
 from bfviz.priors import log_bayes_factor
 from bfviz.result import Result
 from bfviz.settings import DEFAULT_SCALE, PRIOR_NAMES
-from bfviz.tuning.implications import log_odds_against, matched_scales
+from bfviz.tuning.implications import matched_scales
 
 # Kass and Raftery's (1995) grades, by the size of the log Bayes factor.
 _GRADES = ((5, "very strong"), (3, "strong"), (1, "positive"), (0, "slight"))
@@ -33,7 +34,7 @@ class Link:
     df: float
     sign: int
     priors: pd.DataFrame  # prior, scale, log_bf
-    table: pd.DataFrame  # counts, with the last member across; for Gaussian data, the rows' normal scores
+    table: pd.DataFrame  # counts, with the last member across; for Gaussian data, the pair's adjusted scores
     sentence: str
 
 
@@ -91,7 +92,8 @@ def _link(result: Result, tests: _Tests, names: tuple[str, ...]) -> Link:
     priors = pd.DataFrame({"prior": list(scales), "scale": list(scales.values())})
     priors["log_bf"] = [log_bayes_factor(test.z, test.df, result.data.n, *each) for each in scales.items()]
 
-    table = _table(result.data, [tests.index[name] for name in names])
+    shown = (test.a, test.b, *test.given) if result.data.gaussian else names
+    table = (_scores if result.data.gaussian else _counts)(result.data, [tests.index[name] for name in shown])
     kind = "edge" if len(names) == 2 else "clique"
     held = f", with {_and(test.given)} held fixed" if test.given else ""
     grade = next(word for least, word in _GRADES if abs(test.log_bf) >= least)
@@ -111,11 +113,16 @@ def _link(result: Result, tests: _Tests, names: tuple[str, ...]) -> Link:
     return Link(names, probability, (test.a, test.b), test.given, test.z, test.df, test.sign, priors, table, sentence)
 
 
-def _table(data: Prepared, members: list[int]) -> pd.DataFrame:
+def _scores(data: Prepared, members: list[int]) -> pd.DataFrame:
+    """The first two members' normal scores, less what the others predict, in the rows where all are observed."""
+    values = data.values[members].T
+    pair, given = np.hsplit(values[~np.isnan(values).any(axis=1)], [2])
+    return pd.DataFrame(pair - given @ np.linalg.lstsq(given, pair)[0], columns=[data.names[i] for i in members[:2]])
+
+
+def _counts(data: Prepared, members: list[int]) -> pd.DataFrame:
     """From the rows in which every member is observed."""
     names, values = [data.names[i] for i in members], data.values[members]
-    if data.gaussian:
-        return pd.DataFrame(values.T, columns=names).dropna()
     values = values[:, (values >= 0).all(axis=0)]
     *down, across = members
     keys, rows = np.unique(np.ravel_multi_index(tuple(values[:-1]), data.levels[down]), return_inverse=True)
@@ -140,8 +147,8 @@ def _direction(data: Prepared, a: int, b: int, sign: int, adjusted: bool) -> str
         return f"{'higher' if high else 'lower'} {data.names[variable]}"
 
     if sign:
-        return f" The association is {'positive' if sign > 0 else 'negative'}: {level(a, True)} goes with {level(b, bool(sign > 0))}."
-    if data.gaussian or adjusted or (excess := residuals(_table(data, [a, b]))).empty:
+        return f" The association is {SIGN_NAMES[sign]}: {level(a, True)} goes with {level(b, bool(sign > 0))}."
+    if data.gaussian or adjusted or (excess := residuals(_counts(data, [a, b]))).empty:
         return ""
     row, column = np.unravel_index(excess.to_numpy().argmax(), excess.shape)
     return (
@@ -157,7 +164,7 @@ def _neighbourhood(result: Result, tests: _Tests, name: str, threshold: float) -
     rows, linked = [], {name, *neighbours["variable"]}
     if others := [(name, other, ()) for other in result.data.names if other not in linked]:
         alone = tests(others)
-        strong = alone[alone["log_bf"] > max(3.0, log_odds_against(result.data.p) / 2)]
+        strong = alone[alone["log_bf"] > max(3.0, np.log(result.data.p))]
         likely = result.edges[result.edges["probability"] >= min(threshold, 0.2)]
         for test in strong.nlargest(_MOST_CORRELATED, "log_bf").itertuples():
             near = pd.concat([_around(likely, end).head(_MOST_CANDIDATES)["variable"] for end in (name, test.b)])

@@ -28,7 +28,7 @@ def test_a_statement_holds_under_the_density(prior, effect, probability):
 
 @pytest.mark.parametrize("prior", ["mom", "imom"])
 def test_the_density_peaks_at_the_stated_mode(prior):
-    effect, height = im.prior_densities({prior: im.scale_from_mode(prior, 0.4)})[prior]
+    effect, height = im.prior_densities({prior: im.scale_from_mode(prior, 0.4)}, 2)[prior]
     assert abs(effect[height.argmax()]) == pytest.approx(0.4, abs=0.02)
 
 
@@ -46,7 +46,7 @@ def test_the_densities_are_those_behind_the_bayes_factors(prior):
 @given(priors, st.floats(1e-4, 0.01), st.integers(30, 10**5), st.sampled_from([1, 4, 9]))
 def test_a_target_false_positive_rate_is_met(prior, rate, n, df):
     scale = im.scale_from_false_positives(prior, rate, n, df)
-    assert im.implications(prior, scale, n, df, 0.3).false_positive_rate == pytest.approx(rate, rel=1e-4)
+    assert im.implications(prior, scale, n, df).false_positive_rate == pytest.approx(rate, rel=1e-4)
 
 
 @pytest.mark.parametrize("prior", DEFAULT_SCALE)
@@ -55,9 +55,9 @@ def test_rates_and_densities_match_simulation(prior):
     null, real = (
         log_bayes_factor(rng.noncentral_chisquare(4, 100 * 4 * e**2, 20_000), 4, 100, prior, scale) for e in (0, 0.2)
     )
-    implied = im.implications(prior, scale, 100, 4, 0.2, log_odds=1)
+    implied = im.implications(prior, scale, 100, 4, log_odds=1)
     assert implied.false_positive_rate == pytest.approx((null > 1).mean(), abs=0.004)
-    assert implied.power == pytest.approx((real > 1).mean(), abs=0.012)
+    assert im.power(implied.z, 100, 4, 0.2) == pytest.approx((real > 1).mean(), abs=0.012)
     x, height = im.sampling_densities({prior: scale}, 100, 4, 0.2)[prior]
     assert np.trapezoid(height, x) == pytest.approx(1, abs=0.01)
     assert np.trapezoid(x * height, x) == pytest.approx(real.mean(), abs=0.1)

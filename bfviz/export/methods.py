@@ -55,9 +55,7 @@ def _data(result: Result) -> list[str]:
 def _model(settings: Settings) -> str:
     if settings.model == "cluster":
         theta = f"θ = {settings.theta:g}" if settings.theta else f"θ set for {settings.singletons:.0%} singletons"
-        return (
-            f"The model was a partition into clusters of at most {settings.max_clique}, with an Ewens prior ({theta})."
-        )
+        return f"The model was a partition into clusters of up to {settings.max_clique}, with an Ewens prior ({theta})."
     uniform = settings.graph_prior == "uniform" or settings.published
     prior = "a uniform prior on graphs" if uniform else "a sparse prior on graphs that corrects for the number of pairs"
     if settings.model == "dag":
@@ -97,9 +95,7 @@ def _sampler(result: Result) -> str:
     gap = f"on any edge by at most {diagnostics.disagreement:.2g}"
     if result.converged:
         return f"{text}, discarding warm-up. The chains converged, differing {gap}."
-    return (
-        f"{text}, discarding warm-up. The chains had not converged (differing {gap}), so the estimates are provisional."
-    )
+    return f"{text}, discarding warm-up. They had not converged (differing {gap}), so the estimates are provisional."
 
 
 def _hdbcs(settings: Settings) -> str:

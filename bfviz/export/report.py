@@ -83,14 +83,17 @@ def report_html(
 
 def overview(result: Result) -> str:
     """The data, model and prior, in a line."""
-    settings = result.settings
-    prior = (
-        f"{PRIOR_NAMES[settings.prior]} prior, scale {result.scale:.3g}{' (automatic)' * (settings.scale == 'auto')}"
+    data, kind = result.data, "Gaussian" if result.data.gaussian else "categorical"
+    return (
+        f"{data.n:,} samples · {data.p:,} {kind} variables · {result.settings.model} model · {prior_in_words(result)}"
     )
+
+
+def prior_in_words(result: Result) -> str:
+    settings = result.settings
     if settings.model == "hdbcs":
-        prior = f"δ = {settings.delta:g}, τ = {settings.tau:g}"
-    kind = "Gaussian" if result.data.gaussian else "categorical"
-    return f"{result.data.n:,} samples · {result.data.p:,} {kind} variables · {settings.model} model · {prior}"
+        return f"δ = {settings.delta:g}, τ = {settings.tau:g}"
+    return f"{PRIOR_NAMES[settings.prior]} prior, scale {result.scale:.3g}{' (automatic)' * (settings.scale == 'auto')}"
 
 
 def notebook_html(result: Result) -> str:

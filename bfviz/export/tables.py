@@ -1,12 +1,9 @@
 """Tables as CSV that a spreadsheet opens safely."""
 
 import re
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
-
-from bfviz.files import replacing
 
 # A spreadsheet runs such text as a formula. It reads a plain number as a number, sign and all.
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -32,11 +29,6 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     """As UTF-8, with the mark that Excel needs to read it so if any of it is not ASCII."""
     text = csv_text(frame)
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
-
-
-def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
-    with replacing(path) as temporary:
-        temporary.write_bytes(csv_bytes(frame))
 
 
 def _as_text(cell: Any) -> Any:

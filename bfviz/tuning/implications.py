@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
+from bfviz.engine.problem import solve_theta
 from bfviz.errors import InputError
 from bfviz.priors import log_bayes_factor
-from bfviz.settings import DEFAULT_SCALE, PRIOR_NAMES, SCALE_RANGE
+from bfviz.settings import DEFAULT_SCALE, PRIOR_NAMES, SCALE_RANGE, Settings
 
 Curve = tuple[np.ndarray, np.ndarray]
 
@@ -37,9 +38,8 @@ def prior_density(prior: str, scale: float, effect: ArrayLike) -> np.ndarray:
     return (ratio if prior == "mom" else 1) * np.exp(-ratio / 2) / math.sqrt(2 * math.pi * scale)
 
 
-def prior_densities(scales: Mapping[str, float], reach: float | None = None) -> dict[str, Curve]:
-    """Each prior's density for effects within `reach` of 0; by default, enough to hold most of each."""
-    reach = reach or 1.25 * max(effect_below(prior, scale, 0.8) for prior, scale in scales.items())
+def prior_densities(scales: Mapping[str, float], reach: float) -> dict[str, Curve]:
+    """Each prior's density for effects within `reach` of 0."""
     half = reach * np.linspace(0, 1, _POINTS) ** 2
     effect = np.concatenate([-half[:0:-1], half])
     return {prior: (effect, prior_density(prior, scale, effect)) for prior, scale in scales.items()}
@@ -91,10 +91,25 @@ def scale_from_false_positives(prior: str, rate: float, n: int, df: float = 1, l
     return math.exp(optimize.brentq(excess, grid[passing[-1]], grid[passing[-1] + 1]))
 
 
-def log_odds_against(p: int, links: int = 0, graph_prior: str = "sparse") -> float:
-    """The log Bayes factor at which a pair is as likely linked as not, if `links` edges already join components."""
-    pairs = p * (p - 1) / 2
-    return 0.0 if graph_prior == "uniform" else max(math.log(max(pairs - links, 1) / (links + 1)), 0.0)
+def log_odds_against(settings: Settings, p: int, links: int = 0) -> float:
+    """The log Bayes factor at which an edge that joins two components is as likely as not, beside `links` others."""
+    if settings.model == "cluster":
+        return max(math.log(settings.theta or solve_theta(p, settings.singletons)), 0.0)
+    if settings.graph_prior == "uniform" or settings.published:
+        return 0.0
+    # A directed model has twice the arcs to choose from, and either direction gives the edge.
+    pairs, links = p * (p - 1) / 2, links if settings.directed else min(links, p - 2)
+    return max(math.log(max(pairs - links / (1 + settings.directed), 1) / (links + 1)), 0.0)
+
+
+def usual_df(levels: np.ndarray) -> int:
+    """The degrees of freedom between two variables with the median number of levels; 1 for continuous data."""
+    return max(int(np.median(levels)) - 1, 1) ** 2
+
+
+def power(z: float, n: int, df: float, effect: ArrayLike) -> np.ndarray:
+    """The chance that the statistic exceeds `z` when the true effect is this."""
+    return 1 - special.chndtr(z, df, n * df * np.square(effect))
 
 
 @dataclass(frozen=True)
@@ -104,10 +119,9 @@ class Implications:
     z: float  # the statistic that it needs
     effect: float  # the observed effect that gives that statistic
     false_positive_rate: float
-    power: float
 
 
-def implications(prior: str, scale: float, n: int, df: float, effect: float, log_odds: float = 0.0) -> Implications:
+def implications(prior: str, scale: float, n: int, df: float, log_odds: float = 0.0) -> Implications:
     def excess(z: float) -> float:
         return log_bayes_factor(z, df, n, prior, scale) - log_odds
 
@@ -115,8 +129,7 @@ def implications(prior: str, scale: float, n: int, df: float, effect: float, log
     while excess(high) < 0:
         high *= 4
     z = optimize.brentq(excess, 0, high) if excess(0) < 0 else 0.0
-    power = 1 - float(special.chndtr(z, df, n * df * effect**2))
-    return Implications(z, math.sqrt(z / (n * df)), float(special.chdtrc(df, z)), power)
+    return Implications(z, math.sqrt(z / (n * df)), float(special.chdtrc(df, z)))
 
 
 def meaning(prior: str, scale: float) -> str:
@@ -145,6 +158,16 @@ def edge_densities(
         prior: density(np.arcsinh(log_bayes_factor(z, df, n, prior, scale)), weights, least_width=0.12)
         for prior, scale in scales.items()
     }
+
+
+def probability_density(probabilities: ArrayLike) -> Curve:
+    """The density of the probabilities above 0.05, reflected at its bounds (Figure 5)."""
+    values = np.asarray(probabilities, float)
+    values, grid = values[values > 0.05], np.linspace(0.05, 1, _POINTS)
+    if not len(values):
+        return values, values
+    x, height = density(values, least_width=0.04)
+    return grid, np.interp([grid, 0.1 - grid, 2 - grid], x, height, 0, 0).sum(axis=0)
 
 
 def density(values: ArrayLike, weights: ArrayLike | None = None, least_width: float = 1e-6) -> Curve:

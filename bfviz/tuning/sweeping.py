@@ -43,7 +43,7 @@ class Sweep(Comparison):
         robust = self.classes(threshold)["verdict"] == "robust"
         automatic = f" The automatic scale is {self.automatic:.3g}." if self.automatic else ""
         return (
-            f"From scale {self.scales[0]:.3g} to {self.scales[-1]:.3g}, {counted(robust.sum(), 'edge')} "
+            f"From scale {self.scales[0]:.3g} to {self.scales[-1]:.3g}, {counted(int(robust.sum()), 'edge')} "
             f"stayed at {threshold:g} or more (robust) and {(~robust).sum():,} crossed it (prior-sensitive).{automatic}"
         )
 

@@ -11,7 +11,7 @@ from bfviz.views.densities import Densities
 from bfviz.views.network import Network
 from bfviz.views.traces import Traces
 
-EXPLAIN = ""  # "module:class" of the view that takes the traces' place while something is selected
+EXPLAIN = "explain:ExplainPanel"  # "module:class" of the view that takes the traces' place while something is selected
 
 
 class Overview(View):

@@ -25,8 +25,13 @@ PAGES = {
     "Network": "overview:Overview",
     "Data": "data:DataPage",
     "Diagnostics": "diagnostics:DiagnosticsPage",
+    "Tune": "tuning:TunePage",
+    "Sweep": "sweep:SweepPage",
+    "Compare priors": "comparison:PriorsPage",
+    "Compare runs": "comparison:RunsPage",
     "Predict": "predict:PredictPage",
     "SNP study": "snp:SnpPage",
+    "Export": "export:ExportPage",
 }
 
 _showing: WeakValueDictionary[str, Document] = WeakValueDictionary()  # by the id of the store

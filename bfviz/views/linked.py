@@ -1,0 +1,130 @@
+"""Networks side by side on one layout, and what the pages that compare runs have in common."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+import panel as pn
+from panel.viewable import Viewable
+
+from bfviz.errors import InputError
+from bfviz.export.scene import positions
+from bfviz.export.tables import csv_bytes
+from bfviz.layout import Positions
+from bfviz.tuning.comparison import Comparison
+from bfviz.views import parts
+from bfviz.views.base import View
+from bfviz.views.network_plot import NetworkPlot
+from bfviz.views.store import MAX_EDGES_DRAWN, Store
+from bfviz.views.table import Table
+
+MOST_ROWS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Laid:
+    """A comparison with the one layout that all its runs are drawn on."""
+
+    comparison: Any
+    positions: Positions
+
+    @classmethod
+    def out(cls, comparison: Comparison, fixed: Positions) -> "Laid":
+        first, *others = comparison.results.values()
+        _ = comparison.edges  # Worked out here, off the page's thread.
+        return cls(comparison, positions([replace(first, positions=dict(fixed)), *others]))
+
+    @property
+    def first(self) -> Any:
+        return next(iter(self.comparison.results.values()))
+
+
+class LinkedView(View):
+    """A page of `count` linked networks and a table of edges, whose rows and edges highlight each other."""
+
+    count = 1
+    watches: Sequence[str] = ("kept", "data", "threshold", "dark")
+
+    def __init__(self, store: Store) -> None:
+        self.plots = [NetworkPlot(store.dark, store.threshold)]
+        self.plots += [NetworkPlot(store.dark, like=self.plots[0]) for _ in range(self.count - 1)]
+        self.chosen: tuple[str, ...] = ()
+        self.table = Table(on_pick=self._pick_row)
+        self._rows = pd.DataFrame()
+        self._dragged: Positions = {}
+        for plot in self.plots:
+            plot.on_pick(self.pick)
+        self.plots[0].on_move(self._dragged.update)
+        slider = self.plots[0].slider
+        slider.update(stylesheets=[parts.CSS], margin=(0, 8, 0, 8), width=140)
+        slider.on_change("value", lambda attr, old, new: setattr(store, "threshold", new))
+        self.threshold = pn.pane.Bokeh(slider, margin=0)
+        super().__init__(store)
+
+    def launch(self, key: str, label: str, work: Callable[..., Comparison]) -> None:
+        """Pause the live run, and call `work` in the background with the data and settings on screen."""
+        store = self.store
+        data, fixed = store.data, store.positions
+        options = {
+            name: value for name, value in store.settings.changed().items() if name not in ("seconds", "updates")
+        }
+        if data is None:
+            raise InputError("There are no data to run on. Choose an example, or upload a file.")
+        store.pause()
+        store.launch(key, label, lambda job: Laid.out(work(data, progress=job.report, **options), fixed))
+
+    def kept(self, key: str) -> Laid | None:
+        """The job's result, unless it is of other data than those now open."""
+        laid = self.store.kept.get(key)
+        return laid if laid and laid.first.data is self.store.data else None
+
+    def pick(self, names: tuple[str, ...]) -> None:
+        self.chosen = names
+        self.redraw()
+
+    def _pick_row(self, label: int) -> None:
+        if label in self._rows.index:
+            row = self._rows.loc[label]
+            names = row["members"] if "members" in row else (row["source"], row["target"])
+            self.pick(() if names == self.chosen else names)
+
+    def draw(
+        self, laid: Laid | None, results: Sequence[Any] = (), colours: Callable[[Any], list[str]] | None = None
+    ) -> None:
+        """Each result in its plot. `colours` gives those of a table of edges, in place of their signs'."""
+        store = self.store
+        self.plots[0].slider.value = store.threshold
+        for plot in self.plots:
+            plot.theme(store.dark, 12 if self.count == 1 else 11)
+            plot.highlight(self.chosen if laid else ())
+            if not laid:
+                plot.clear()
+        if not laid:
+            self._dragged.clear()
+            return
+        passing = pd.concat([store.passing(each).head(MAX_EDGES_DRAWN) for each in laid.comparison.results.values()])
+        names = {*passing["source"], *passing["target"]}
+        placed = {name: xy for name, xy in (laid.positions | self._dragged).items() if name in names}
+        for plot, result in zip(self.plots, results, strict=True):
+            edges = result.edges.head(MAX_EDGES_DRAWN)
+            plot.describe(result.measure)
+            plot.show(edges.assign(colour=colours(edges)) if colours else edges, placed, result.arcs)
+
+    def list_rows(self, rows: pd.DataFrame, probabilities: Sequence[str] = (), hidden: Sequence[str] = ()) -> None:
+        """Fill the table with edges or cliques. The `hidden` columns are in its download only."""
+        self._rows, shown = rows, rows.head(MOST_ROWS).drop(columns=list(hidden))
+        if "members" in shown:
+            groups, shown = list(shown["members"]), shown.rename(columns={"members": "clique"})
+        elif len(shown.columns):
+            groups = list(zip(shown["source"], shown["target"], strict=True))
+            shown = shown.drop(columns=["source", "target"])
+            shown.insert(0, "edge", [" – ".join(pair) for pair in groups])
+        else:
+            groups = []
+        shown = shown.rename(columns=lambda name: name if name in probabilities else name.capitalize())
+        self.table.decimals = dict.fromkeys([*probabilities, "Gap", "Lowest", "Highest"], 2)
+        self.table.show(shown, [i for i, group in enumerate(groups) if self.chosen and set(self.chosen) <= set(group)])
+
+    def download(self, filename: str) -> Viewable:
+        return parts.download("CSV", filename, lambda: csv_bytes(self._rows))

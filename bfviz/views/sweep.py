@@ -1,0 +1,125 @@
+"""The Sweep page: each edge's probability over the scale, and the network at any point of it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import panel as pn
+from bokeh.models import CustomJSTickFormatter, Slider, Span
+from panel.viewable import Viewable
+
+from bfviz import palette
+from bfviz.data.dataset import counted
+from bfviz.settings import PRIOR_NAMES
+from bfviz.tuning.sweeping import sweep
+from bfviz.views import parts
+from bfviz.views.curves import Curves, Line
+from bfviz.views.linked import MOST_ROWS, Laid, LinkedView
+from bfviz.views.parts import escape, swatch
+
+_HINT = "<b>Which edges depend on the scale?</b><span>Run the sweep, then drag through its scales.</span>"
+
+
+class SweepPage(LinkedView):
+    def build(self) -> Viewable:
+        self._laid: Laid | None = None
+        self._slider = Slider(
+            start=0, end=1, value=0, step=1, show_value=False, sizing_mode="stretch_width", name="scrub"
+        )
+        self._slider.update(stylesheets=[parts.CSS], margin=(0, 10))
+        self._slider.on_change("value", lambda attr, old, new: self._scrub())
+        self._here, self._automatic = (
+            Span(dimension="height", line_width=2),
+            Span(dimension="height", line_dash="dashed"),
+        )
+        self._overlay, self._caption = parts.text(), parts.text(kind="single")
+        self._legend, self._keys = parts.text(kind="muted"), parts.text(kind="muted")
+        self._use = parts.button("Use this scale", self.safely(self._adopt))
+        start = parts.button(
+            "Run the sweep", self.safely(lambda: self.launch("sweep", "Sweeping the scale", sweep)), variant="contained"
+        )
+        self._curves = Curves("Scale", "Each edge will be a curve here.", self._mark, logx=True)
+        self._scrubber = parts.column(
+            self._caption, pn.pane.Bokeh(self._slider, margin=0, sizing_mode="stretch_width"), styles={"gap": "4px"}
+        )
+        picture = parts.hinted(parts.plot_pane(self.plots[0].figure), self._overlay)
+        network = parts.card(
+            "The network at each scale",
+            self._scrubber,
+            picture,
+            parts.row(self.threshold, self._legend),
+            tools=[self._use, start],
+            grow=1.35,
+        )
+        curves = parts.card("Edge probabilities", self._curves.layout, self._keys, grow=1.15)
+        table = parts.card("Robust or prior-sensitive", self.table, tools=[self.download("sweep.csv")])
+        return parts.row(network, parts.column(curves, table, sizing_mode="stretch_both"), sizing_mode="stretch_both")
+
+    def _mark(self, figure: Any) -> None:
+        figure.xaxis.formatter = CustomJSTickFormatter(code="return String(+tick.toPrecision(2))")
+        figure.add_layout(self._here)
+        figure.add_layout(self._automatic)
+
+    def _point(self) -> Any:
+        return list(self._laid.comparison.results.values())[int(self._slider.value)] if self._laid else None
+
+    def _adopt(self) -> None:
+        point = self._point()
+        self.store.configure(prior=point.settings.prior, scale=float(f"{point.scale:.3g}"))
+
+    def refresh(self, changed: set[str]) -> None:
+        laid, theme = self.kept("sweep"), palette.theme(self.store.dark)
+        self._overlay.object = "" if laid else _HINT
+        self._scrubber.visible = self._use.visible = bool(laid)
+        if not laid:
+            self._laid, self._legend.object, self._keys.object = None, "", ""
+            self.draw(None)
+            self.list_rows(pd.DataFrame())
+            self._curves.show([])
+            return
+        swept, threshold = laid.comparison, self.store.threshold
+        if laid is not self._laid:
+            self._laid = None
+            self._slider.update(
+                end=len(swept.scales) - 1, value=swept.scales.index(swept.automatic) if swept.automatic else 0
+            )
+            self._laid = laid
+        classes = swept.classes(threshold).sort_values(["verdict", "highest"], ascending=[True, False], kind="stable")
+        self.list_rows(classes, hidden=list(swept.results))
+        inks = {"prior-sensitive": theme.signs[-1], "robust": theme.signs[1]}
+        self._inks = {frozenset((row.source, row.target)): inks[row.verdict] for row in classes.itertuples()}
+        self._show_curves(swept, classes.head(MOST_ROWS)[::-1], inks, theme)
+        counts = classes["verdict"].value_counts()
+        self._keys.object = "".join(swatch(colour, f"{counts.get(name, 0):,} {name}") for name, colour in inks.items())
+        self._keys.object += (
+            swatch(theme.text, f"automatic, {swept.automatic:.3g}", "dashed") if swept.automatic else ""
+        )
+        notes = "".join(f' <span class="warn">{escape(note)}</span>' for note in swept.notes)
+        self._legend.object = f"A robust edge stays at {threshold:.2f} or more at every scale.{notes}"
+        self._scrub()
+
+    def _show_curves(self, swept: Any, rows: pd.DataFrame, inks: dict[str, str], theme: palette.Theme) -> None:
+        lines = []
+        for row, curve in zip(rows.itertuples(), rows[list(swept.results)].to_numpy(), strict=True):
+            lit = bool(self.chosen) and set(self.chosen) <= {row.source, row.target}
+            opacity = "FF" if lit else "20" if self.chosen else "99"
+            lines.append(Line(np.array(swept.scales), curve, inks[row.verdict] + opacity))
+        self._curves.show(lines, xlim=(swept.scales[0] / 1.05, swept.scales[-1] * 1.05), ylim=(-0.02, 1.02))
+        self._automatic.update(location=swept.automatic or 1, visible=bool(swept.automatic), line_color=theme.text)
+        self._here.line_color = theme.accent
+
+    def _scrub(self) -> None:
+        if not self._laid:
+            return
+        point, plain = self._point(), palette.theme(self.store.dark).signs[0]
+
+        def colours(edges: pd.DataFrame) -> list[str]:
+            return [self._inks.get(frozenset(pair), plain) for pair in edges[["source", "target"]].values]
+
+        self.draw(self._laid, [point], colours)
+        self._here.location = point.scale
+        chosen = " (automatic)" * (point.scale == self._laid.comparison.automatic)
+        edges = counted(len(self.store.passing(point)), "edge")
+        self._caption.object = (
+            f"<b>{PRIOR_NAMES[point.settings.prior]} prior, scale {point.scale:.3g}</b>{chosen} · {edges}"
+        )
