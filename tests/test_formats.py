@@ -167,7 +167,7 @@ def test_every_format_refuses_a_truncated_file(study, saved, name, lost):
     for suffix in ("bim", "fam", "map"):
         saved((study / f"snps.{suffix}").read_bytes(), f"snps.{suffix}")
     lost += 30 * (name in ("genes.gct", "geo.txt"))  # a cut within the last number cannot be seen
-    with pytest.raises(InputError, match="truncated|SNP-major"):
+    with pytest.raises(InputError, match="truncated|empty"):
         load(saved((study / name).read_bytes()[:-lost], name))
 
 
@@ -186,6 +186,13 @@ def test_vcf_sites_of_every_kind(saved, monkeypatch):
     monkeypatch.setitem(sys.modules, "cyvcf2", None)
     with pytest.raises(InputError, match="Windows"):
         load(path)
+
+
+def test_a_vcf_line_that_ends_early_is_refused(study, saved):
+    whole = (study / "snps.vcf").read_text()
+    for scrap in ("1", "1\t9", "1\t9\trs9\tA"):
+        with pytest.raises(InputError, match="truncated"):
+            load(saved(whole + scrap, "a.vcf"))
 
 
 def test_missing_codes_in_a_table_of_genotypes(saved):
@@ -207,6 +214,11 @@ def test_a_zip_of_one_table(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("folder/survey.csv", SURVEY)
     assert load(tmp_path / "a.zip").frame.shape == (12, 3)
+    with zipfile.ZipFile(tmp_path / "a.zip", "a") as archive:
+        archive.writestr("other.csv", SURVEY)
+        archive.filelist[-1].extract_version = 246
+    with pytest.raises(InputError, match="damaged"):
+        load(tmp_path / "a.zip")
 
 
 def series(stem, count):

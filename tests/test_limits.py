@@ -61,7 +61,7 @@ def long_parquet(path):
 def huge_bed(path):
     path.with_suffix(".fam").write_text("".join(f"F S{i} 0 0 1 1\n" for i in range(20_000)))
     path.with_suffix(".bim").write_text("".join(f"1 rs{i} 0 1 A G\n" for i in range(20_000)))
-    path.touch()
+    path.write_bytes(b"\x6c\x1b\x01")
 
 
 CASES = {

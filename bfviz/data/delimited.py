@@ -37,7 +37,7 @@ def read_table(
     records = [record for record in records if record[1].strip(separator + ' "')]
     if not records:
         raise InputError("The table is empty. Give one with a header and a row for each sample.")
-    start = _header_place([line for _, line in records[: comments + _HEAD]], separator, comments)
+    start = _header_place([line for _, line in records[: comments + 40]], separator, comments)
     skipped = [line for _, line in records[:start]]
     header, records = fields(records[start][1].removeprefix("# "), separator), records[start:]
     limits.check_shape(len(records) - 1, len(header))
@@ -106,7 +106,7 @@ def _separator(lines: list[str]) -> str:
 def _header_place(lines: list[str], separator: str, comments: int) -> int:
     """The first line that is about as full as the rows. Titles above it fill a cell or two."""
     filled = [sum(map(bool, fields(line, separator))) for line in lines]
-    usual = float(np.median(filled[comments:][-50:] or [0]))
+    usual = float(np.median(filled[comments:][-20:] or [0]))
     width = Counter(_width(line, separator) for line in lines[comments:] or lines).most_common(1)[0][0]
     wide = (i for i in range(comments, len(lines)) if _width(lines[i], separator) >= width - 1)
     place = next((i for i in wide if filled[i] > max(1, usual / 2)), min(comments, len(lines) - 1))

@@ -17,6 +17,7 @@ from bfviz.data.dataset import listed
 from bfviz.errors import InputError
 
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _PACKED = (".gz", ".bgz", ".bz2", ".xz", ".zip")
 
 
@@ -41,15 +42,7 @@ def companion(path: Path, suffix: str) -> Path:
 @contextmanager
 def reading(path: Path, kind: str = "a table", *errors: type[BaseException]) -> Iterator[None]:
     """Turn the errors that a library raises on a damaged file into a message that names the file."""
-    damage: tuple[type[BaseException], ...] = (
-        OSError,
-        EOFError,
-        ValueError,
-        zlib.error,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-        *errors,
-    )
+    damage: tuple[type[BaseException], ...] = (*_DAMAGE, *errors)
     try:
         yield
     except InputError:
@@ -71,7 +64,7 @@ def unpacked(path: Path) -> Iterator[IO[bytes]]:
     with reading(path), path.open("rb") as file:
         start = file.peek(8)
         if start.startswith(b"PK\x03\x04"):
-            with zipfile.ZipFile(file) as archive, reading(path, "a zip archive", RuntimeError):
+            with zipfile.ZipFile(file) as archive:
                 names = [n for n in archive.namelist() if not n.endswith("/") and not n.startswith("__MACOSX")]
                 if len(names) != 1:
                     raise InputError(f"{path.name} holds {len(names)} files ({listed(names)}). Unpack it first.")

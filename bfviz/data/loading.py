@@ -121,6 +121,8 @@ def _format(path: Path) -> str:
     """By the first bytes, since files are often misnamed."""
     with reading(path), path.open("rb") as file:
         start = file.read(5)
+        if not start:
+            raise InputError(f"{path.name} is empty. Copy or export it again.")
         if start[:4] == b"PK\x03\x04" and {"[Content_Types].xml", "content.xml"} & set(
             zipfile.ZipFile(file).namelist()
         ):

@@ -1,6 +1,5 @@
 """PLINK's bed, ped and raw files, as counts of one allele."""
 
-import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -40,8 +39,10 @@ def read_bim(path: Path) -> pd.DataFrame:
     with reading(path, "a PLINK bim file"):
         limits.check_bytes(path.stat().st_size)
         text = path.read_bytes()
+        if b" " in text:
+            text = b"\n".join(b"\t".join(line.split()) for line in text.splitlines())
         table = csv.read_csv(
-            pa.py_buffer(re.sub(rb"[ \t]+", b"\t", text) if b" " in text else text),
+            pa.py_buffer(text),
             csv.ReadOptions(column_names=list(kinds)),
             csv.ParseOptions(delimiter="\t", quote_char=False),
             csv.ConvertOptions(column_types=kinds, null_values=[], include_columns=[k for k in kinds if k != "cM"]),

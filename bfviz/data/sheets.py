@@ -22,7 +22,7 @@ def read_sheet(path: Path, sheet: str | None, missing: Collection[str], notes: l
     """The named sheet, or the visible one with the most cells."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    with reading(path, "a spreadsheet", CalamineError, RuntimeError):
+    with reading(path, "a spreadsheet", CalamineError):
         if zipfile.is_zipfile(path):
             _check_workbook(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:

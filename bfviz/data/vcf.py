@@ -43,7 +43,7 @@ def open_vcf(path: Path, notes: list[str]) -> tuple[list[str], Iterator[Site]]:
         with reading(path, "VCF", Exception):
             for record in file:
                 if "GT" not in record.FORMAT:  # first, since cyvcf2 crashes on the ID of a line that ends early
-                    raise InputError(f"The site after {name} in {path.name} has no genotypes. Is the file truncated?")
+                    raise InputError(f"The line after {name} in {path.name} is blank, truncated or without GT calls.")
                 name = record.ID or f"{record.CHROM}:{record.POS}"
                 many += [name] * (len(record.ALT) > 1)
                 failed += record.FILTER is not None
