@@ -66,7 +66,7 @@ def partner_chance(screen: Screen, a: int, b: int) -> float:
 
 
 @inline
-def _make_room(strengths: np.ndarray, items: np.ndarray, strength: float) -> int:
+def make_room(strengths: np.ndarray, items: np.ndarray, strength: float) -> int:
     """The place for `strength` in a descending list whose last entry it beats, with the rest moved down."""
     place = len(strengths) - 1
     while place and strengths[place - 1] < strength:
@@ -101,7 +101,7 @@ def _screen_pairs(
                 strength = z - 3 * (table.levels[a] - 1) * (table.levels[b] - 1)
             for v, other in ((a, b), (b, a)):
                 if strength > floors[v] and a != b:
-                    partners[v, _make_room(strengths[v], partners[v], strength)] = other
+                    partners[v, make_room(strengths[v], partners[v], strength)] = other
                     floors[v] = strengths[v, -1]
 
 
@@ -162,4 +162,4 @@ def _screen_triples(
                     linked += abs(both[u, v] - n * share[u] * share[v]) > 4 * math.sqrt(n / precision[u] / precision[v])
                 for v, others in ((a, b * p + c), (b, a * p + c), (c, a * p + b)):
                     if linked < 2 and strength[c] > strengths[v, -1]:
-                        found[v, _make_room(strengths[v], found[v], strength[c])] = others
+                        found[v, make_room(strengths[v], found[v], strength[c])] = others
