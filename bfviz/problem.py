@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+from dataclasses import fields
 from itertools import combinations
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
 
 
 def make_sampler(data: Prepared, settings: Settings, problem: Problem) -> Sampler:
+    if settings.model == "hdbcs":
+        from bfviz.engine.hdbcs import Hdbcs, Plan
+
+        options = {spec.name: getattr(settings, spec.name) for spec in fields(Plan)}
+        return Hdbcs(problem, Plan(**options | {"sweeps": settings.sweeps or min(max(200_000 // data.p, 20), 200)}))
     chains = settings.chains or 1
     prior, scale, auto = prior_of(settings)
     return Ensemble(problem, prior, scale, auto, chains, settings.seed)

@@ -181,6 +181,8 @@ def label(data: Prepared, settings: Settings, summary: Summary, scale: float, up
     names = np.array(data.names, object)
     edges = _edges(data, settings, summary, scale, names)
     z, df, log_bf = clique_tests(summary.score, summary.cliques.members)
+    if settings.model == "hdbcs":
+        log_bf = _own_log_bf(settings, summary, summary.cliques.members, whole=True)
     inside = summary.cliques.members >= 0
     cells = np.where(inside, data.levels[summary.cliques.members], 1).prod(axis=1, dtype=float)
     cliques = {"members": _tuples(names, summary.cliques.members), "probability": summary.cliques.probability}
@@ -223,12 +225,20 @@ def _edges(data: Prepared, settings: Settings, summary: Summary, scale: float, n
     # Batch means miss what no chain has explored, which the gap between chains can still show.
     error = np.maximum(found.error, found.by_chain.std(axis=1) / np.sqrt(max(chains - 1, 1)))
     columns = {"z": z, "df": df.astype(int), "log_bf": log_bayes_factor(z, df.clip(1), data.n, settings.prior, scale)}
+    if settings.model == "hdbcs":
+        columns["log_bf"] = _own_log_bf(settings, summary, np.column_stack([given, a, b]), whole=False)
     columns |= {"sign": sign * (data.ordered[a] & data.ordered[b]), "given": _tuples(names, given), "mc_error": error}
     columns |= {
         "rhat": found.rhat,
         "ess": found.probability * (1 - found.probability) / np.where(error, error, np.nan) ** 2,
     }
     return pd.DataFrame(_pairs(names, found) | columns | {"spread": found.spread})
+
+
+def _own_log_bf(settings: Settings, summary: Summary, sets: np.ndarray, whole: bool) -> np.ndarray:
+    from bfviz.engine.hdbcs_score import make_scorer, own_log_bf
+
+    return own_log_bf(make_scorer(summary.score.table.scores, settings.delta, settings.tau), sets, whole)
 
 
 def _pairs(names: np.ndarray, found: Estimates) -> dict[str, Any]:

@@ -179,6 +179,8 @@ def _compile(settings: Settings, missing: bool, report: Callable[[float, str], N
         run = _rehearsal(settings, missing)
         report(0.35, "Compiling the sampler")
         run._sampler.advance(2000, run._executor)
+        while run._sampler.ends and not run.finished:
+            run._sampler.advance(10**6, run._executor)
         report(0.75, "Compiling the summaries")
         run.result()
         _compiled.add(kind)
@@ -189,7 +191,8 @@ def _rehearsal(settings: Settings, missing: bool) -> Run:
 
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 4)).cumsum(axis=1), columns=list("abcd"))
     frame.iloc[0, 0] = np.nan if missing else 0.0
-    settings = Settings(model=settings.model, published=settings.published, data_type=settings.data_type, chains=1)
+    kind = {"model": settings.model, "published": settings.published, "data_type": settings.data_type}
+    settings = Settings.of(kind | {"chains": 1, "sweeps": 1})
     run = Run(prepare(frame, settings), settings)
     run._sampler = make_sampler(run.data, run.settings, run._problem)
     return run

@@ -52,6 +52,14 @@ class Settings:
     epsilon: float = option(
         1e-3, "HdBCS: average the models at least this probable beside the best", float, span=(0, 1)
     )
+    odds: float | None = option(
+        None, "HdBCS: the prior odds of a parent, by default from the data", float, span=(1e-30, 1)
+    )
+    candidates: int = option(16, "HdBCS: the most predictors that filtering keeps for a variable", int, span=(1, 40))
+    starts: int = option(2, "HdBCS: starting models", int, span=(1, 64))
+    sweeps: int | None = option(
+        None, "HdBCS: how often each variable is moved, by default 20 to 200", int, span=(1, 10**4)
+    )
     required: Pairs = option((), "pairs of variables that must be linked", tuple)
     forbidden: Pairs = option((), "pairs of variables that must not be linked", tuple)
     start: Pairs = option((), "the edges of the graph to start from", tuple)
@@ -79,6 +87,8 @@ class Settings:
             raise InputError("runs belongs to the published graph sampler. Set published too, or use chains.")
         if self.cycles and not self.runs:
             raise InputError("cycles sets the length of each of several published runs. Set runs too.")
+        if self.model == "hdbcs" and (self.required or self.start):
+            raise InputError("HdBCS builds its own graphs, so it takes no required or start edges. Use the dag model.")
         if self.published and self.scale == "auto":
             raise InputError("The published sampler has no automatic scale. Give a number, or leave scale out.")
 
