@@ -29,16 +29,31 @@ def read_annotation(path: Path, variables: Sequence[str]) -> dict[str, str]:
     return groups
 
 
-def colours(groups: str | Mapping[str, str] | None, edges: pd.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
-    """A colour for each variable, and the legend. Groups past the palette's length share a grey."""
-    if not groups:
-        return {}, {}
-    if isinstance(groups, str):
+class Clusters:
+    """Colours for the communities of a changing network. A community keeps the colour that most of it had."""
+
+    def __init__(self) -> None:
+        self._pairs: set[tuple[str, str]] = set()
+        self._colours: dict[str, str] = {}
+
+    def colours(self, edges: pd.DataFrame) -> dict[str, str]:
         import networkx as nx
 
-        graph = nx.Graph(sorted(zip(edges.source, edges.target, strict=True)))
-        clusters = sorted(nx.community.louvain_communities(graph, seed=1), key=lambda names: (-len(names), min(names)))
-        return {v: palette.GROUPS[i % len(palette.GROUPS)] for i, names in enumerate(clusters) for v in names}, {}
+        pairs = set(zip(edges.source, edges.target, strict=True))
+        if len(pairs ^ self._pairs) > len(pairs) // 20:
+            found = nx.community.louvain_communities(nx.Graph(sorted(pairs)), seed=1) if pairs else []
+            uses, colours = dict.fromkeys(palette.GROUPS, 0), {}
+            for names in sorted(found, key=lambda names: (-len(names), min(names))):
+                earlier = Counter(self._colours.get(name) for name in names)
+                colour = min(uses, key=lambda colour: (uses[colour], -earlier[colour]))
+                uses[colour] += 1
+                colours |= dict.fromkeys(names, colour)
+            self._pairs, self._colours = pairs, colours
+        return self._colours
+
+
+def by_group(groups: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+    """A colour for each variable, and the legend. Groups past the palette's length share a grey."""
     common = [group for group, _ in Counter(groups.values()).most_common()]
     legend = dict(zip(common, palette.GROUPS, strict=False))
     found = {name: legend.get(group, OTHER) for name, group in groups.items()}

@@ -1,11 +1,9 @@
 """A HoloViews plot of some curves, whose data are replaced without rebuilding it."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from bokeh.models import DataRange1d
 
 from bfviz.views import parts
 
@@ -15,6 +13,14 @@ class Line(NamedTuple):
     y: np.ndarray
     colour: str
     dashed: bool = False
+
+
+def _span(values: np.ndarray, limits: tuple | None, padding: float) -> dict[str, float]:
+    """The ends of an axis: the limits that are given, and otherwise those of the values."""
+    start, end = limits or (None, None)
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    margin = padding * (high - low) if high > low else 0.1 * abs(high) or 1.0
+    return {"start": low - margin if start is None else start, "end": high + margin if end is None else end}
 
 
 class Curves:
@@ -45,10 +51,9 @@ class Curves:
             "color": [line.colour for line in lines],
             "line_dash": ["dashed" if line.dashed else "solid" for line in lines],
         }
-        for span, limits in ((self.figure.x_range, xlim), (self.figure.y_range, ylim)):
-            if limits:
-                start, end = (math.nan if limit is None else limit for limit in limits)
-                span.update(start=start, end=end)
+        x, y = (np.concatenate([line[axis] for line in lines]) for axis in (0, 1))
+        self.figure.x_range.update(**_span(x, xlim, 0.0))
+        self.figure.y_range.update(**_span(y, ylim, 0.05))
         if not self._plot.objects:
             self._plot.objects = [
                 parts.plot_pane(self.figure),
@@ -76,7 +81,6 @@ class Curves:
         figure = hv.render(plot, backend="bokeh")
         # WebGL, the default, is very slow without a graphics card.
         figure.update(output_backend="canvas", min_border=4, min_border_right=12, outline_line_color=None)
-        figure.update(x_range=DataRange1d(range_padding=0), y_range=DataRange1d())
         for axis in figure.axis:
             axis.update(axis_label=axis.axis_label or None, major_tick_out=0, minor_tick_out=0, major_label_standoff=4)
             axis.ticker.desired_num_ticks = 4

@@ -14,14 +14,23 @@ from bfviz.views.base import View
 from bfviz.views.curves import Curves, Line
 from bfviz.views.parts import swatch
 
-_TICKS = (-1000, -100, -10, 0, 10, 100, 1000, 10**4, 10**5)
+_TICKS = (-(10**4), -100, -10, 0, 10, 100, 1000, 10**4, 10**6)
 
 
 def _stretched_axis(figure: Any) -> None:
     """Label an axis whose x is arcsinh of the value."""
-    ticks = {round(float(np.arcsinh(value)), 3): f"{value:,}" for value in _TICKS}
+    ticks = {
+        round(float(np.arcsinh(value)), 3): f"{value // 1000}k" if abs(value) >= 1000 else str(value)
+        for value in _TICKS
+    }
     figure.xaxis.update(ticker=FixedTicker(ticks=list(ticks)), major_label_overrides=ticks)
     figure.xgrid.ticker = figure.xaxis[0].ticker
+
+
+def _trimmed(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A curve without the tails that are too low to see, which would stretch the axis."""
+    seen = np.flatnonzero(y > 0.002 * y.max(initial=0))
+    return (x[seen[0] : seen[-1] + 1], y[seen[0] : seen[-1] + 1]) if len(seen) else (x, y)
 
 
 class Densities(View):
@@ -77,4 +86,4 @@ class Densities(View):
             curves = {"local": implications.density(np.arcsinh(edges.log_bf), edges.probability, least_width=0.12)}
         else:
             curves = implications.edge_densities(scales, n, edges.z, edges.df, edges.probability)
-        self._live.show([Line(*curve, theme.priors[prior]) for prior, curve in curves.items()])
+        self._live.show([Line(*_trimmed(*curve), theme.priors[prior]) for prior, curve in curves.items()])

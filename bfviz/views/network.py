@@ -14,7 +14,7 @@ from bfviz.errors import InputError
 from bfviz.views import colouring, parts
 from bfviz.views.base import View
 from bfviz.views.network_plot import LEAST_THRESHOLD, SURE_ARC, NetworkPlot
-from bfviz.views.parts import MEASURES, escape, swatch
+from bfviz.views.parts import escape, swatch
 from bfviz.views.store import MAX_EDGES_DRAWN
 from bfviz.views.upload import Upload
 
@@ -38,6 +38,7 @@ class Network(View):
     def build(self) -> Viewable:
         store = self.store
         self._plot = plot = NetworkPlot(store.dark, store.threshold)
+        self._clusters = colouring.Clusters()
         self._focus: str | None = None
         plot.on_pick(partial(setattr, store, "selection"))
         plot.on_move(store.move)
@@ -47,7 +48,7 @@ class Network(View):
             pmui.AutocompleteInput,
             "",
             placeholder="Find a variable",
-            width=170,
+            width=140,
             case_sensitive=False,
             search_strategy="includes",
             min_characters=1,
@@ -63,7 +64,7 @@ class Network(View):
         self._present.js_on_click(args={"presenting": self._in_full_screen}, code=_FULL_SCREEN)
         self._options = parts.row(visible=False, margin=(4, 0))
         self._summary, self._legend = parts.text(kind="muted"), parts.text(kind="muted")
-        self._hint = parts.text()
+        self._title, self._hint = parts.text("Network", "title"), parts.text()
         tools = [
             self._all,
             self._search,
@@ -74,11 +75,11 @@ class Network(View):
         picture = parts.hinted(parts.plot_pane(plot.figure), self._hint)
         caption = parts.column(self._summary, self._legend, styles={"gap": "0"})
         footer = parts.row(pn.pane.Bokeh(plot.slider, margin=0), caption, self._in_full_screen)
-        return parts.card("Network", self._options, picture, footer, tools=tools, grow=2.2)
+        return parts.card(self._title, self._options, picture, footer, tools=tools, grow=2.2)
 
     def _fold(self) -> None:
         if not self._options.objects:
-            rate = parts.field(pmui.TextInput, "Target false discovery rate, %")
+            rate = parts.field(pmui.TextInput, "Target FDR, %")
             choices = {"Nothing": "", "Cluster": "cluster"}
             self._colour = self.on(parts.field(pmui.Select, "Colour nodes by", options=choices), self._colour_by)
             upload = Upload(self.store, "Annotation", self._annotate, multiple=False)
@@ -143,7 +144,10 @@ class Network(View):
     def _draw(self, result: Any) -> None:
         store, focus = self.store, self._focus
         edges, positions, passing = result.edges.head(MAX_EDGES_DRAWN), store.positions, store.passing(result)
-        colours, keys = colouring.colours(store.groups, passing.head(MAX_EDGES_DRAWN))
+        if store.groups == "cluster":
+            colours, keys = self._clusters.colours(passing.head(MAX_EDGES_DRAWN)), dict[str, str]()
+        else:
+            colours, keys = colouring.by_group(store.groups or {})
         if focus:
             edges, positions = colouring.neighbourhood(passing, focus, positions)
         self._plot.describe(result.measure)
@@ -152,7 +156,7 @@ class Network(View):
         hint = f"<b>{nothing} above {store.threshold:.2f}.</b><span>Lower the threshold, or try a smaller scale.</span>"
         self._hint.object = "" if len(edges if focus else passing) else hint
         linked = len({*passing.source, *passing.target})
-        summary = f"<b>{counted(len(passing), 'edge')}</b> on {linked:,} of {result.data.p:,} variables"
+        summary = f"<b>{counted(len(passing), 'edge')}</b> on {linked:,} variables"
         if len(passing) > MAX_EDGES_DRAWN:
             summary += f" (the first {MAX_EDGES_DRAWN:,} are drawn)"
         if result.measure == "weight":
@@ -160,12 +164,13 @@ class Network(View):
         elif result.measure == "frequency":
             summary += ". These are frequencies over runs, not posterior probabilities."
         elif len(passing):
-            summary += f". If the model holds, expect {result.fdr(store.threshold):.1%} to be false (FDR)."
+            summary += f". Expected FDR {result.fdr(store.threshold):.1%}, if the model holds."
         self._summary.object = summary
         signs, present = palette.theme(store.dark).signs, set(passing["sign"])
         legend = [swatch(signs[sign], name) for sign, name in palette.SIGN_NAMES.items() if sign in present]
         legend += [swatch(colour, name, "dot") for name, colour in keys.items()]
-        legend.append(f"Opacity: {MEASURES[result.measure].lower()}. Width: evidence.")
+        key = f"opacity: {result.measure}, width: evidence"
+        self._title.object = f'Network <span class="muted aside">{key}</span>'
         if len(result.arcs):
-            legend.append(f" Arrow: direction {SURE_ARC:.0%} sure, not causal.")
+            legend.append(f"Arrow: {SURE_ARC:.0%} sure of the direction, which is not causal.")
         self._legend.object = "".join(legend)

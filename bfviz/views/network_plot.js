@@ -37,7 +37,7 @@ function gather() {
   return look("fit_all") ? [...all.values()] : state.shown
 }
 
-// The view holds still until a node falls outside it, or the network has shrunk to a corner of it.
+// The view holds still until a node falls outside it, or the network has shrunk to a part of it.
 function fit(points) {
   const key = [look("epoch"), look("size"), width, height].join()
   if (look("epoch") !== state.epoch) [state.epoch, view.steered] = [look("epoch"), false]
@@ -47,9 +47,10 @@ function fit(points) {
   )
   const [left, right, top, bottom] = [screenX(x0), screenX(x1), screenY(y1), screenY(y0)]
   const inside = left > 8 && right < width - 8 && top > 8 && bottom < height - 8
-  if (key === state.key && inside && Math.max((right - left) / width, (bottom - top) / height) > 0.4) return
-  state.key = key
   const room = Math.min(1, Math.sqrt(points.length / 9)) // A few nodes need not touch the corners.
+  const filled = Math.max((right - left) / width, (bottom - top) / height) / room
+  if (key === state.key && inside && filled > 0.62) return
+  state.key = key
   let perX = (x1 - x0) / (room * Math.max(width - 8 * look("size"), 40))
   let perY = (y1 - y0) / (room * Math.max(height - 5 * look("size"), 40))
   const most = Math.max(perX, perY) || 0.01
@@ -59,8 +60,7 @@ function fit(points) {
 }
 
 // Each label takes the free side of its node that the fewest edges cross, best-connected nodes first. Zooming in makes room for the rest.
-function placeLabels(visible, diameter) {
-  const size = look("size")
+function placeLabels(visible, diameter, size) {
   const pen = (state.pen ??= document.createElement("canvas").getContext("2d"))
   pen.font = `${size}px Roboto, Helvetica, Arial, sans-serif`
   const taken = visible.length > 250 ? [] : visible.map((n) => [n.sx, n.sy, diameter / 2 - 1, diameter / 2 - 1])
@@ -94,7 +94,8 @@ function draw() {
   for (const node of state.shown) [node.sx, node.sy] = [screenX(node.x), screenY(node.y)]
   const visible = state.shown.filter((n) => n.sx >= 0 && n.sx <= width && n.sy >= 0 && n.sy <= height)
   const room = Math.sqrt((width * height) / Math.max(visible.length, 1))
-  const diameter = Math.max(3, Math.min(look("size"), room / 5))
+  const diameter = Math.max(3, Math.min(look("size"), room / 6.5))
+  const fontSize = Math.round(look("size") * Math.max(0.85, Math.min(1, room / (6.5 * look("size")))))
   const alpha = (link) => (0.1 + 0.85 * link.p) * (link.lit ? 1 : 0.15)
   const thickness = (link) => (diameter / 12) * (1.2 + Math.min(4, 0.55 * Math.log1p(Math.max(link.log_bf || 3, 0))))
   fill(lines, state.links, {
@@ -111,8 +112,8 @@ function draw() {
     x: (n) => n.x, y: (n) => n.y, name: (n) => n.name, degree: (n) => n.degree, colour: (n) => n.colour || look("node"),
     size: (n) => (n.chosen ? diameter + 5 : diameter), ring: (n) => (n.chosen ? 2.5 : 0), alpha: (n) => (n.lit ? 1 : 0.25),
   })
-  fill(labels, placeLabels(visible, diameter), {
-    x: (l) => l.node.x, y: (l) => l.node.y, name: (l) => l.node.name,
+  fill(labels, placeLabels(visible, diameter, fontSize), {
+    x: (l) => l.node.x, y: (l) => l.node.y, name: (l) => l.node.name, size: () => `${fontSize}px`,
     dx: (l) => l.side[0], dy: (l) => l.side[1], alpha: (l) => (l.node.lit ? 1 : 0.35),
   })
 }

@@ -63,9 +63,10 @@ class NetworkPlot:
             min_border=0,
             outline_line_color=None,
             sizing_mode="stretch_both",
+            styles={"clip-path": "inset(1px)"},  # The outermost pixels keep the colour of an earlier theme.
             name="network",
         )
-        self.figure.toolbar.update(logo=None, autohide=True)
+        self.figure.toolbar.update(logo=None, autohide=True, stylesheets=[":host { background: none !important }"])
         self._draw()
         self.describe(measure)
         self.theme(dark)
@@ -77,7 +78,7 @@ class NetworkPlot:
             "lines": _source("x0", "y0", "x1", "y1", "colour", "alpha", "width", syncable=False, name="lines"),
             "heads": _source("x", "y", "angle", "size", "colour", "alpha", syncable=False, name="heads"),
             "dots": _source("x", "y", "size", "colour", "alpha", "ring", syncable=False, name="dots"),
-            "labels": _source("x", "y", "name", "dx", "dy", "alpha", syncable=False, name="labels"),
+            "labels": _source("x", "y", "name", "dx", "dy", "alpha", "size", syncable=False, name="labels"),
         }
         lines = plot.segment(
             "x0", "y0", "x1", "y1", color="colour", alpha="alpha", line_width="width", source=drawn["lines"]
@@ -92,7 +93,11 @@ class NetworkPlot:
             "x", "y", "name", x_offset="dx", y_offset="dy", text_alpha="alpha", source=drawn["labels"]
         )
         self._labels.glyph.update(
-            text_font={"value": FONT}, text_baseline="middle", text_align="center", background_fill_alpha=0.6
+            text_font={"value": FONT},
+            text_font_size={"field": "size"},
+            text_baseline="middle",
+            text_align="center",
+            background_fill_alpha=0.6,
         )
         self._hover = HoverTool(renderers=[lines], line_policy="interp", visible=False, limit=1)
         tips = [("Variable", "@name"), ("Neighbours", "@degree")]
@@ -161,9 +166,7 @@ class NetworkPlot:
         colours = palette.theme(dark)
         self.figure.update(background_fill_color=colours.background, border_fill_color=colours.background)
         self._dots.glyph.line_color = colours.text
-        self._labels.glyph.update(
-            text_color=colours.text, background_fill_color=colours.background, text_font_size=f"{label_size}px"
-        )
+        self._labels.glyph.update(text_color=colours.text, background_fill_color=colours.background)
         signs = {name: colours.signs[sign] for name, sign in (("positive", 1), ("negative", -1), ("unsigned", 0))}
         self._restyle(size=label_size, node=colours.node, **signs)
 

@@ -14,6 +14,7 @@ CSS = files(__package__).joinpath("style.css").read_text(encoding="utf-8")
 GAP = 10
 _NO_SCROLL_BUTTON = ".scroll-button { display: none !important }"  # Panel's, unseen but given a gap
 SLIM = {"& .MuiInputBase-root": {"height": 28, "py": "0 !important"}}  # for an input beside a title
+LOW = {"py": "2px", "minHeight": 30, "whiteSpace": "nowrap"}  # for a button
 MEASURES = {"probability": "Probability", "frequency": "Frequency over runs", "weight": "Search weight"}
 
 
@@ -87,6 +88,7 @@ def card(title: str | Viewable, *objects: Any, tools: Iterable[Viewable] = (), *
 
 def button(label: str, action: Callable[[], Any], **params: Any) -> pmui.Button:
     params = {"margin": 0, "variant": "outlined", "size": "small", "disable_elevation": True} | params
+    params.setdefault("sx", LOW if params["size"] == "small" else {})
     return pmui.Button(label=label, on_click=lambda _: action(), **params)
 
 
@@ -99,10 +101,12 @@ def field(kind: type, label: str, **params: Any) -> Any:
 
 
 def download(label: str, filename: str, content: Callable[[], bytes], **params: Any) -> pmui.FileDownload:
-    params = {"margin": 0, "variant": "text", "size": "small"} | params
+    params = {"margin": 0, "variant": "text", "size": "small", "sx": LOW} | params
     return pmui.FileDownload(label=label, filename=filename, callback=lambda: BytesIO(content()), **params)
 
 
 def plot_pane(figure: Any, **params: Any) -> pn.pane.Bokeh:
     """A Bokeh figure that fills its place."""
+    if not params.get("min_height", figure.min_height):  # Otherwise it can grow with its place, but never shrink.
+        figure.styles = {"min-height": "0", "min-width": "0"} | dict(figure.styles)
     return pn.pane.Bokeh(figure, **{"margin": 0, "sizing_mode": "stretch_both"} | params)

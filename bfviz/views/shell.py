@@ -39,7 +39,7 @@ TURN_SECONDS = 0.015  # after which a tick starts no more redrawing, so that its
 _FILES = files(__package__)
 _HEADER = "#173A5E"
 _PAGE_STYLE = {
-    "& .header": {"boxShadow": "none", "backgroundColor": _HEADER, "backgroundImage": "none"},
+    "& .header": {"boxShadow": "none", "backgroundColor": _HEADER, "color": "#fff", "backgroundImage": "none"},
     "& .MuiToolbar-root": {"minHeight": "48px !important"},
     "& .title": {"fontSize": "20px", "fontWeight": 700},
     "& .logo": {"height": "26px !important"},
@@ -101,15 +101,17 @@ class Shell(View):
             main=[main],
             busy_indicator=None,
             dark_theme=store.dark,
-            theme_config={"light": _theme(False), "dark": _theme(True)},
+            theme_config=_theme(store.dark),
             sx=_PAGE_STYLE,
         )
         self._frame = list(self.children)
         return self.on(page, partial(setattr, store, "dark"), "dark_theme")
 
     def refresh(self, changed: set[str]) -> None:
-        title, presenting = self.store.page, self.store.presenting
-        self.layout.param.update(dark_theme=self.store.dark, sx=_PRESENTING_STYLE if presenting else _PAGE_STYLE)
+        title, dark, presenting = self.store.page, self.store.dark, self.store.presenting
+        self.layout.param.update(
+            dark_theme=dark, theme_config=_theme(dark), sx=_PRESENTING_STYLE if presenting else _PAGE_STYLE
+        )
         self._menu.active = list(PAGES).index(title)
         self._status.visible = not presenting
         if title not in self._pages:

@@ -91,7 +91,8 @@ class StatusLine(View):
         self._text.object = f'<div class="status" role="status">{status_markup(store)}</div>'
         self._cancel.visible = bool(store.jobs)
         plain_graph = store.settings.model == "graph" and not store.settings.published
-        self._dag.visible = bool(plain_graph and result and not result.converged and result.seconds > PATIENCE_SECONDS)
+        stuck = result and result.seconds > PATIENCE_SECONDS and len(result.diagnostics.unsettled)
+        self._dag.visible = bool(plain_graph and stuck)
 
 
 class Notices(View):

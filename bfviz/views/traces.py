@@ -36,7 +36,7 @@ class Traces(View):
         )
         hint = "Chains that agree will settle at one level here."
         self._scores = Curves("Each chain's log posterior", hint, partial(_axes, "0,0.[0]", {}))
-        self._legend = parts.text(kind="muted")
+        self._legend = parts.text(kind="muted", min_height=17)
         plots = parts.row(self._rates.layout, self._scores.layout, sizing_mode="stretch_both")
         return parts.card("Traces", plots, self._legend, grow=1 / 2.2)
 

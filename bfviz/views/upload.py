@@ -11,6 +11,7 @@ import panel_material_ui as pmui
 from bfviz.data.limits import MAX_FILE_BYTES
 from bfviz.errors import InputError
 from bfviz.views.jobs import Job, explained
+from bfviz.views.parts import LOW
 from bfviz.views.store import Store
 
 CHUNK_BYTES = 2**21
@@ -49,7 +50,7 @@ class Upload(pmui.FileInput):
     """A button, and drop target, that calls `receive` with the uploaded files. Progress and errors show on the page."""
 
     def __init__(self, store: Store, label: str, receive: Callable[[UploadedFiles], None], **params: Any) -> None:
-        params = {"multiple": True, "variant": "outlined", "margin": 0, "sx": {"py": "3px"}} | params
+        params = {"multiple": True, "variant": "outlined", "margin": 0, "sx": LOW} | params
         super().__init__(
             label=label, uploaded_label=label, chunk_size=CHUNK_BYTES, max_total_file_size=MAX_FILE_BYTES, **params
         )

@@ -65,7 +65,7 @@ class Tab:
 
     def choose(self, label, option):
         self.page.get_by_role("combobox", name=label).click()
-        self.page.locator("[role=option]", has_text=option).first.click()
+        self.page.locator(".MuiMenuItem-root", has_text=re.compile(re.escape(option))).first.click()
 
     def type(self, label, text):
         self.page.get_by_label(label).first.fill(text)
