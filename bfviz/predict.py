@@ -89,7 +89,7 @@ class FoldNetworks:
                 evidence[target] = np.inf
                 places = np.argsort(-evidence, kind="stable")[: result.data.p].tolist()
             training = _part(training, places)
-            pairs = {
+            pairs: dict[str, Any] = {
                 kind: [pair for pair in getattr(settings, kind) if set(pair) <= set(training.names)]
                 for kind in ("required", "forbidden", "start")
             }

@@ -25,7 +25,7 @@ def cluster():
 
 @contextmanager
 def killer(cluster):
-    """A callback that, on its second call with work in hand, kills a busy worker. Its nanny starts another."""
+    """A callback that kills a busy worker, the first time that there is one. Its nanny starts another."""
     import psutil
 
     killed = []
@@ -64,11 +64,12 @@ def test_an_analysis_survives_the_loss_of_a_worker(cluster):
 @pytest.mark.parametrize("options", [{"updates": 400_000}, {"published": True, "runs": 4, "cycles": 2}])
 def test_a_fit_survives_the_loss_of_a_worker(cluster, options):
     data = EXAMPLES["figure6"].load()
+    expected = bfviz.fit(data, **options)
     with killer(cluster) as kill, open_executor(cluster.scheduler_address) as executor:
         submit = executor.submit
         executor.submit = lambda *task: (submit(*task), kill())[0]
         found = bfviz.fit(data, executor=executor, **options)
-    pd.testing.assert_frame_equal(found.edges, bfviz.fit(data, **options).edges)
+    pd.testing.assert_frame_equal(found.edges, expected.edges)
 
 
 def test_a_bad_address_or_no_dask_is_a_clear_error(monkeypatch):

@@ -72,14 +72,10 @@ class Tables:
         """P(target | the rest), (rows, levels), averaged over `graphs` (samples, p, k)."""
         rows = np.array(rows.T, np.int8, order="C")
         rows[:, target] = -1
-        gaps, p = (rows < 0).any(axis=0), len(self.levels)
-        work = _Work(
-            np.zeros(p, bool),
-            np.full(p, MOST_HIDDEN),
-            *np.zeros((7, MOST_HIDDEN + 1), np.int64),
-            *np.zeros((2, p + MOST_HIDDEN + 1), np.int64),
-            np.zeros((p + MOST_HIDDEN + 1, MOST_HIDDEN), np.int64),
-        )
+        gaps, p = rows.min(axis=0, initial=0) < 0, len(self.levels)
+        by_slot, by_factor = np.zeros((7, MOST_HIDDEN), np.int64), np.zeros((2, p + MOST_HIDDEN + 1), np.int64)
+        strides = np.zeros((by_factor.shape[1], MOST_HIDDEN), np.int64)
+        work = _Work._make([np.zeros(p, bool), np.full(p, MOST_HIDDEN), *by_slot, *by_factor, strides])
         total = np.zeros((len(rows), self.levels[target]))
         for families, times in Counter(_reach(graph, gaps, target) for graph in graphs).items():
             self.exact &= _predict(self._network(families), work, rows, target, times / len(graphs), total)
@@ -259,7 +255,8 @@ def _eliminate(net: _Network, work: _Work, count: int, factors: int) -> int:
         rest = work.scope[factors] = scope & ~(1 << slot)
         work.axes[0], rank, left = slot, 1, 1
         while rest:
-            other = work.axes[rank] = trailing_zeros(rest)
+            other = trailing_zeros(rest)
+            work.axes[rank] = other
             work.strides[factors, other] = left
             rank, left, rest = rank + 1, left * work.size[other], rest & rest - 1
         size = work.size[slot]

@@ -157,5 +157,5 @@ def tabulate_snps(study: Study, statistics: pd.DataFrame, chosen: pd.DataFrame, 
         filtered=pd.Categorical.from_codes(statistics.status, FILTERS),
         selected=table.index.isin(chosen.index),
         significant=table.index.isin(chosen.index[chosen.significant]),
-        explained_by=np.append(table.snp.to_numpy(), None)[table.explained_by],
+        explained_by=table.snp.array.take(table.explained_by.to_numpy(), allow_fill=True),
     )

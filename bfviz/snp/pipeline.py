@@ -73,7 +73,7 @@ class _Pipeline:
         folds = range(fold.max() + 1)
         diseases = np.array([disease, *(np.where(fold == k, -1, disease) for k in folds)])
 
-        tasks = [(chromosome, diseases, self.rules) for chromosome in self.study.chromosomes()]
+        tasks: list[tuple] = [(chromosome, diseases, self.rules) for chromosome in self.study.chromosomes()]
         done = self._each(study_chromosome, tasks, 0, 0.5, "Scanning chromosomes")
         statistics = pd.concat([table for table, _ in done]).sort_index()
         everyone, *by_fold = (_merged([sets[i] for _, sets in done]) for i in range(len(diseases)))

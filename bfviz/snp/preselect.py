@@ -69,7 +69,7 @@ class Preselector:
         notable = np.flatnonzero(dropped & exceeds(self.scan.z, self.scan.df, NOTABLE_P))
         selection.explained_by[:] = -1
         selection.z_given[dropped] = selection.df_given[dropped] = np.nan
-        for lead in np.flatnonzero(selection.selected):
+        for lead in np.flatnonzero(selection.selected).tolist():
             tables = self._tables(lead, notable)
             z, df = self._test(tables)
             better = self._linked(tables) & ~(selection.z_given[notable] <= z)

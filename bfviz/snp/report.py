@@ -12,7 +12,8 @@ from bfviz.views.prediction_plots import calibration, manhattan, roc
 
 def sections(analysis: Analysis) -> list[tuple[str, str, Any]]:
     """Each is a title, its text, and a plot or a table."""
-    assessment, size = analysis.assessment, {"sizing_mode": "stretch_width", "height": 320}
+    assessment = analysis.assessment
+    size: dict[str, Any] = {"sizing_mode": "stretch_width", "height": 320}
     selected, explained = (
         table.assign(p=table.p.map("{:.1e}".format)) for table in (analysis.selected, analysis.explained)
     )

@@ -51,7 +51,7 @@ class PredictPage(View):
         self._shown: tuple = ()
         search = {"case_sensitive": False, "search_strategy": "includes", "min_characters": 0}
         self._target = parts.field(pmui.AutocompleteInput, "Variable to predict", width=220, **search)
-        self.on(self._target, lambda name: name and store.keep("target", name))
+        self.on(self._target, lambda name: store.keep("target", name) if name else None)
         self._back = parts.button("Cross-validate", partial(store.keep, "new samples", None), variant="text")
         self._save = parts.download("Predictions", "predictions.csv", lambda: csv_bytes(self._scores()))
         upload = Upload(store, "Score new samples", self._receive, width=220)
@@ -89,7 +89,7 @@ class PredictPage(View):
         self._hint.object = _GAUSSIAN if store.settings.gaussian else _START
         if not usable:
             return
-        target = store.kept.get("target")
+        target = store.kept.get("target", "")
         if target not in result.data.names:
             store.keep("target", target := _likely_target(result, store.selection, store.dataset))
         self._target.param.update(options=result.data.names, value=target)

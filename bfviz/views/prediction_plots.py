@@ -40,8 +40,8 @@ def manhattan(analysis: Analysis, dark: bool = False, focus: str | None = None, 
         "Chromosome",
         "log Bayes factor",
         colours,
-        x_range=Range1d(-0.03 * len(x) - 0.5, 1.03 * len(x), bounds="auto"),
-        y_range=Range1d(low - 0.02 * span, high + 0.12 * span),
+        x_range=Range1d(start=-0.03 * len(x) - 0.5, end=1.03 * len(x), bounds="auto"),
+        y_range=Range1d(start=low - 0.02 * span, end=high + 0.12 * span),
         tools="xbox_zoom,reset,save",
         name="manhattan",
         **options,
@@ -52,7 +52,7 @@ def manhattan(analysis: Analysis, dark: bool = False, focus: str | None = None, 
     middles = (sizes.cumsum() - sizes / 2).astype(int)
     ticks = {int(middles[i]): str(chromosomes[i]) for i in np.flatnonzero(sizes > len(x) / 100)}
     plot.xaxis.ticker = list(ticks)
-    plot.xaxis.major_label_overrides = {at: PlainText(name.removeprefix("chr")) for at, name in ticks.items()}
+    plot.xaxis.major_label_overrides = {at: PlainText(text=name.removeprefix("chr")) for at, name in ticks.items()}
     plot.xgrid.visible = False
 
     cell = (x * _GRID[0] // len(x)) * (_GRID[1] + 1) + ((points.y.to_numpy() - low) / span * _GRID[1]).astype(int)
@@ -77,9 +77,14 @@ def manhattan(analysis: Analysis, dark: bool = False, focus: str | None = None, 
         plot.scatter("x", "y", size=6, fill_color=colours.background, line_color=colours.signs[-1], source=weak),
         plot.scatter("x", "y", size=11, marker="diamond", color=colours.signs[-1], source=_source(strong)),
     ]
-    style = {"text_font_size": "11px", "text_color": colours.text, "text_align": "center", "y_offset": -7}
+    style: dict[str, Any] = {
+        "text_font_size": "11px",
+        "text_color": colours.text,
+        "text_align": "center",
+        "y_offset": -7,
+    }
     plot.text("x", "y", "snp", source=_source(_apart(strong, len(x) / 14, span / 12)), **style)
-    tips = {"formatters": {"@p": "printf"}, "visible": False, "limit": 1}
+    tips: dict[str, Any] = {"formatters": {"@p": "printf"}, "visible": False, "limit": 1}
     plot.add_tools(HoverTool(renderers=[*crowds, *marks], tooltips=_TIPS, **tips))
     plot.add_tools(HoverTool(renderers=[linked], tooltips=[("Explained by", "@by")], attachment="below", **tips))
     return plot
@@ -133,7 +138,8 @@ def _unit_square(xlabel: str, ylabel: str, dark: bool, **options: Any) -> figure
 
 
 def _figure(xlabel: str, ylabel: str, colours: palette.Theme, **options: Any) -> figure:
-    plot = figure(x_axis_label=xlabel, y_axis_label=ylabel, **{"sizing_mode": "stretch_both"} | options)
+    options.setdefault("sizing_mode", "stretch_both")
+    plot = figure(x_axis_label=xlabel, y_axis_label=ylabel, **options)
     plot.update(background_fill_alpha=0, border_fill_alpha=0, outline_line_color=None, min_border=6)
     for axis, grid in zip(plot.axis, plot.grid, strict=True):
         grid.update(grid_line_color=colours.grid, grid_line_alpha=1)

@@ -104,7 +104,8 @@ class SnpPage(View):
 
     def _set(self, name: str, typed: str) -> None:
         try:
-            options = replace(self._choice.options, **{name: number(typed.replace(",", "."))})
+            change: dict[str, Any] = {name: number(typed.replace(",", "."))}
+            options = replace(self._choice.options, **change)
             self.store.keep("snp choice", replace(self._choice, options=options))
         finally:
             self.redraw()
@@ -187,7 +188,7 @@ class Findings(View):
 
     @property
     def _analysis(self) -> Analysis:
-        return self.store.kept.get("snp analysis")
+        return self.store.kept["snp analysis"]
 
     def _pick(self, row: int | None) -> None:
         self._focus = None if row is None else self._analysis.selected.snp[row]
@@ -211,7 +212,7 @@ class Findings(View):
         return content.getvalue()
 
     def refresh(self, changed: set[str]) -> None:
-        analysis, dark = self._analysis, self.store.dark
+        analysis, dark = self.store.kept.get("snp analysis"), self.store.dark
         self._body.visible, self._hint.visible = bool(analysis), not analysis
         if not analysis or self._shown == (analysis, dark, self._focus):
             return
