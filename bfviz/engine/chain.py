@@ -50,7 +50,7 @@ class Chain:
         entries = np.r_[start[:, ::-1], start + [p * self.model.directed, 0]]
         width = _width(np.bincount(entries[:, 0], minlength=1).max())
         cursor = np.zeros(1, CURSOR)
-        cursor["stride"], cursor["cold_visits"] = max(3 * p, 24), 1
+        cursor["stride"], cursor["cold_visits"] = max(3 * p, 16), 1
         self.replicas = Replicas(
             np.tile(rows_of(entries, p * (1 + self.model.directed), width), (graphs, 1, 1)),
             np.zeros((graphs, 4)),
@@ -84,7 +84,8 @@ class Chain:
     def _make_room(self) -> None:
         rows = self.replicas.rows
         extra = max(_width(rows[..., 0].max()) - rows.shape[2], 0)
-        self.replicas = self.replicas._replace(rows=np.pad(rows, ((0, 0), (0, 0), (0, extra))))
+        if extra:
+            self.replicas = self.replicas._replace(rows=np.pad(rows, ((0, 0), (0, 0), (0, extra))))
         if tallies.nearly_full(self.tally):
             tallies.prune(self.tally)
 
@@ -128,7 +129,8 @@ class Chain:
         self.replicas = old._replace(rows=old.rows[graphs], status=old.status[graphs], heading=heading, ladder=ladder)
         for name in ("left", "step", "scans"):
             self.cursor[name] = 0
-        self.cursor["cold_visits"] = 1 + len(betas) // 5
+        # A large graph's ladder covers so little heat that it is hardly worth climbing.
+        self.cursor["cold_visits"] = 1 + len(betas) // 2 if betas[-1] <= 0.5 else 4 * len(betas)
 
     def set_prior(self, prior: int, scale: float) -> None:
         self.prior, self.scale = prior, scale

@@ -12,7 +12,7 @@ from bfviz.engine.jit import helper, inline
 from bfviz.engine.rng import below, bits
 from bfviz.engine.score import set_score
 from bfviz.engine.screen import TRIPLES, draw_partner, partner_chance
-from bfviz.engine.state import RANK, Model, Walker, accepts, book, flip, holds, may_join, may_part
+from bfviz.engine.state import RANK, Heat, Model, Walker, accepts, book, flip, holds, may_join, may_part
 
 MOVES = {"split": 16, "merge": 16, "pair": 128, "redeal": 32, "transfer": 32, "triple": 32}
 SPLIT, MERGE, PAIR, REDEAL, TRANSFER, TRIPLE = range(6)
@@ -84,7 +84,7 @@ def propose(walker: Walker, rows: np.ndarray, kind: int, a: int, clusters: int) 
 
 @helper
 def walk(
-    walker: Walker, rows: np.ndarray, status: np.ndarray, beta: float, region: int, count: int, moves: np.ndarray
+    walker: Walker, rows: np.ndarray, status: np.ndarray, heat: Heat, region: int, count: int, moves: np.ndarray
 ) -> tuple[int, bool]:
     rules, plan, members = walker.rules, walker.plan, walker.shared
     for _ in range(count):
@@ -110,7 +110,7 @@ def walk(
         if not allowed:
             continue
         prior += rules.by_rank[r + rank] - rules.by_rank[r]
-        if not accepts(walker, beta, score, prior, edges, ratio):
+        if not accepts(walker, heat, score, prior, edges, ratio):
             continue
         changed = False
         for checking in (True, False):

@@ -8,6 +8,7 @@ from bfviz.engine.rng import below, bits
 from bfviz.engine.screen import TRIPLES, draw_partner, partner_chance
 from bfviz.engine.state import (
     EDGES,
+    Heat,
     Model,
     Walker,
     accepts,
@@ -154,7 +155,7 @@ def _covered(plan: np.ndarray, rows: np.ndarray) -> bool:
 
 @helper
 def walk(
-    walker: Walker, rows: np.ndarray, status: np.ndarray, beta: float, region: int, count: int, moves: np.ndarray
+    walker: Walker, rows: np.ndarray, status: np.ndarray, heat: Heat, region: int, count: int, moves: np.ndarray
 ) -> tuple[int, bool]:
     rules, plan, p = walker.rules, walker.plan, len(walker.region)
     for done in range(count):
@@ -173,7 +174,7 @@ def walk(
             arcs += sign * parents[0]
         m = int(status[EDGES])
         prior = rules.by_edges[m + arcs] - rules.by_edges[m]
-        if not accepts(walker, beta, score, prior, arcs, ratio):
+        if not accepts(walker, heat, score, prior, arcs, ratio):
             continue
         _exchange(plan, rows)
         allowed = True

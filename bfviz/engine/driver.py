@@ -5,7 +5,7 @@ within a visit, so a run can stop after any number of updates and carry on as if
 
 A model supplies two helpers:
 
-    walk(walker, rows, status, beta, region, count, moves) -> (updates made, whether a row is running out of room)
+    walk(walker, rows, status, heat, region, count, moves) -> (updates made, whether a row is running out of room)
     list_parents(rows, parents, queue)      the graph as rows of parents
 """
 
@@ -16,15 +16,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bfviz.engine.jit import helper, inline, kernel
-from bfviz.engine.rng import below, bits, uniform
+from bfviz.engine.regions import STEPS, choose_region, cooling
+from bfviz.engine.rng import bits, uniform
 from bfviz.engine.score import set_score
-from bfviz.engine.screen import draw_partner
-from bfviz.engine.state import EDGES, PRIOR, RANK, SCORE, Walker, fresh_marks
+from bfviz.engine.state import EDGES, PRIOR, RANK, SCORE, Heat, Walker
 from bfviz.engine.tally import Tally, nearly_full, record
 
-BEST, SCOUT, FIRST_RUNG = range(3)  # the best graph so far, the search's own, then the ladder's
-COOLING_STEPS = 14  # in which a melted region refreezes; two more quench it
-MAX_REGION = 12
+BEST, BASE, SCOUT, FIRST_RUNG = range(4)  # the best graph so far, the search's before and after, then the ladder's
+RIVAL = 2.0  # a graph whose log posterior is this close to the best ought to turn up among the samples
 
 CURSOR = np.dtype(
     [
@@ -39,6 +38,10 @@ CURSOR = np.dtype(
         ("region", "i8"),  # how many variables are melted; 0 for all
         ("effort", "i8"),  # updates in each step of cooling
         ("melt", "f8"),  # the inverse temperature that cooling starts from
+        ("bonus", "f8"),  # for each edge, while the region is hot
+        ("slack", "f8"),  # the typical loss in log posterior that the search puts up with
+        ("found", "f8"),  # what this search has added to the best log posterior
+        ("scouting", "i8"),  # whether to note rivals in the tally, with no weight
         ("hottest", "f8"),  # one at which even the strongest edge melts
     ]
 )
@@ -99,7 +102,6 @@ def _swap(walker: Walker, replicas: Replicas, cursor: Any) -> None:
     for i in range(len(ladder) - 1):
         colder, hotter = ladder[i].graph, ladder[i + 1].graph
         gap = status[hotter, SCORE] - status[colder, SCORE]
-        gap += walker.rules.damping * (status[hotter, EDGES] - status[colder, EDGES])
         chance = math.exp(min((ladder[i].beta - ladder[i + 1].beta) * gap, 0.0))
         ladder[i].rejections += 1 - chance
         if (i + cursor.scans) & 1 and uniform(walker.rng) < chance:
@@ -109,28 +111,6 @@ def _swap(walker: Walker, replicas: Replicas, cursor: Any) -> None:
     heading[ladder[0].graph] = 1
     if heading[ladder[-1].graph] == 1:
         heading[ladder[-1].graph] = 2
-
-
-@inline
-def _choose_region(walker: Walker, rows: np.ndarray, cursor: Any) -> None:
-    """Grow a region along edges and screened pairs, and choose how hot to melt it and how slowly to cool it."""
-    rng, region, p = walker.rng, walker.region, len(walker.region)
-    mark = fresh_marks(walker, 1)
-    wanted = int((MAX_REGION + 1) ** uniform(rng))
-    v, size = below(rng, p), 0
-    for _ in range(4 * wanted):
-        if walker.marks[v] != mark and size < wanted:
-            walker.marks[v], region[size] = mark, v
-            size += 1
-        v = region[below(rng, size)]
-        row = v + p * below(rng, len(rows) // p)
-        if rows[row, 0] and below(rng, 4):
-            v = rows[row, 1 + below(rng, rows[row, 0])]
-        else:
-            v = draw_partner(walker.screen, rng, v)
-    cursor.region = size
-    cursor.effort = size * int(20 * 8 ** uniform(rng))
-    cursor.melt = cursor.hottest ** (0.3 + 0.7 * uniform(rng))
 
 
 def compile_model(name: str, walk: Callable, list_parents: Callable) -> tuple[Callable, Callable]:
@@ -144,16 +124,14 @@ def compile_model(name: str, walk: Callable, list_parents: Callable) -> tuple[Ca
             rung = max(cursor.step - cursor.cold_visits + 1, 0)
             if cursor.searching:
                 if cursor.left == 0 and cursor.step == 0:
-                    _choose_region(walker, rows[SCOUT], cursor)
-                frozen = cursor.step - COOLING_STEPS + 1
-                beta = 3.0**frozen if frozen > 0 else cursor.melt ** (-frozen / (COOLING_STEPS - 1))
-                graph, region, length = SCOUT, cursor.region, cursor.effort
+                    choose_region(walker, rows[SCOUT], cursor)
+                heat, graph, region, length = cooling(cursor), SCOUT, cursor.region, cursor.effort
             else:
-                beta, graph, region, length = ladder[rung].beta, ladder[rung].graph, 0, cursor.stride
+                heat, graph, region, length = Heat(ladder[rung].beta, 1.0, 0.0), ladder[rung].graph, 0, cursor.stride
             if cursor.left == 0:
                 cursor.left = length
-            share, moves = min(cursor.left, count - done), replicas.moves[int(beta != 1)]
-            made, cramped = walk(walker, rows[graph], status[graph], beta, region, share, moves)
+            share, moves = min(cursor.left, count - done), replicas.moves[int(heat.score != 1)]
+            made, cramped = walk(walker, rows[graph], status[graph], heat, region, share, moves)
             done += made
             cursor.left -= made
             if cursor.left:
@@ -161,18 +139,18 @@ def compile_model(name: str, walk: Callable, list_parents: Callable) -> tuple[Ca
             cursor.step += 1
             lead = _lead(status, graph)
             if lead > 1e-6:
+                cursor.found += lead * cursor.searching
                 _copy(rows, status, graph, BEST)
-            if cursor.searching:
-                if cursor.step == COOLING_STEPS + 2:
-                    cursor.step = 0
-                    if lead < -1e-6:
-                        _copy(rows, status, BEST, SCOUT)
-                continue
-            if rung == 0:
+            frozen = cursor.searching and cursor.step == STEPS
+            if (frozen and cursor.scouting and lead > -RIVAL) or (rung == 0 and not cursor.searching):
                 list_parents(rows[graph], replicas.parents, walker.queue)
-                record(tally, replicas.parents, cursor.batch, 1.0)
+                record(tally, replicas.parents, cursor.batch, 1.0 - cursor.searching)
                 cramped |= nearly_full(tally)
-            if rung == len(ladder) - 1 and cursor.step >= cursor.cold_visits:
+            if frozen:
+                cursor.step = 0
+                kept = _lead(status, SCOUT) - _lead(status, BASE) > cursor.slack * math.log(uniform(walker.rng)) - 1e-6
+                _copy(rows, status, SCOUT if kept else BASE, BASE if kept else SCOUT)
+            elif not cursor.searching and cursor.step == cursor.cold_visits + len(ladder) - 1:
                 cursor.step = 0
                 _swap(walker, replicas, cursor)
         return done, cramped

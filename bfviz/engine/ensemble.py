@@ -9,17 +9,16 @@ from bfviz.engine.problem import Problem
 from bfviz.engine.rounds import TICKS, RoundChain
 from bfviz.engine.sampler import Sampler
 from bfviz.engine.summary import Estimates, Summary, estimate, estimate_all, tally_of
-from bfviz.engine.tally import EDGE, Tally
+from bfviz.engine.tally import EDGE, Tally, has_unsampled
 
-WARM_ROUNDS = 4  # that always begin with a search
-LEAST_TICK = 2**17  # no run is judged on shorter ticks: about five million updates a chain
-LEAST_TRIPS = 8
+WARM_ROUNDS = 4
+FEW_RUNGS, MOST_RUNGS = 8, 40
 
 
 class Ensemble(Sampler):
     """`auto` is the largest scale that empirical Bayes may choose, or 0 to leave the scale alone."""
 
-    SAVED = ("scale", "auto", "round", "rescaled", "converged")
+    SAVED = ("scale", "auto", "round", "rungs", "doubted", "rescaled", "converged")
     lanes: list[RoundChain]
 
     def __init__(self, problem: Problem, prior: int, scale: float, auto: float, chains: int, seed: int) -> None:
@@ -29,37 +28,46 @@ class Ensemble(Sampler):
 
     def retune(self, prior: int, scale: float, auto: float) -> None:
         """Carry on from the current graphs and ladders, with fresh estimates."""
-        self.scale, self.auto, self.round, self.rescaled, self.converged = scale, auto, 0, False, False
+        self.scale, self.auto, self.round, self.rungs = scale, auto, 0, FEW_RUNGS
+        self.rescaled = self.doubted = self.converged = False
         for chain in self.lanes:
             chain.set_prior(prior, scale)
-            chain.start_round(max(16 * self.problem.p, 512), 0 if self.problem.published else TICKS // 2, keep=False)
+            chain.start_round(16 * self.problem.p, self._search_ticks(TICKS // 2), self.rungs, False, keep=False)
 
     def advance(self, updates: int, executor: Executor) -> None:
         if self.lanes[0].position == TICKS * self.lanes[0].tick:
             self._next_round()
         lane = self.lanes[0]
-        stretch = lane.tick * (TICKS // 8 if lane.tick >= LEAST_TICK else TICKS)
+        stretch = lane.tick * (TICKS // 8 if self._ripe else TICKS)
         count = min(updates, stretch - lane.position % stretch)
         self.advance_lanes([count] * len(self.lanes), executor)
         # Judged only at fixed counts of updates, so that a run without a budget always stops at the same one.
-        self.converged = self.lanes[0].position % stretch == 0 and self._settled(estimate(self._tallies(), EDGE))
+        due = self._ripe and self.lanes[0].position % stretch == 0
+        self.converged = due and self._settled(estimate(self._tallies(), EDGE))
+
+    @property
+    def _ripe(self) -> bool:
+        """Whether there has been enough search, and enough sampling, for agreement to mean something."""
+        return self.lanes[0].tick >= max(4096 * self.problem.p, 2**17)
+
+    def _search_ticks(self, wanted: int) -> int:
+        return 0 if self.problem.published else wanted
 
     def _next_round(self) -> None:
-        chains = self.lanes
-        edges = estimate(self._tallies(), EDGE)
+        chains, p = self.lanes, self.problem.p
+        drift = estimate(self._tallies(), EDGE).drift.max(initial=0)
+        bests = [chain.log_posterior() for chain in chains]
+        climbing = drift > 0.5 and max(np.ptp(bests), *(chain.cursor["found"] for chain in chains)) > 5
+        self.doubted = self._unexplored()
+        if self._ripe and not climbing and (drift > 0.2 or self.doubted):
+            self.rungs = min(self.rungs + FEW_RUNGS, MOST_RUNGS)
         self.rescaled = bool(self.auto) and self._rescale()
         self.round += 1
-        unsettled = edges.drift.max(initial=0) > 0.2 or not self._tempered(1)
-        if self.problem.published:
-            search = 0
-        elif self.round < WARM_ROUNDS or self.rescaled:
-            search = TICKS // 2
-        elif unsettled and max(chain.found for chain in chains) > 1:
-            search = TICKS * 3 // 4
-        else:
-            search = TICKS // 8 if unsettled or chains[0].tick < LEAST_TICK // 2 else 0
+        tick = 2 * chains[0].tick
+        young = self.round < WARM_ROUNDS or tick <= p * min(128 * p, 4096)
+        search = TICKS * 3 // 4 if climbing else TICKS // 2 if young or self.rescaled else TICKS // 8
         for chain in chains:
-            chain.start_round(2 * chain.tick, search, keep=True)
+            chain.start_round(tick, self._search_ticks(search), self.rungs, drift < 0.5, keep=True)
 
     def _rescale(self) -> bool:
         """Move to the scale at which the best graph of any chain is most probable. Says whether that is a change."""
@@ -84,16 +92,14 @@ class Ensemble(Sampler):
             for chain in self.lanes
         ]
 
-    def _tempered(self, trips: int) -> bool:
-        """Whether every chain that has a ladder has been up and down it this often."""
-        return all(chain.trips >= trips or len(chain.replicas.ladder) == 1 for chain in self.lanes)
+    def _unexplored(self) -> bool:
+        """Whether a search met a graph about as good as the best, with an edge or clique that its chain never samples."""
+        return any(has_unsampled(chain.tally) for chain in self.lanes)
 
     def _settled(self, edges: Estimates) -> bool:
-        lane = self.lanes[0]
-        ripe = (
-            self.round >= WARM_ROUNDS and lane.tick >= LEAST_TICK and not self.rescaled and not lane.cursor["searching"]
-        )
-        return bool(ripe) and self._tempered(LEAST_TRIPS) and edges.agree()
+        if not self._ripe or self.rescaled or self.doubted or self.lanes[0].cursor["searching"]:
+            return False
+        return edges.agree() and not self._unexplored()
 
     @property
     def stage(self) -> str:  # type: ignore[override]

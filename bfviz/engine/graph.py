@@ -10,6 +10,7 @@ from bfviz.engine.screen import TRIPLES, draw_partner, partner_chance
 from bfviz.engine.state import (
     EDGES,
     RANK,
+    Heat,
     Model,
     Walker,
     accepts,
@@ -132,7 +133,7 @@ def stays_restricted(rows: np.ndarray, a: int, b: int, s: int, scratch: np.ndarr
 
 
 @inline
-def _carry_out(walker: Walker, rows: np.ndarray, kind: int, steps: int) -> bool:
+def _carry_out(walker: Walker, rows: np.ndarray, steps: int) -> bool:
     """Make the planned toggles if they are allowed. The costly checks are here, as few moves get this far."""
     ends, others = walker.plan[0], walker.plan[1]
     for step in range(steps):
@@ -154,7 +155,7 @@ def _carry_out(walker: Walker, rows: np.ndarray, kind: int, steps: int) -> bool:
 
 @helper
 def walk(
-    walker: Walker, rows: np.ndarray, status: np.ndarray, beta: float, region: int, count: int, moves: np.ndarray
+    walker: Walker, rows: np.ndarray, status: np.ndarray, heat: Heat, region: int, count: int, moves: np.ndarray
 ) -> tuple[int, bool]:
     rules, ends, others = walker.rules, walker.plan[0], walker.plan[1]
     for done in range(count):
@@ -181,7 +182,7 @@ def walk(
             continue
         r, m = int(status[RANK]), int(status[EDGES])
         prior = rules.by_rank[r + rank] - rules.by_rank[r] + rules.by_edges[m + edges] - rules.by_edges[m]
-        if accepts(walker, beta, score, prior, edges, ratio) and _carry_out(walker, rows, kind, steps):
+        if accepts(walker, heat, score, prior, edges, ratio) and _carry_out(walker, rows, steps):
             book(status, score, prior, edges, rank)
             moves[kind, 1] += 1
             for step in range(steps):

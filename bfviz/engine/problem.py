@@ -20,7 +20,6 @@ MODELS = {
     ("dag", False): ("dag", "DAG"),
 }
 CHORD_WEIGHT = 0.1
-DAMPING = 1.0
 
 
 def no_pairs() -> np.ndarray:
@@ -78,11 +77,8 @@ class Problem:
             np.unique(np.r_[pairs, pairs[:, ::-1]] @ [p, 1]) for pairs in (self.required, self.forbidden)
         )
         observed = pack(~missing_cells(self.values)) if len(self.missing) else np.zeros((0, 0), np.int64)
-        damping = 0.0 if self.published else DAMPING
-        priors = by_rank, by_edges, by_parents
-        return Rules(
-            self.limit, self.restricted, *priors, damping, required, forbidden, observed, least_overlap(self.n)
-        )
+        constraints = required, forbidden, observed, least_overlap(self.n)
+        return Rules(self.limit, self.restricted, by_rank, by_edges, by_parents, *constraints)
 
 
 def _log_choose(total: int, chosen: np.ndarray) -> np.ndarray:

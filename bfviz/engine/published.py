@@ -17,7 +17,19 @@ from bfviz.engine.graph import list_parents, smaller_side, toggle
 from bfviz.engine.jit import helper, inline
 from bfviz.engine.rng import below
 from bfviz.engine.score import WAYS, edge_gain, edge_key, edge_test, find, keep
-from bfviz.engine.state import Model, Walker, accepts, book, common, crowded, fresh_marks, holds, may_join, may_part
+from bfviz.engine.state import (
+    Heat,
+    Model,
+    Walker,
+    accepts,
+    book,
+    common,
+    crowded,
+    fresh_marks,
+    holds,
+    may_join,
+    may_part,
+)
 
 MOVES = {"break": 128, "join": 128}
 BREAK, JOIN = range(2)
@@ -155,7 +167,7 @@ def _propose(rows: np.ndarray, books: np.ndarray, rng: np.ndarray, kind: int, cl
 def _join_ratio(
     rows: np.ndarray, books: np.ndarray, shared: np.ndarray, k: int, sizes: tuple[int, int], clique: np.ndarray
 ) -> float:
-    """In the smaller graph: the chance of the break over that of the join. `sizes` are those of the ends' components."""
+    """In the smaller graph: the chance of the break over that of the join. `sizes` are of the ends' components."""
     p = len(rows)
     chance, largest = 0.0, 0
     for end in range(2):
@@ -167,7 +179,7 @@ def _join_ratio(
             if k:  # only the cliques that hold the common neighbour, and of a triangle and an edge, the triangle
                 if size < largest or not (clique[1] == shared[0] or (size > 2 and clique[2] == shared[0])):
                     continue
-                chance, largest = chance * (size == largest), size
+                chance, largest = chance if size == largest else 0.0, size
             chance += 1 / (size * (p - sizes[end]) + _local_joins(rows, books, clique, size))
     gained, unshared = (1, 1) if k == 0 else (-1, 6) if k == 2 else (-1, 3) if largest == 2 else (0, 2)
     return (books[OWNED, p] + books[ALONE, p]) / (chance * (books[OWNED, p] + gained) * unshared)
@@ -188,7 +200,7 @@ def _own_bayes_factor(walker: Walker, k: int) -> float:
 
 @helper
 def walk(
-    walker: Walker, rows: np.ndarray, status: np.ndarray, beta: float, region: int, count: int, moves: np.ndarray
+    walker: Walker, rows: np.ndarray, status: np.ndarray, heat: Heat, region: int, count: int, moves: np.ndarray
 ) -> tuple[int, bool]:
     books, shared, scratch = walker.queue, walker.shared, walker.plan[0]
     _open_books(rows, books, scratch)
@@ -205,7 +217,7 @@ def walk(
         sign = 1 if kind == JOIN else -1
         evidence = _own_bayes_factor(walker, k)
         walker.plan[STRONGEST] = max(walker.plan[STRONGEST], math.ceil(evidence))
-        if sign * beta * evidence < -60:  # beyond what any proposal ratio can make up
+        if sign * heat.score * evidence < -60:  # beyond what any proposal ratio can make up
             continue
         sizes = books[SIZE, books[COMPONENT, a]], books[SIZE, books[COMPONENT, b]]
         side = found = 0
@@ -216,7 +228,7 @@ def walk(
             if kind == BREAK:
                 sizes = (sizes[0] - found, found) if side else (found, sizes[0] - found)
         ratio = _join_ratio(rows, books, shared, k, sizes, scratch)
-        accepted = accepts(walker, beta, sign * evidence, 0.0, 0, ratio if kind == JOIN else 1 / ratio)
+        accepted = accepts(walker, heat, sign * evidence, 0.0, 0, ratio if kind == JOIN else 1 / ratio)
         if accepted == (kind == JOIN):
             _toggle(rows, books, shared, k, scratch)
         if not accepted:

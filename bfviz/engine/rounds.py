@@ -1,8 +1,8 @@
-"""A chain's schedule: rounds that double in length, each of which may begin with a search.
+"""A chain's schedule: rounds that double in length, each of which begins with warm-up.
 
-A round is `TICKS` equal ticks. The first few may go to the regional search, after the ladder has been respaced: that is
-warm-up, and nothing in it is counted. The others sample. Estimates come from this round and the one before, so at least
-the first quarter of any run is left out as well. The schedule depends on the count of updates alone, never on the budget.
+A round is `TICKS` equal ticks. The first few go to the regional search, after which the ladder is respaced, and nothing
+in them is counted. The others sample. Estimates come from this round and the one before, so at least the first quarter
+of any run is left out as well. The schedule depends on the count of updates alone, never on the budget.
 """
 
 from typing import Self
@@ -12,32 +12,36 @@ import numpy as np
 from bfviz.engine import ladder, tally
 from bfviz.engine.bayes import LOCAL
 from bfviz.engine.chain import Chain
-from bfviz.engine.driver import BEST, COOLING_STEPS, FIRST_RUNG, SCOUT
+from bfviz.engine.driver import BASE, BEST, FIRST_RUNG, RIVAL, SCOUT
 from bfviz.engine.problem import Problem
+from bfviz.engine.regions import STEPS
 from bfviz.engine.table import WIDTH
 
 TICKS = 2 * tally.CURRENT
 KEPT_GRAPHS = 48
 TRACE_LENGTH = 1024
+LADDER_BYTES = 2**27
 
 
 class RoundChain(Chain):
-    SAVED = (*Chain.SAVED, "tick", "position", "search_ticks", "found", "earlier_trips", "graphs", "trace", "traced")
+    SAVED = (*Chain.SAVED, "tick", "position", "search_ticks", "rungs", "earlier_trips", "graphs", "trace", "traced")
 
     def __init__(self, problem: Problem, prior: int, scale: float, seed: int, number: int) -> None:
         super().__init__(problem, prior, scale, seed, number)
         self.tick = self.position = self.search_ticks = self.earlier_trips = 0
-        self.found = 0.0  # how much this round's search raised the best log posterior
+        self.rungs = 1  # the most that the ladder may have
         self.graphs = np.zeros((0, problem.p, WIDTH), np.int32)  # a few sampled graphs, as rows of parents
         self.trace = np.zeros((0, 2 + len(self.model.moves)))  # clock, log posterior, acceptance rates
         self.traced = self.replicas.moves[0].copy()  # the counts of moves at the trace's last point
 
-    def start_round(self, tick: int, search_ticks: int, keep: bool) -> None:
-        """With no search, the ladder stays as it is. Unless `keep`, what was counted so far is forgotten."""
+    def start_round(self, tick: int, search_ticks: int, rungs: int, scouting: bool, keep: bool) -> None:
+        """Unless `keep`, what was counted so far is forgotten."""
         tally.start_round(self.tally, keep)
         self.graphs = self.graphs[: keep * KEPT_GRAPHS]
         self.earlier_trips, self.cursor["trips"] = keep * int(self.cursor["trips"]), 0
         self.tick, self.position, self.search_ticks = tick, 0, search_ticks
+        self.rungs = max(min(rungs, LADDER_BYTES // (1024 * self.problem.p)), 2)
+        self.cursor["scouting"] = scouting
         if search_ticks:
             self._start_search()
 
@@ -70,6 +74,8 @@ class RoundChain(Chain):
         self.traced = self.replicas.moves[0].copy()
         if self.position == self.search_ticks * self.tick:
             self._end_search()
+        elif self.cursor["searching"]:
+            self._set_slack()
 
     def trace_point(self) -> np.ndarray:
         proposed, accepted = (self.replicas.moves[0] - self.traced).T
@@ -78,27 +84,33 @@ class RoundChain(Chain):
 
     def _start_search(self) -> None:
         cursor = self.cursor
-        self.copy(BEST, SCOUT)
-        self.found = -self.log_posterior()
-        cursor["searching"], cursor["step"], cursor["left"], cursor["hottest"] = 1, 0, 0, self._hottest()
+        self.copy(BEST, slice(BASE, SCOUT + 1))
+        cursor["searching"], cursor["step"], cursor["left"], cursor["found"] = 1, 0, 0, 0
+        cursor["hottest"] = self._hottest()
+        self._set_slack()
         if self.clock == 0:  # Cooling the whole graph once adds the strongest edges first, as a greedy search would.
             cursor["region"], cursor["melt"] = 0, 10 / max(self.problem.n, 20)
-            cursor["left"] = cursor["effort"] = self.tick * self.search_ticks // (COOLING_STEPS + 2)
+            cursor["left"] = cursor["effort"] = self.tick * self.search_ticks // STEPS
+
+    def _set_slack(self) -> None:
+        """The search wanders less and less, and spends its last quarter around the best graph."""
+        left = self.search_ticks * 3 // 4 - self.position // self.tick
+        if left == 0:
+            self.copy(BEST, slice(BASE, SCOUT + 1))
+        effort = min(self.tick / (4096 * self.problem.p), 1)  # A short search could not find its way back.
+        self.cursor["slack"] = (
+            effort * 0.8 / self.cursor["hottest"] * (max(left, 0) / (self.search_ticks * 3 // 4)) ** 3
+        )
 
     def _end_search(self) -> None:
-        cursor, rungs = self.cursor, self.replicas.ladder
-        self.found += self.log_posterior()
-        betas = rungs["beta"]
-        if self.clock == self.position:
-            self.copy(BEST, slice(FIRST_RUNG, None))
-            betas = ladder.first_ladder(self._hottest())
-        elif len(rungs) > 1 and cursor["scans"] >= 8:
-            rejected = rungs["rejections"][:-1] / cursor["scans"]
-            too_long = cursor["scans"] >= 64 and ladder.barrier(rejected)[-1] > ladder.MOST_RUNGS * 2 * ladder.STEP
-            betas = betas[:1] if too_long else ladder.respace(betas, rejected, self._hottest())
-        if self.found > 1:
-            self.copy(BEST, self.cold)
+        cursor, old = self.cursor, self.replicas.ladder
+        if len(old) > 1 and cursor["scans"] >= 2:
+            betas = ladder.respace(old["beta"], old["rejections"][:-1] / cursor["scans"], self._hottest(), self.rungs)
+        else:
+            betas = ladder.first_ladder(self._hottest(), self.rungs)
         self.set_ladder(betas)
+        if cursor["found"] > RIVAL:
+            self.copy(BEST, slice(FIRST_RUNG, None))
         cursor["searching"] = 0
 
     def _hottest(self) -> float:

@@ -180,7 +180,7 @@ def pair_test(score: Score, mask: int, i: int, j: int) -> tuple[float, float]:
     d = 1.0
     for m in range(WIDTH):
         if mask >> m & 1:
-            d *= score.table.levels[score.sets[0, m]] - (m == i or m == j)
+            d *= score.table.levels[score.sets[0, m]] - (m == i) - (m == j)
     return max(2 * (h[mask] + h[mask - a - b] - h[mask - a] - h[mask - b]), 0.0), d
 
 

@@ -28,11 +28,18 @@ class Rules(NamedTuple):
     by_rank: np.ndarray
     by_edges: np.ndarray
     by_parents: np.ndarray
-    damping: float  # Heat also charges for each edge, which keeps hot graphs sparse and their scores in the cache.
     required: np.ndarray  # sorted pair codes, each pair both ways: a * p + b
     forbidden: np.ndarray
     observed: np.ndarray  # (p or 0, words): the rows that are not missing
     overlap: int
+
+
+class Heat(NamedTuple):
+    """The weights in the log of what a walk samples. Tempering lowers the first; only a search changes the others."""
+
+    score: float
+    prior: float
+    edge: float
 
 
 class Walker(NamedTuple):
@@ -51,7 +58,7 @@ class Walker(NamedTuple):
 
 
 class Model(NamedTuple):
-    """A space of graphs with its moves. To add a model, write these and list it in `models.py`."""
+    """A space of graphs with its moves. To add a model, write these and list it in `problem.MODELS`."""
 
     moves: dict[str, int]  # each kind's name, and its share of 256 proposals
     directed: bool
@@ -136,15 +143,9 @@ def may_part(walker: Walker, a: int, b: int) -> bool:
 
 
 @inline
-def accepts(walker: Walker, beta: float, score: float, prior: float, edges: int, ratio: float) -> bool:
-    """The Metropolis-Hastings decision for these changes. `ratio` is the chance of the way back over the way there.
-
-    Below 1, `beta` tempers the score and not the prior; above 1 it sharpens both, which only a search does.
-    """
-    if beta < 1:
-        change = beta * score + prior - (1 - beta) * walker.rules.damping * edges
-    else:
-        change = beta * (score + prior)
+def accepts(walker: Walker, heat: Heat, score: float, prior: float, edges: int, ratio: float) -> bool:
+    """The Metropolis-Hastings decision for these changes. `ratio` is the chance of the way back over the way there."""
+    change = heat.score * score + heat.prior * prior + heat.edge * edges
     return change > -40 and uniform(walker.rng) < ratio * math.exp(min(change, 40.0))
 
 

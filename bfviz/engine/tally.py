@@ -54,6 +54,11 @@ def refill(tally: Tally, keys: np.ndarray, members: np.ndarray, counts: np.ndarr
     _reindex(tally)
 
 
+def has_unsampled(tally: Tally) -> bool:
+    """Whether something that was recorded with no weight has never been sampled."""
+    return not contents(tally)["counts"].any(axis=1).all()
+
+
 def prune(tally: Tally) -> None:
     """Drop what has no count, and the rarest of the rest until the table is at most half full."""
     totals = contents(tally)["counts"].sum(axis=1)
