@@ -28,6 +28,10 @@ def make_sampler(data: Prepared, settings: Settings, problem: Problem) -> Sample
         return Hdbcs(problem, Plan(**options | {"sweeps": settings.sweeps or min(max(200_000 // data.p, 20), 200)}))
     chains = settings.chains or 1
     prior, scale, auto = prior_of(settings)
+    if settings.runs:
+        from bfviz.engine.restarts import Restarts
+
+        return Restarts(problem, prior, scale, settings.seed, chains, settings.runs, settings.cycles)
     return Ensemble(problem, prior, scale, auto, chains, settings.seed)
 
 
