@@ -102,15 +102,27 @@ def is_number(frame: pd.DataFrame) -> np.ndarray:
 
 def clean(frame: pd.DataFrame, missing: Collection[str], notes: list[str], decimal: str = ".") -> pd.DataFrame:
     """`frame` with every column as numbers, text or ordered categories, and every missing cell as NaN."""
-    names, frame = frame.columns, frame.set_axis(range(frame.shape[1]), axis=1)
     numeric = is_number(frame)
+    if numeric.all():
+        return _numbers(frame, missing, notes)
+    names, frame = frame.columns, titled(frame, range(frame.shape[1]))
     ordered = np.array([getattr(dtype, "ordered", False) for dtype in frame.dtypes], bool)
-    parts = [frame.loc[:, ordered], _numbers(frame.loc[:, numeric], missing, notes)]
-    if (other := ~numeric & ~ordered).any():
-        parts.append(_texts(frame.loc[:, other], names, missing, notes, decimal))
-    parts = [part for part in parts if part.shape[1]] or [frame]
-    frame = parts[0] if len(parts) == 1 else pd.concat(parts, axis=1).sort_index(axis=1)
-    return frame.set_axis(names, axis=1)
+    columns = dict(frame.items())
+    given = frame.loc[:, numeric]
+    if (cleaned := _numbers(given, missing, notes)) is not given:
+        columns |= cleaned.items()
+    columns |= _texts(
+        {i: columns[i] for i in np.flatnonzero(~numeric & ~ordered).tolist()}, names, missing, notes, decimal
+    )
+    plain = {i: getattr(cells, "array", cells) for i, cells in columns.items()}  # so that no index is aligned
+    return titled(pd.DataFrame(plain, frame.index, copy=False), names)
+
+
+def titled(frame: pd.DataFrame, names: Iterable[object]) -> pd.DataFrame:
+    """`frame` under other column names, without the copy that `set_axis` makes before pandas 3."""
+    frame = frame.copy(deep=False)
+    frame.columns = names
+    return frame
 
 
 def _numbers(frame: pd.DataFrame, missing: Collection[str], notes: list[str]) -> pd.DataFrame:
@@ -128,11 +140,11 @@ def _numbers(frame: pd.DataFrame, missing: Collection[str], notes: list[str]) ->
 
 
 def _texts(
-    frame: pd.DataFrame, names: pd.Index, missing: Collection[str], notes: list[str], decimal: str
-) -> pd.DataFrame:
+    given: dict[int, pd.Series], names: pd.Index, missing: Collection[str], notes: list[str], decimal: str
+) -> dict[int, np.ndarray]:
     columns, strays, missing = {}, dict[str, str](), {"", *missing}
     missing_numbers = [number_of(code) for code in missing]
-    for place, cells in frame.items():
+    for place, cells in given.items():
         if cells.dtype.kind == "m":
             columns[place] = cells.dt.total_seconds().to_numpy()
             continue
@@ -158,4 +170,4 @@ def _texts(
         columns[place] = np.where(absent, np.nan, texts)[codes]
     if strays:
         notes.append(f"Text among the numbers of {listed(strays)} counts as missing.{quoting(strays.values())}")
-    return pd.DataFrame(columns, index=frame.index, copy=False)
+    return columns

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bfviz.data import expression, limits, plink, sheets, vcf
 from bfviz.data.annotations import align, with_annotations
-from bfviz.data.cleaning import MISSING, clean, is_number, text_of, unique_names
+from bfviz.data.cleaning import MISSING, clean, is_number, text_of, titled, unique_names
 from bfviz.data.dataset import Dataset, counted, listed
 from bfviz.data.delimited import read_table
 from bfviz.data.files import companion, read_lines, reading, stem_and_suffix, unpacked
@@ -218,7 +218,7 @@ def _tidy(data: Dataset, missing: Collection[str]) -> None:
     frame, notes = data.frame, data.notes
     names = unique_names(frame.columns, notes)
     data.annotations = names[len(names) - len(data.annotations) :]
-    frame = frame.set_axis(names, axis=1)
+    frame = titled(frame, names)
     data.frame = frame if data.alleles else without_missing_codes(frame, notes)
     if absent := int(data.frame.isna().to_numpy().sum()):
         words = f"empty cells{' and ' * bool(missing)}{listed(missing, 3)}"

@@ -58,7 +58,8 @@ def orient(table: pd.DataFrame, samples: str | None, notes: list[str]) -> Datase
             table = table.set_axis([f"V{i + 1}" for i in range(len(table))])
             return transposed(table, notes)
         return Dataset(table, notes)
-    table = table.iloc[:, 1:].set_axis(pd.Index(first if numeric else first.fillna(""), name=title or None))
+    table = table.iloc[:, 1:]
+    table.index = pd.Index(first if numeric else first.fillna(""), name=title or None)
     if numeric and not first.hasnans:
         table.index = table.index.astype("int64")
     if not samples:
