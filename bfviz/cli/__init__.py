@@ -17,6 +17,7 @@ COMMANDS = {
     "compare": "compare the three priors on a table, or two saved runs",
     "sweep": "follow each edge's probability over a range of scales",
     "snp": "select SNPs, fit their network with a disease, and validate its predictions",
+    "reproduce": "regenerate the tables and figures of Joshi (2010), beside the published values",
 }
 
 
