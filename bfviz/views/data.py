@@ -74,7 +74,7 @@ class Summary(View):
         facts = {"samples": f"{data.n:,}", "variables in use": f"{data.p:,}"}
         if store.dataset:
             facts["columns read"] = f"{store.dataset.frame.shape[1]:,}"
-            facts["of the file are samples"] = store.dataset.samples.capitalize()
+            facts["hold the samples"] = store.dataset.samples.capitalize()
         about = (
             f'<p>{escape(example.description)} <span class="muted">{escape(example.credit)}</span></p>'
             if example
@@ -194,13 +194,15 @@ class Reading(View):
         self._counts = parts.field(pmui.TextInput, "Count column", helper_text="For a table of frequencies.")
         hint = "In place of the usual ones. If NA is a real value, list only the others, or a lone comma for none."
         self._words = parts.field(pmui.TextInput, "Words that mean missing", helper_text=hint)
+        self._sheet = parts.field(pmui.TextInput, "Sheet")
+        self.on(self._sheet, lambda name: self._reread(sheet=name.strip() or None))
         self.on(self._samples, lambda where: self._reread(samples=None if where == _AUTOMATIC else where))
         self.on(self._counts, lambda name: self._reread(counts=name.strip() or None))
         self.on(self._words, lambda words: self._reread(missing_values=pasted_names(words) if words.strip() else None))
         self._upload = Upload(
             self.store, "Add sample annotations", self._annotate, multiple=False, sizing_mode="stretch_width"
         )
-        return parts.column(self._samples, self._counts, self._words, self._upload, margin=(4, 0, 0, 0))
+        return parts.column(self._sheet, self._samples, self._counts, self._words, self._upload, margin=(4, 0, 0, 0))
 
     def _annotate(self, files: UploadedFiles) -> None:
         self._reread(files, annotations=files[0])
@@ -208,8 +210,8 @@ class Reading(View):
     def _reread(self, *uploads: UploadedFiles, **options: Any) -> None:
         source = self.store.source
         given = {name: value for name, value in {**source.options, **options}.items() if value is not None}
-        # Names chosen in one orientation mean nothing in the other.
-        settings = None if "samples" in options else self.store.settings
+        # Names chosen in one sheet or orientation mean nothing in another.
+        settings = None if options.keys() & {"samples", "sheet"} else self.store.settings
         self.store.open(replace(source, options=given, uploads=source.uploads + uploads), settings)
 
     def refresh(self, changed: set[str]) -> None:
@@ -218,6 +220,8 @@ class Reading(View):
             widget.disabled = not (source and self.store.dataset)
         options = source.options if source else {}
         words = options.get("missing_values")
+        self._sheet.visible = bool(source) and source.path.suffix.lower().startswith((".xls", ".ods"))
+        self._sheet.value = str(options.get("sheet", ""))
         self._samples.value = options.get("samples", _AUTOMATIC)
         self._counts.value = options.get("counts", "")
         self._words.value = "" if words is None else as_lines([words]) if words else ","

@@ -20,7 +20,7 @@ from bfviz.views.upload import Upload
 
 LABEL_SIZES = {False: 12, True: 20}  # by whether presenting
 _FULL_SCREEN = """
-if (document.fullscreenElement) return document.exitFullscreen()
+if (presenting.value) return document.fullscreenElement && document.exitFullscreen()
 document.addEventListener("fullscreenchange", function left() {
   if (document.fullscreenElement) return
   document.removeEventListener("fullscreenchange", left)

@@ -120,10 +120,11 @@ def _for_model(settings: Settings) -> list[str]:
         "graph": ["max_clique"] + ["graph_prior", "space"] * (not settings.published) + ["published"],
         "cluster": ["max_clique", "theta", "singletons", "published"],
         "dag": ["max_parents", "graph_prior"],
-        "hdbcs": ["max_parents", "epsilon"],
+        "hdbcs": ["max_parents", "epsilon", "odds", "candidates", "starts", "sweeps"],
     }[settings.model]
     own += ["runs"] * (settings.published and settings.model == "graph") + ["cycles"] * bool(settings.runs)
-    return [*own, "required", "forbidden", "chains", "seed", "seconds", "updates"]
+    own += ["required"] * (settings.model != "hdbcs")
+    return [*own, "forbidden", "chains", "seed", "seconds", "updates"]
 
 
 class MoreOptions(View):

@@ -6,37 +6,43 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bfviz.errors import InputError
+from bfviz.settings import Settings
 from bfviz.views.jobs import in_background
 
 if TYPE_CHECKING:
     from bfviz.result import Result
     from bfviz.run import Run
 
+LIVE = {"prior", "scale", "seconds", "updates"}
 CHUNK_SECONDS = 0.1
 SNAPSHOT_SECONDS = 0.25
 SNAPSHOT_SHARE = 0.15  # of the time, at most, goes on snapshots
 
 
 class Runner:
-    """`state` is "running", "paused", "finished" (nothing is left to do) or "closed"."""
+    """`state` is "running", "paused", "finished" (nothing is left to do) or "closed".
+
+    The options in `LIVE` may be changed by replacing `settings`. The run takes them up at its next chunk.
+    """
 
     def __init__(
         self,
+        settings: Settings,
         begin: Callable[[], Run],
         publish: Callable[[Runner, Result], None],
         fail: Callable[[Runner, Exception], None],
         abandoned: Callable[[], bool],
     ) -> None:
+        self.settings = settings
         self.state = "paused"
         self.stage = ""
         self.fraction: float | None = None  # of a run that has an end
         self.rate = 0.0  # updates a second
         self._begin, self._publish, self._fail, self._abandoned = begin, publish, fail, abandoned
         self._run: Run | None = None
-        self._tuning: dict[str, Any] = {}
         self._past_budget = False
         self._due = 0.0
         self._tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
@@ -50,10 +56,6 @@ class Runner:
 
     def close(self) -> None:
         self._change(self.state, "closed", lambda: None)
-
-    def retune(self, **tuning: Any) -> None:
-        """Use another prior or scale from the next chunk on. Of several quick calls, only the last one counts."""
-        self._tuning["wanted"] = tuning
 
     def snapshot(self) -> Result | None:
         """A result that can be saved and resumed, taken between two chunks. None if the run has not begun."""
@@ -87,9 +89,7 @@ class Runner:
         if self._abandoned():
             return self.pause()
         run = self._run = self._run or self._begin()
-        if tuning := self._tuning.pop("wanted", None):
-            run.retune(**tuning)
-            self._due, self._past_budget = 0.0, False
+        self._follow_settings(run)
         # A live run has no end unless it was given one, and Start carries on past an end that was reached.
         self._past_budget |= run.done
         budget = bool(run.settings.seconds or run.settings.updates) and not self._past_budget
@@ -106,6 +106,15 @@ class Runner:
             self._change("running", "finished" if run.finished else "paused", lambda: None)
         elif time.monotonic() >= self._due:
             self._show()
+
+    def _follow_settings(self, run: Run) -> None:
+        wanted, had = self.settings, run.settings
+        if (wanted.prior, wanted.scale) != (had.prior, had.scale):
+            run.retune(prior=wanted.prior, scale=wanted.scale)
+        if (wanted.updates, wanted.seconds) != (had.updates, had.seconds):
+            run.extend(wanted.updates, wanted.seconds)
+        if run.settings is not had:
+            self._due, self._past_budget = 0.0, False
 
     def _show(self) -> None:
         if self._run and self.state != "closed":

@@ -41,6 +41,7 @@ _HEADER = "#173A5E"
 _PAGE_STYLE = {
     "& .header": {"boxShadow": "none", "backgroundColor": _HEADER, "color": "#fff", "backgroundImage": "none"},
     "& .MuiToolbar-root": {"minHeight": "48px !important"},
+    "& .header .MuiLinearProgress-root": {"display": "none"},
     "& .title": {"fontSize": "20px", "fontWeight": 700},
     "& .logo": {"height": "26px !important"},
     "& .main": {"backgroundColor": "background.default"},
@@ -75,7 +76,8 @@ class Shell(View):
         store = self.store
         self._pages: dict[str, View] = {}
         self._slots = {
-            title: parts.column(sizing_mode="stretch_both", visible=False, css_classes=["page"]) for title in PAGES
+            title: parts.column(sizing_mode="stretch_both", visible=False, css_classes=[f"page-{i}"])
+            for i, title in enumerate(PAGES)
         }
         tab_style = {"minHeight": 48, "& .MuiTab-root": {"minWidth": 0, "px": 1.75, "fontSize": 14, "color": "#C9D8E8"}}
         tab_style |= {"& .Mui-selected": {"color": "#fff !important"}, "& .MuiTabs-indicator": {"bgcolor": "#fff"}}

@@ -20,7 +20,7 @@ from bfviz.settings import DEFAULT_SCALE, Settings
 from bfviz.views import warmup
 from bfviz.views.jobs import Cancelled, Job, explained, in_background
 from bfviz.views.positions import LiveLayout
-from bfviz.views.runner import Runner
+from bfviz.views.runner import LIVE, Runner
 from bfviz.views.sources import Source
 
 if TYPE_CHECKING:
@@ -224,7 +224,7 @@ class Store(param.Parameterized):
         return twin
 
     def configure(self, **options: Any) -> None:
-        """Change settings. A new prior or scale retunes the run; anything else starts it afresh."""
+        """Change settings. The run carries on under a new prior, scale or budget; anything else starts it afresh."""
         with self._lock:
             old, new = self.settings, replace(self.settings, **options)
             changed = {name for name in options if getattr(old, name) != getattr(new, name)}
@@ -241,9 +241,9 @@ class Store(param.Parameterized):
 
                 make_problem(self.data, new)  # Refuses a misspelt name before the run is given up for it.
             self.settings = self._prepared_with = new
-            if changed <= {"prior", "scale"} and not new.runs and self.state != "finished":
+            if changed <= LIVE and not new.runs and self.state != "finished":
                 if self.runner:
-                    self.runner.retune(prior=new.prior, scale=new.scale)
+                    self.runner.settings = new
             else:
                 self.reset()
                 if running:
@@ -284,10 +284,7 @@ class Store(param.Parameterized):
             return saved.reopen() if saved else Run(data, settings)
 
         publish = partial(self._publish, LiveLayout(formed=bool(saved)))
-        runner = Runner(begin, publish, self._fail, lambda: self.abandoned)
-        if saved and (saved.settings.prior, saved.settings.scale) != (settings.prior, settings.scale):
-            runner.retune(prior=settings.prior, scale=settings.scale)
-        return runner
+        return Runner(settings, begin, publish, self._fail, lambda: self.abandoned)
 
     def pause(self) -> None:
         with self._lock:
@@ -316,10 +313,11 @@ class Store(param.Parameterized):
         return replace(result, positions=dict(self.positions))
 
     def _publish(self, layout: LiveLayout, runner: Runner, result: Result) -> None:
-        placed = layout.place(result, self.passing(result).head(MAX_EDGES_DRAWN), self.positions, self._dragged)
+        before = self.positions
+        placed = layout.place(result, self.passing(result).head(MAX_EDGES_DRAWN), before, self._dragged)
         with self._lock:
             if runner is self.runner:
-                self._move_to(placed)
+                self._move_to(placed if self.positions is before else placed | self.positions)
                 self.result = result
 
     def _fail(self, runner: Runner, error: Exception) -> None:

@@ -53,6 +53,7 @@ class Traces(View):
         moves = trace.drop(columns=["chain", "log_posterior"]).groupby("updates").mean().dropna(axis=1, how="all")
         colours = dict(zip(moves.columns, cycle(palette.GROUPS), strict=False))
         rates = [_line(moves[move].clip(LEAST_RATE), colour) for move, colour in colours.items()]
+        self._rates.layout.visible = bool(rates)  # A search has no moves to accept.
         self._rates.show(rates, ylim=(0.7 * LEAST_RATE, 1.2))
         theme = palette.theme(self.store.dark)
         shades = cycle((theme.node, theme.accent, *palette.GROUPS[4:]))

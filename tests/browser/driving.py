@@ -61,7 +61,7 @@ class Tab:
     def go(self, title):
         self.page.get_by_role("tab", name=title, exact=True).click()
         index = self.page.get_by_role("tab").all_inner_texts().index(title)
-        expect(self.page.locator(".page").nth(index).locator(".box").locator("visible=true").first).to_be_visible()
+        expect(self.page.locator(f".page-{index} .text").locator("visible=true").first).to_be_visible()
 
     def choose(self, label, option):
         self.page.get_by_role("combobox", name=label).click()
