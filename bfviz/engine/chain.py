@@ -7,6 +7,7 @@ import numpy as np
 from bfviz.engine import tally as tallies
 from bfviz.engine.driver import BEST, CURSOR, FIRST_RUNG, RUNG, Replicas
 from bfviz.engine.impute import redraw
+from bfviz.engine.jumps import make_jumps
 from bfviz.engine.problem import Problem
 from bfviz.engine.rng import seeded
 from bfviz.engine.score import make_score, with_prior
@@ -58,6 +59,7 @@ class Chain:
             np.array([(1.0, FIRST_RUNG, 0.0)], RUNG),
             cursor,
             np.zeros((2, len(self.model.moves), 2), np.int64),
+            make_jumps(p),
             np.zeros((p, WIDTH), np.int32),
         )
         self.measure_all()
@@ -187,9 +189,9 @@ class Chain:
         self.restore(state)
 
 
-_SAVED_REPLICAS = ("status", "heading", "ladder", "cursor", "moves")
+_SAVED_REPLICAS = ("status", "heading", "ladder", "cursor", "moves", "jumps")
 
 
 def _width(degree: int) -> int:
     """Of a row with room for this many neighbours and a move."""
-    return max(16, 1 << int(degree + SPARE).bit_length())
+    return max(16, 1 << int(degree + SPARE + 2).bit_length())

@@ -7,6 +7,7 @@ the others start from a screened pair or triple.
 import numpy as np
 
 from bfviz.engine.driver import compile_model, pick_start
+from bfviz.engine.graph import admits as is_chordal
 from bfviz.engine.graph import list_parents
 from bfviz.engine.jit import helper, inline
 from bfviz.engine.rng import below, bits
@@ -14,7 +15,7 @@ from bfviz.engine.score import set_score
 from bfviz.engine.screen import TRIPLES, draw_partner, partner_chance
 from bfviz.engine.state import RANK, Heat, Model, Walker, accepts, book, flip, holds, may_join, may_part
 
-MOVES = {"split": 16, "merge": 16, "pair": 128, "redeal": 32, "transfer": 32, "triple": 32}
+MOVES = {"split": 16, "merge": 16, "pair": 128, "redeal": 32, "transfer": 32, "triple": 32, "jump": 0}
 SPLIT, MERGE, PAIR, REDEAL, TRANSFER, TRIPLE = range(6)
 MEMBER, OLD, NEW = range(3)  # rows of the plan: each variable gathered, with its cluster before and after
 
@@ -130,5 +131,14 @@ def walk(
     return count, False
 
 
-CLUSTER = Model(MOVES, False, *compile_model("cluster", walk, list_parents))
+@helper
+def admits(walker: Walker, rows: np.ndarray, parents: np.ndarray) -> bool:
+    """A chordal graph in which neighbours have equal degrees is one of separate cliques."""
+    for v in range(len(parents)):
+        if parents[v, 0] and rows[v, 0] != rows[parents[v, 1], 0]:
+            return False
+    return is_chordal(walker, rows, parents)
+
+
+CLUSTER = Model(MOVES, False, *compile_model("cluster", walk, list_parents, admits))
 PUBLISHED_CLUSTER = CLUSTER._replace(moves={"split": 128, "merge": 128})

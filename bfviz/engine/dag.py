@@ -21,7 +21,7 @@ from bfviz.engine.state import (
     may_part,
 )
 
-MOVES = {"toggle": 72, "chord": 32, "reverse": 56, "reshuffle": 48, "slide": 28, "shift": 16, "collider": 4}
+MOVES = {"toggle": 72, "chord": 32, "reverse": 56, "reshuffle": 48, "slide": 28, "shift": 16, "collider": 4, "jump": 0}
 TOGGLE, CHORD, REVERSE, RESHUFFLE, SLIDE, SHIFT, COLLIDER = range(7)
 HEADS = 2  # Rows 0 and 1 of the plan are the new parents of the variables that this row lists.
 
@@ -198,10 +198,36 @@ def walk(
 
 
 @helper
-def list_parents(rows: np.ndarray, parents: np.ndarray, queue: np.ndarray) -> None:
+def list_parents(rows: np.ndarray, parents: np.ndarray, queue: np.ndarray) -> bool:
     for v in range(len(parents)):
+        if rows[v, 0] >= parents.shape[1]:
+            return False
         for j in range(rows[v, 0] + 1):
             parents[v, j] = rows[v, j]
+    return True
 
 
-DAG = Model(MOVES, True, *compile_model("dag", walk, list_parents))
+@helper
+def admits(walker: Walker, rows: np.ndarray, parents: np.ndarray) -> bool:
+    p, ready, waiting = len(parents), walker.queue[0], walker.queue[1]
+    found = 0
+    for v in range(p):
+        waiting[v], ready[found] = rows[v, 0], v
+        found += rows[v, 0] == 0
+        if rows[v, 0] >= walker.rules.limit:
+            return False
+        for i in range(1, rows[v, 0] + 1):
+            for j in range(1, i):
+                if not may_join(walker, rows[v, i], rows[v, j]):
+                    return False
+    placed = 0
+    while placed < found:  # There is no cycle if every variable can be placed after its parents.
+        for child in rows[p + ready[placed], 1 : rows[p + ready[placed], 0] + 1]:
+            waiting[child] -= 1
+            ready[found] = child
+            found += waiting[child] == 0
+        placed += 1
+    return found == p
+
+
+DAG = Model(MOVES, True, *compile_model("dag", walk, list_parents, admits))

@@ -3,10 +3,11 @@
 Work is cut into visits, each some updates of one graph at one temperature. The cursor says where the loop is, even
 within a visit, so a run can stop after any number of updates and carry on as if it had not.
 
-A model supplies two helpers:
+A model supplies three helpers:
 
     walk(walker, rows, status, heat, region, count, moves) -> (updates made, whether a row is running out of room)
-    list_parents(rows, parents, queue)      the graph as rows of parents
+    list_parents(rows, parents, queue) -> whether the graph could be written as rows of parents
+    admits(walker, rows, parents) -> whether a graph that a jump has made is one of the model's
 """
 
 import math
@@ -15,15 +16,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bfviz.engine import jumps
 from bfviz.engine.jit import helper, inline, kernel
 from bfviz.engine.regions import STEPS, choose_region, cooling
-from bfviz.engine.rng import bits, uniform
+from bfviz.engine.rng import below, bits, uniform
 from bfviz.engine.score import set_score
-from bfviz.engine.state import EDGES, PRIOR, RANK, SCORE, Heat, Walker
+from bfviz.engine.state import EDGES, PRIOR, RANK, SCORE, Heat, Walker, accepts
 from bfviz.engine.tally import Tally, nearly_full, record
 
 BEST, BASE, SCOUT, FIRST_RUNG = range(4)  # the best graph so far, the search's before and after, then the ladder's
 RIVAL = 2.0  # a graph whose log posterior is this close to the best ought to turn up among the samples
+JUMP_GAP = 5.0  # two that are this close to each other are worth a jump
 
 CURSOR = np.dtype(
     [
@@ -55,6 +58,7 @@ class Replicas(NamedTuple):
     ladder: np.ndarray  # (rungs,) of RUNG, coldest first
     cursor: np.ndarray  # (1,) of CURSOR
     moves: np.ndarray  # (2, kinds, 2): at the true temperature and at others, proposed and accepted
+    jumps: np.ndarray
     parents: np.ndarray  # scratch: (p, WIDTH)
 
 
@@ -113,7 +117,44 @@ def _swap(walker: Walker, replicas: Replicas, cursor: Any) -> None:
         heading[ladder[-1].graph] = 2
 
 
-def compile_model(name: str, walk: Callable, list_parents: Callable) -> tuple[Callable, Callable]:
+@helper
+def _total(walker: Walker, parents: np.ndarray, status: np.ndarray) -> float:
+    """Work out the status of a graph given as rows of parents. Returns the score of its strongest family."""
+    rules = walker.rules
+    score = prior = strongest = 0.0
+    edges = rank = 0
+    for v in range(len(parents)):
+        gain = family_score(walker, parents[v], v)
+        score, strongest = score + gain, max(strongest, gain)
+        prior += rules.by_parents[parents[v, 0]]
+        edges, rank = edges + parents[v, 0], rank + (parents[v, 0] > 0)
+    status[SCORE], status[PRIOR] = score, prior + rules.by_rank[rank] + rules.by_edges[edges]
+    status[EDGES], status[RANK] = edges, rank
+    return strongest
+
+
+@inline
+def _jump(
+    list_parents: Callable, admits: Callable, walker: Walker, replicas: Replicas, rows: np.ndarray, status: np.ndarray
+) -> bool:
+    """Try one of the learnt jumps. Returns whether a row is running out of room."""
+    chosen = replicas.jumps[1 + below(walker.rng, jumps.known(replicas.jumps))]
+    if not jumps.applies(chosen, rows):
+        return False
+    cramped, parents, trial = jumps.make(chosen, rows), replicas.parents, replicas.status[SCOUT]
+    replicas.moves[0, -1, 0] += 1
+    if list_parents(rows, parents, walker.queue) and admits(walker, rows, parents):
+        _total(walker, parents, trial)
+        if accepts(walker, Heat(1.0, 1.0, 0.0), trial[SCORE] - status[SCORE], trial[PRIOR] - status[PRIOR], 0, 1.0):
+            for j in range(len(status)):
+                status[j] = trial[j]
+            replicas.moves[0, -1, 1] += 1
+            return cramped
+    jumps.make(chosen, rows)
+    return False
+
+
+def compile_model(name: str, walk: Callable, list_parents: Callable, admits: Callable) -> tuple[Callable, Callable]:
     """The `advance` and `measure` kernels around one model's moves."""
 
     def advance(walker: Walker, replicas: Replicas, tally: Tally, count: int) -> tuple[int, bool]:
@@ -142,13 +183,18 @@ def compile_model(name: str, walk: Callable, list_parents: Callable) -> tuple[Ca
                 cursor.found += lead * cursor.searching
                 _copy(rows, status, graph, BEST)
             frozen = cursor.searching and cursor.step == STEPS
+            if rung == 0 and not cursor.searching and jumps.known(replicas.jumps):
+                cramped |= _jump(list_parents, admits, walker, replicas, rows[graph], status[graph])
             if (frozen and cursor.scouting and lead > -RIVAL) or (rung == 0 and not cursor.searching):
                 list_parents(rows[graph], replicas.parents, walker.queue)
                 record(tally, replicas.parents, cursor.batch, 1.0 - cursor.searching)
                 cramped |= nearly_full(tally)
             if frozen:
                 cursor.step = 0
-                kept = _lead(status, SCOUT) - _lead(status, BASE) > cursor.slack * math.log(uniform(walker.rng)) - 1e-6
+                gain = _lead(status, SCOUT) - _lead(status, BASE)
+                if abs(gain) < JUMP_GAP and cursor.slack < JUMP_GAP:
+                    jumps.learn(replicas.jumps, rows[BASE], rows[SCOUT])
+                kept = gain > cursor.slack * math.log(uniform(walker.rng)) - 1e-6
                 _copy(rows, status, SCOUT if kept else BASE, BASE if kept else SCOUT)
             elif not cursor.searching and cursor.step == cursor.cold_visits + len(ladder) - 1:
                 cursor.step = 0
@@ -158,17 +204,7 @@ def compile_model(name: str, walk: Callable, list_parents: Callable) -> tuple[Ca
     def measure(walker: Walker, rows: np.ndarray, status: np.ndarray, parents: np.ndarray) -> float:
         """Work out a graph's status and parents afresh. Returns the score of its strongest family."""
         list_parents(rows, parents, walker.queue)
-        rules = walker.rules
-        score = prior = strongest = 0.0
-        edges = rank = 0
-        for v in range(len(parents)):
-            gain = family_score(walker, parents[v], v)
-            score, strongest = score + gain, max(strongest, gain)
-            prior += rules.by_parents[parents[v, 0]]
-            edges, rank = edges + parents[v, 0], rank + (parents[v, 0] > 0)
-        status[SCORE], status[PRIOR] = score, prior + rules.by_rank[rank] + rules.by_edges[edges]
-        status[EDGES], status[RANK] = edges, rank
-        return strongest
+        return _total(walker, parents, status)
 
     for function in (advance, measure):  # numba files compiled code by name
         function.__qualname__ = f"{name}_{function.__name__}"

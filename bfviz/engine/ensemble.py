@@ -93,7 +93,7 @@ class Ensemble(Sampler):
         ]
 
     def _unexplored(self) -> bool:
-        """Whether a search met a graph about as good as the best, with an edge or clique that its chain never samples."""
+        """Whether a search met a rival to the best graph, with an edge or clique that its chain never samples."""
         return any(has_unsampled(chain.tally) for chain in self.lanes)
 
     def _settled(self, edges: Estimates) -> bool:

@@ -24,7 +24,7 @@ from bfviz.engine.state import (
     may_part,
 )
 
-MOVES = {"toggle": 112, "chord": 56, "slide": 36, "shift": 24, "diagonal": 20, "triangle": 8}
+MOVES = {"toggle": 112, "chord": 56, "slide": 36, "shift": 24, "diagonal": 20, "triangle": 8, "jump": 0}
 TOGGLE, CHORD, SLIDE, SHIFT, DIAGONAL, TRIANGLE = range(6)
 
 
@@ -192,8 +192,8 @@ def walk(
 
 
 @helper
-def list_parents(rows: np.ndarray, parents: np.ndarray, queue: np.ndarray) -> None:
-    """Each variable's earlier neighbours in a perfect ordering, by maximum cardinality search."""
+def list_parents(rows: np.ndarray, parents: np.ndarray, queue: np.ndarray) -> bool:
+    """Each variable's earlier neighbours in a perfect ordering, by maximum cardinality search. False if too many."""
     p = len(parents)
     placed = queue[7]  # the other rows are stacks of variables by how many placed neighbours they have, height last
     for weight in range(7):
@@ -218,10 +218,29 @@ def list_parents(rows: np.ndarray, parents: np.ndarray, queue: np.ndarray) -> No
             w = rows[v, j]
             if not placed[w]:
                 parents[w, 0] = k = parents[w, 0] + 1
+                if k == 7:
+                    return False
                 parents[w, k] = v
                 queue[k, queue[k, p]] = w
                 queue[k, p] += 1
                 weight = max(weight, k)
+    return True
+
+
+@helper
+def admits(walker: Walker, rows: np.ndarray, parents: np.ndarray) -> bool:
+    shared = walker.shared
+    for v in range(len(parents)):
+        if parents[v, 0] >= walker.rules.limit or not complete(rows, parents[v, 1:], parents[v, 0]):
+            return False
+        for u in parents[v, 1 : 1 + parents[v, 0] * walker.rules.restricted]:
+            k = common(rows, u, v, shared)
+            if k > 2:
+                return False
+            for tip in shared[: 2 * (k == 2 and not holds(rows, shared[0], shared[1]))]:  # two triangles, and no more
+                if common(rows, u, tip, shared[2:]) + common(rows, v, tip, shared[2:]) > 2:
+                    return False
+    return True
 
 
 @kernel
@@ -241,4 +260,4 @@ def held_back(walker: Walker, rows: np.ndarray) -> bool:
     return False
 
 
-GRAPH = Model(MOVES, False, *compile_model("graph", walk, list_parents))
+GRAPH = Model(MOVES, False, *compile_model("graph", walk, list_parents, admits))

@@ -13,10 +13,8 @@ from typing import Any, TypeVar
 
 import numba
 import platformdirs
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, register_jitable
-
-__all__ = ["helper", "inline", "kernel", "popcount", "trailing_zeros"]
 
 F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -59,7 +57,9 @@ def _fingerprint(function: Callable[..., Any]) -> str:
     return hashlib.sha256(source + str(numba.config.BOUNDSCHECK).encode()).hexdigest()[:16]  # type: ignore[attr-defined]
 
 
-@intrinsic
-def popcount(_typing: Any, word: Any) -> Any:
-    """The number of set bits in a 64-bit word, as an int64."""
+def _popcount(_typing: Any, word: Any) -> Any:
     return numba.int64(word), lambda _context, builder, _signature, args: builder.ctpop(args[0])
+
+
+popcount: Callable[[Any], int] = intrinsic(_popcount)  # the set bits in a 64-bit word
+trailing_zeros: Callable[[Any], int] = numbers.trailing_zeros

@@ -13,7 +13,7 @@ import numpy as np
 
 from bfviz.engine.bayes import log_bf
 from bfviz.engine.driver import compile_model, pick_start
-from bfviz.engine.graph import list_parents, smaller_side, toggle
+from bfviz.engine.graph import admits, list_parents, smaller_side, toggle
 from bfviz.engine.jit import helper, inline
 from bfviz.engine.rng import below
 from bfviz.engine.score import WAYS, edge_gain, edge_key, edge_test, find, keep
@@ -247,4 +247,4 @@ def walk(
     return count, False
 
 
-PUBLISHED = Model(MOVES, False, *compile_model("published", walk, list_parents))
+PUBLISHED = Model(MOVES, False, *compile_model("published", walk, list_parents, admits))

@@ -17,7 +17,7 @@ from bfviz.engine.screen import Screen
 from bfviz.engine.table import shared_bits
 
 SCORE, PRIOR, EDGES, RANK = range(4)  # RANK is p less the number of components
-SPARE = 4  # free places that a row needs before any move
+SPARE = 5  # the most that a jump adds to a row, straight after a move that may have added two
 
 
 class Rules(NamedTuple):
@@ -60,7 +60,7 @@ class Walker(NamedTuple):
 class Model(NamedTuple):
     """A space of graphs with its moves. To add a model, write these and list it in `problem.MODELS`."""
 
-    moves: dict[str, int]  # each kind's name, and its share of 256 proposals
+    moves: dict[str, int]  # each kind's name and its share of 256 proposals; the driver's own jumps come last
     directed: bool
     advance: Callable  # from `driver.compile_model`
     measure: Callable
@@ -110,7 +110,7 @@ def common(rows: np.ndarray, a: int, b: int, out: np.ndarray) -> int:
 
 @inline
 def crowded(rows: np.ndarray, v: int) -> bool:
-    return rows[v, 0] + SPARE >= rows.shape[1]
+    return rows[v, 0] + SPARE + 2 >= rows.shape[1]
 
 
 @inline
