@@ -40,6 +40,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"There is no file {args.file}. Check the name and the folder.")
     if args.port is not None and not 0 <= args.port < 2**16:
         raise InputError(f"--port cannot be {args.port}. Use a number up to {2**16 - 1}.")
+    port = _free_port(args.port)
 
     import panel as pn
 
@@ -49,7 +50,6 @@ def run(args: argparse.Namespace) -> None:
 
     source = Source(Path(args.file), options.load_options(args)) if args.file else None
     registry.default = registry.Registry(source, settings if given else None)
-    port = _free_port(args.port)
     for name in ("asyncio", "bokeh.server.views.ws"):
         logging.getLogger(name).addFilter(_worth_logging)
     server = pn.serve(

@@ -35,7 +35,7 @@ class View(Viewer):
         self._drawn: dict[str, Any] = {}
         self._due = 0.0
         self._refreshing = False
-        self.layout = self.build()
+        self.layout: Any = self.build()
 
     def build(self) -> Viewable:
         raise NotImplementedError

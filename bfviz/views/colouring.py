@@ -42,7 +42,7 @@ class Clusters:
         pairs = set(zip(edges.source, edges.target, strict=True))
         if len(pairs ^ self._pairs) > len(pairs) // 20:
             found = nx.community.louvain_communities(nx.Graph(sorted(pairs)), seed=1) if pairs else []
-            uses, colours = dict.fromkeys(palette.GROUPS, 0), {}
+            uses, colours = dict.fromkeys(palette.GROUPS, 0), dict[str, str]()
             for names in sorted(found, key=lambda names: (-len(names), min(names))):
                 earlier = Counter(self._colours.get(name) for name in names)
                 colour = min(uses, key=lambda colour: (uses[colour], -earlier[colour]))

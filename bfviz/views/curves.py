@@ -61,6 +61,7 @@ class Curves:
             ]
 
     def _rendered(self) -> Any:
+        # Only ever on the page's thread: Panel reaches into HoloViews as soon as another thread starts to import it.
         import holoviews as hv
         import holoviews.plotting.bokeh
 

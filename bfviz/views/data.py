@@ -7,13 +7,12 @@ import pandas as pd
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
-from bfviz.cli.options import number
 from bfviz.data import COLUMN_TYPES
 from bfviz.errors import InputError
 from bfviz.examples import EXAMPLES
 from bfviz.views import parts
 from bfviz.views.base import View
-from bfviz.views.options import OptionFields, as_lines, pasted_names
+from bfviz.views.options import OptionFields, as_lines, pasted_names, typed_number
 from bfviz.views.parts import escape
 from bfviz.views.table import Table
 from bfviz.views.upload import Upload, UploadedFiles
@@ -165,7 +164,7 @@ class VariableChooser(View):
         )
 
     def _apply(self) -> None:
-        how, count = self._how.value, number(self._count.value.strip())
+        how, count = self._how.value, typed_number(self._count.value)
         variables = {"all": None, "most": count, "near": count, "list": pasted_names(self._list.value)}[how]
         target = self._target.value.strip() if how == "near" else None
         if variables == [] or target == "":

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pandas as pd
-from bokeh.models import ColumnDataSource, HoverTool
+from bokeh.models import ColumnDataSource, HoverTool, Range1d
 from bokeh.plotting import figure
 from panel.viewable import Viewable
 
@@ -31,7 +31,12 @@ class DiagnosticsPage(View):
     def build(self) -> Viewable:
         self._verdict, self._edges_title = parts.text(), parts.text(kind="title")
         self._points = ColumnDataSource({"x": [], "y": [], "edge": []}, name="chains")
-        plot = figure(x_range=(-0.03, 1.03), y_range=(-0.03, 1.03), tools="", toolbar_location=None)
+        plot = figure(
+            x_range=Range1d(start=-0.03, end=1.03),
+            y_range=Range1d(start=-0.03, end=1.03),
+            tools="",
+            toolbar_location=None,
+        )
         plot.update(sizing_mode="stretch_both", styles={"font-size": "12px"}, outline_line_color=None)
         self._diagonal = plot.line([0, 1], [0, 1], line_dash="dashed").glyph
         dots = plot.scatter("x", "y", source=self._points, size=7, fill_alpha=0.55, line_color=None)

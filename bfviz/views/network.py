@@ -8,12 +8,12 @@ import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 from bfviz import palette
-from bfviz.cli.options import number
 from bfviz.data.dataset import counted
 from bfviz.errors import InputError
 from bfviz.views import colouring, parts
 from bfviz.views.base import View
 from bfviz.views.network_plot import LEAST_THRESHOLD, SURE_ARC, NetworkPlot
+from bfviz.views.options import typed_number
 from bfviz.views.parts import escape, swatch
 from bfviz.views.store import MAX_EDGES_DRAWN
 from bfviz.views.upload import Upload
@@ -89,8 +89,7 @@ class Network(View):
         self._options.visible = not self._options.visible
 
     def _aim_at(self, typed: str) -> None:
-        if typed.strip():
-            rate = number(typed.replace("%", "").replace(",", ".").strip())
+        if (rate := typed_number(typed.replace("%", ""))) is not None:
             if isinstance(rate, str) or not 0 < rate < 100:
                 raise InputError(f"The target rate cannot be {typed}. Give a percentage, such as 5.")
             self.store.threshold = min(max(self._result().threshold_for(rate / 100), LEAST_THRESHOLD), 1.0)

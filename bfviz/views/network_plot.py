@@ -10,7 +10,8 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 from bokeh import events
-from bokeh.models import ColumnDataSource, CustomJS, HoverTool, Range1d, SaveTool, Slider, WheelZoomTool
+from bokeh.models import ColumnDataSource, CustomJS, HoverTool, Range1d, SaveTool, WheelZoomTool
+from bokeh.models.widgets.sliders import Slider
 from bokeh.plotting import figure
 
 from bfviz import palette
@@ -51,9 +52,9 @@ class NetworkPlot:
         self._sent: object = None
         if like:
             like._restyle(fit_all=True)
-        self.figure = figure(
-            x_range=like.figure.x_range if like else Range1d(-1, 1, syncable=False),
-            y_range=like.figure.y_range if like else Range1d(-1, 1, syncable=False),
+        self.figure: figure = figure(
+            x_range=like.figure.x_range if like else Range1d(start=-1, end=1, syncable=False),
+            y_range=like.figure.y_range if like else Range1d(start=-1, end=1, syncable=False),
             x_axis_type=None,
             y_axis_type=None,
             tools=[zoom := WheelZoomTool(visible=False), SaveTool(filename="network")],

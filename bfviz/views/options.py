@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from functools import partial
@@ -100,7 +101,15 @@ def _read(name: str, entered: Any) -> Any:
             raise InputError(f"{', '.join(odd[0])} is not a pair. Put two names on a line, with a comma between them.")
         return pairs
     entered = entered.strip()
-    return None if not entered else entered if kind is str else number(entered)
+    return None if not entered else entered if kind is str else typed_number(entered)
+
+
+def typed_number(text: str) -> int | float | str | None:
+    """A number as people type it, with 1,000 a thousand and 0,5 a half. Other text is left for its option's check."""
+    text = text.strip()
+    thousands = re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text)
+    value = number(text.replace(",", "" if thousands else "."))
+    return (text or None) if isinstance(value, str) else value
 
 
 def pasted_names(text: str) -> list[str]:

@@ -60,7 +60,7 @@ class Runner:
     def snapshot(self) -> Result | None:
         """A result that can be saved and resumed, taken between two chunks. None if the run has not begun."""
         future: Future[Result | None] = Future()
-        self._tasks.put(lambda: future.set_result(self._run and self._run.result()))
+        self._tasks.put(lambda: future.set_result(self._run.result() if self._run else None))
         while not future.done() and self.thread.is_alive():
             self.thread.join(0.01)
         if not future.done():

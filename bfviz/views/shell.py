@@ -125,29 +125,33 @@ class Shell(View):
         self.children = [*self._frame, self._pages[title]]
 
 
+def _connected(document: Any) -> bool:
+    return bool(document and document.session_context and document.session_context.session.connection_count)
+
+
 def dashboard() -> Viewable:
     """The page for one browser tab."""
     key, store = registry.default.find(pn.state.session_args.get("run", [b""])[0].decode(errors="replace"))
     shell = Shell(store)
     shell.sync()
-    document = pn.state.curdoc
+    document: Any = pn.state.curdoc
+    location: Any = pn.state.location
 
     def tick() -> None:
-        if document.session_context.session.connection_count:
+        if _connected(document):
             store.seen = time.monotonic()
             warmup.begin()
             shell.sync(until=store.seen + TURN_SECONDS)
 
-    def connected() -> None:
-        other = _showing.get(key)
-        if other and other.session_context and other.session_context.session.connection_count:
+    def loaded() -> None:
+        if _connected(_showing.get(key)):
             # The address was copied to a second tab, which must not disturb the first.
-            pn.state.location.param.update(reload=True, search=f"?run={registry.default.add(store.copy())}")
+            location.param.update(reload=True, search=f"?run={registry.default.add(store.copy())}")
             return
         _showing[key] = document
         document.add_periodic_callback(tick, TICK_MS)
 
-    pn.state.onload(connected)  # Changes that arrive while the page is first being drawn can be lost.
+    pn.state.onload(loaded)  # Changes that arrive while the page is first being drawn can be lost.
     script = CustomJS(args={"run": key}, code=(_FILES / "page.js").read_text(encoding="utf-8"))
     for event in (DocumentReady, ConnectionLost):
         document.js_on_event(event, script)

@@ -8,12 +8,11 @@ from typing import Any
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
-from bfviz.cli.options import number
 from bfviz.examples import EXAMPLES
 from bfviz.settings import DEFAULT_SCALE, MODELS, PRIOR_NAMES
 from bfviz.views import parts
 from bfviz.views.base import View
-from bfviz.views.options import MoreOptions, OptionFields
+from bfviz.views.options import MoreOptions, OptionFields, typed_number
 from bfviz.views.parts import escape
 from bfviz.views.sources import Source
 from bfviz.views.upload import Upload
@@ -124,7 +123,7 @@ class PriorChooser(View):
         self._sentence = parts.text(kind="muted meaning", min_height=50)
         self.on(self._prior, lambda prior: configure(prior=prior, scale=self._carried(prior)))
         self.on(self._slider, lambda step: configure(scale=float(f"{self._usual() * 10**step:.3g}")))
-        self.on(self._number, lambda typed: configure(scale=number(typed.strip()) if typed.strip() else None))
+        self.on(self._number, lambda typed: configure(scale=typed_number(typed)))
         exact = parts.row(self._number, self._automatic, margin=(4, 0, 0, 0))
         self._scaled = parts.column(self._prior, exact, self._slider, self._sentence, styles={"gap": "5px"})
         self._own = self.add(OptionFields(self.store, lambda s: ("delta", "tau") if s.model == "hdbcs" else ()))

@@ -88,7 +88,7 @@ class Store(param.Parameterized):
 
     @property
     def warm(self) -> bool:
-        """Whether Bayes factors can be computed and plotted without holding up the page."""
+        """Whether Bayes factors can be computed without holding up the page."""
         return self.seen is None or warmup.statistics_ready.is_set()
 
     @property

@@ -36,7 +36,7 @@ class Table(JSComponent):
         super().__init__(decimals=dict(decimals or {}), pickable=on_pick is not None, **params)
         self._on_pick = on_pick
 
-    def show(self, frame: pd.DataFrame, marked: Sequence[int] = ()) -> None:
+    def show(self, frame: pd.DataFrame, marked: Sequence[int] = ()) -> None:  # type: ignore[override]
         """Show `frame`, with the rows at the positions `marked` highlighted."""
         columns = [[_plain(cell) for cell in frame.iloc[:, i].tolist()] for i in range(frame.shape[1])]
         self.content = {

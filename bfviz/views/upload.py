@@ -49,7 +49,7 @@ class UploadedFiles(list[Path]):
 class Upload(pmui.FileInput):
     """A button, and drop target, that calls `receive` with the uploaded files. Progress and errors show on the page."""
 
-    def __init__(self, store: Store, label: str, receive: Callable[[UploadedFiles], None], **params: Any) -> None:
+    def __init__(self, store: Store, label: str, receive: Callable[[UploadedFiles], object], **params: Any) -> None:
         params = {"multiple": True, "variant": "outlined", "margin": 0, "sx": LOW} | params
         super().__init__(
             label=label, uploaded_label=label, chunk_size=CHUNK_BYTES, max_total_file_size=MAX_FILE_BYTES, **params

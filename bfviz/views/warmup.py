@@ -10,7 +10,7 @@ from bfviz.views.jobs import Job, explained, in_background
 LOADING_SECONDS = 2.0
 
 compilation = Job("Getting the sampler ready, which is slow only on the first launch")
-statistics_ready = threading.Event()  # Bayes factors can be computed and plotted without blocking the page.
+statistics_ready = threading.Event()  # Bayes factors can be computed without blocking the page.
 _finished = threading.Event()
 
 
@@ -29,8 +29,7 @@ def compiling() -> bool:
 def _warm() -> None:
     try:
         import_module("bfviz.priors").log_bayes_factor(1.0, 1, 100)
-        for module in ("bfviz.tuning.implications", "holoviews.plotting.bokeh"):
-            import_module(module)
+        import_module("bfviz.tuning.implications")
         statistics_ready.set()
         import_module("bfviz.run").compile_kernels(compilation.report)
     except Exception as error:  # A run meets the same error, and shows it on its page.
