@@ -1,6 +1,7 @@
 """`bfviz reproduce --out DIR`."""
 
 import argparse
+from collections.abc import Callable
 from functools import partial
 
 
@@ -30,7 +31,8 @@ def run(args: argparse.Namespace) -> None:
     options = {name: getattr(args, name) for name in ("updates", "runs", "cycles", "seed")}
     Settings(published=True, **options)
     alarm = tables.alarm_data(load(args.alarm or EXAMPLES["alarm5000"].path))
-    makers = {3: tables.table3, 11: tables.table11, 12: tables.table12, 15: partial(tables.table15, data=alarm)}
+    makers: dict[int, Callable] = {3: tables.table3, 11: tables.table11, 12: tables.table12}
+    makers[15] = partial(tables.table15, data=alarm)
     if args.west:
         west = load(args.west)
         genes, fewer = tables.west_data(west), tables.west_data(west, without=("GSTP1", "AR"))

@@ -1,4 +1,4 @@
-"""HdBCS (Dobra et al. 2004): a search over Gaussian DAGs, for many variables. docs/hdbcs.md describes its four steps."""
+"""HdBCS (Dobra et al. 2004): a search over Gaussian DAGs of many variables. docs/hdbcs.md describes its four steps."""
 
 import math
 from concurrent.futures import Executor
@@ -22,7 +22,7 @@ from bfviz.engine.summary import Summary, estimate_all, tally_of
 from bfviz.engine.table import WIDTH, make_table
 
 FILTERING, BUILDING = -2, -1  # a lane's phases; from 0 on, the number of its sweep
-FIRST_POWER, LAST_POWER, QUENCH = 0.3, 3.0, 30.0
+FIRST_POWER, LAST_POWER, QUENCH = 1.0, 3.0, 30.0  # of the weights, in annealing and in the last tenth of the sweeps
 KEPT = 48  # the most recorded models of a start, and the most runners-up
 SHOWN = 24  # models drawn by weight, for prediction
 

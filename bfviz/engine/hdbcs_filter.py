@@ -26,7 +26,7 @@ class Candidates(NamedTuple):
 def fill_once(values: np.ndarray, rules: Rules, delta: float, tau: float, seed: int) -> np.ndarray:
     """Standardised values. Each missing cell is drawn from a regression on the rows where its variable is observed.
 
-    A predictor has to stand out among all pairs, so a variable with none gets random draws from its own values.
+    The first predictor has to stand out among all pairs. A variable with none gets random draws from its own values.
     """
     full, missing = filled(values, seed), np.isnan(values)
     p, incomplete = len(values), np.flatnonzero(missing.any(axis=1))
@@ -37,7 +37,10 @@ def fill_once(values: np.ndarray, rules: Rules, delta: float, tau: float, seed: 
         for v in np.tile(incomplete, _FILL_ROUNDS):
             local, seen = full[np.r_[v, partners[v]]], ~missing[v]
             row = np.zeros(WIDTH, np.int32)
-            _choose(make_searcher(make_scorer(standardised(local[:, seen]), delta, tau, p**-2.0), rules), row)
+            for odds in (p**-2.0, 1 / p):
+                _choose(make_searcher(make_scorer(standardised(local[:, seen]), delta, tau, odds), rules), row)
+                if row[0] == 0:
+                    break
             if 0 < row[0] < seen.sum() - 2:
                 x = np.c_[np.ones(len(seen)), local[row[1 : row[0] + 1]].T]
                 fitted = x @ np.linalg.lstsq(x[seen], local[0, seen])[0]
@@ -155,9 +158,9 @@ def strongest_arcs(strongest: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
 
 
 def choose_odds(strongest: np.ndarray) -> float:
-    """The largest odds, up to 1 / p, that are borne out by the share of possible arcs that pass at those odds."""
+    """The largest odds that equal the share of all pairs that are best-predictor arcs and pass at those odds."""
     p, evidence = len(strongest), strongest_arcs(strongest)[2]
     arcs = p - 1
-    while (passed := max(int((evidence > math.log(p * (p - 1) / arcs)).sum()), 1)) < arcs:
+    while (passed := max(int((evidence > math.log(p * p / 2 / arcs)).sum()), 1)) < arcs:
         arcs = passed
-    return arcs / (p * (p - 1))
+    return 2 * arcs / p**2

@@ -91,6 +91,8 @@ class Runner:
         elif self.leg != SETTLING:
             return self._enter(self.leg + 1)
         chain.restore(self.fresh)
+        if len(chain.problem.missing):  # The next run fills in other values under the same keys.
+            chain.walker.score.tags[:] = 0
         chain.walker.rng[:] = seeded(chain.seed, 1, self.share.start + len(self.totals) * self.share.step)
         if self.prior != LOCAL:  # Section 4.7.1: a non-local run starts where a local one ended.
             chain.set_prior(LOCAL, 2.0)

@@ -66,7 +66,8 @@ GENES = {
     "ERK2": "MAPK1",
 }
 GENES |= {"BRCA1": "BRCA1|L78833_cds1_at", "AR": "AR|M23263_at", "GATA3": "GATA3|X58072_at"}
-GENES |= {name: name for name in "HSF1 GSTP1 AKT2 ESR1 CDKN2B TSG101 FOXA1 NRAS CYR61 KRAS EGR1 LSP1".split()}
+_SAME = "HSF1 GSTP1 AKT2 ESR1 CDKN2B TSG101 FOXA1 NRAS CYR61 KRAS EGR1 LSP1"
+GENES |= {name: name for name in _SAME.split()}
 TABLE_4: Values = {  # c = 1, 2, 3
     "BRCA1 JNK": (0.597, 0.694, 0.763),
     "HSF1 P53": (0.575, 0.635, 0.645),
