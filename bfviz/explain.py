@@ -107,6 +107,8 @@ def _link(result: Result, tests: _Tests, names: tuple[str, ...]) -> Link:
         sentence += _direction(result.data, tests.index[test.a], tests.index[test.b], test.sign, bool(test.given))
     if probability < 0.5 and test.log_bf > 3:
         sentence += " The network prefers other links, or asks for more evidence among so many pairs."
+    if probability >= 0.5 and test.log_bf < 0:
+        sentence += " The network holds it all the same: it is required, or stronger links around it call for it."
     cells = np.prod([float(result.data.levels[tests.index[name]]) for name in (test.a, test.b, *test.given)])
     if result.data.n < 3 * cells:
         sentence += " The table has under 3 rows a cell, so read the test with care."

@@ -10,6 +10,7 @@ from bfviz.errors import InputError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a table, to fit under each prior; or the first of two saved runs")
     parser.add_argument("second", metavar="RUN", nargs="?", help="the second saved run")
+    options.add_patience(parser, 20)
     options.add_output(parser, graphml=False)
     fit.add_fitting(parser)
 
@@ -29,7 +30,9 @@ def run(args: argparse.Namespace) -> None:
     else:
         data, settings = fit.prepared(args)
         with output.cluster(args) as executor, output.progress_bar() as show:
-            comparison = compare_priors(data, executor=executor, progress=show, **settings.changed())
+            comparison = compare_priors(
+                data, patience=args.patience, executor=executor, progress=show, **settings.changed()
+            )
 
     output.print_comparison(comparison, args.threshold)
     differences = comparison.differences(args.threshold)

@@ -67,6 +67,11 @@ def add_output(parser: argparse.ArgumentParser, default: str = "", graphml: bool
     group.add_argument("--threshold", type=_probability, default=0.5, metavar="P", help=text)
 
 
+def add_patience(parser: argparse.ArgumentParser, default: float) -> None:
+    text = f"with no budget, how long each run may take to converge (default: {default:g})"
+    parser.add_argument("--patience", type=number, default=default, metavar="SECONDS", help=text)
+
+
 def add_scheduler(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
 

@@ -10,6 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the table")
     parser.add_argument("--points", type=int, default=12, metavar="N", help="the number of scales (default: 12)")
     parser.add_argument("--scales", type=options.names, metavar="X,Y,...", help="the scales, if not the usual range")
+    options.add_patience(parser, 5)
     options.add_output(parser, graphml=False)
     fit.add_fitting(parser, skip=("scale",))
 
@@ -23,7 +24,15 @@ def run(args: argparse.Namespace) -> None:
 
     scales = args.scales and [options.number(scale) for scale in args.scales]
     with output.cluster(args) as executor, output.progress_bar() as show:
-        swept = sweep(data, scales=scales, points=args.points, executor=executor, progress=show, **settings.changed())
+        swept = sweep(
+            data,
+            scales=scales,
+            points=args.points,
+            patience=args.patience,
+            executor=executor,
+            progress=show,
+            **settings.changed(),
+        )
 
     output.print_comparison(swept, args.threshold)
     output.say(swept.sentence(args.threshold))

@@ -55,7 +55,7 @@ def _data(result: Result) -> list[str]:
 def _model(settings: Settings) -> str:
     if settings.model == "cluster":
         theta = f"θ = {settings.theta:g}" if settings.theta else f"θ set for {settings.singletons:.0%} singletons"
-        return f"The model was a partition into clusters of up to {settings.max_clique}, with an Ewens prior ({theta})."
+        return f"Variables formed clusters of at most {settings.max_clique}, with an Ewens prior ({theta})."
     uniform = settings.graph_prior == "uniform" or settings.published
     prior = "a uniform prior on graphs" if uniform else "a sparse prior on graphs that corrects for the number of pairs"
     if settings.model == "dag":
@@ -90,12 +90,13 @@ def _sampler(result: Result) -> str:
     text = f"Graphs were sampled by {method}{tempered}, in {chains} ({effort})"
     if diagnostics.warming:
         return f"{text}. The run ended in warm-up, so the estimates are provisional."
+    text += ", discarding warm-up"
     if settings.chains == 1:
-        return f"{text}, discarding warm-up. Convergence cannot be judged from one chain."
+        return f"{text}. Convergence cannot be judged from one chain."
     gap = f"on any edge by at most {diagnostics.disagreement:.2g}"
     if result.converged:
-        return f"{text}, discarding warm-up. The chains converged, differing {gap}."
-    return f"{text}, discarding warm-up. They had not converged (differing {gap}), so the estimates are provisional."
+        return f"{text}. The chains converged, differing {gap}."
+    return f"{text}. The chains differed {gap} and had not converged, so the estimates are provisional."
 
 
 def _hdbcs(settings: Settings) -> str:

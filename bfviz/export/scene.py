@@ -13,10 +13,12 @@ def visible(result: Result, threshold: float = LEAST_THRESHOLD) -> pd.DataFrame:
     return result.edges[result.edges["probability"] >= threshold]
 
 
+def drawn(results: Iterable[Result], threshold: float = LEAST_THRESHOLD) -> pd.DataFrame:
+    """The edges that a layout shared by these runs must place."""
+    return pd.concat([visible(result, min(threshold, LEAST_THRESHOLD)) for result in results])
+
+
 def positions(results: Iterable[Result], threshold: float = LEAST_THRESHOLD) -> Positions:
     """One layout for these runs. It keeps the positions that the first of them holds."""
     runs = list(results)
-    edges = pd.concat(
-        [visible(run, min(threshold, LEAST_THRESHOLD))[["source", "target", "probability"]] for run in runs]
-    )
-    return place(edges, runs[0].positions)
+    return place(drawn(runs, threshold), runs[0].positions)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,9 @@ from bfviz.tuning.implications import matched_scales
 
 # Gets the share done and what is running. It may raise, to cancel.
 Progress = Callable[[float, str], None]
-Watcher = Callable[[Run], None]
+Watcher = Callable[[float], None]  # gets the share done of one run
 
 NOTABLE = 0.1  # a smaller gap between two probabilities may be Monte Carlo error
-_SECONDS_A_PRIOR = 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +106,7 @@ def compare_priors(
     data: Any,
     *,
     scales: Mapping[str, float | str] | None = None,
+    patience: float = 20.0,
     executor: Executor | None = None,
     progress: Progress | None = None,
     **options: Any,
@@ -113,20 +114,22 @@ def compare_priors(
     """Fit under each of the three priors. `options` are those of `fit`, and a budget applies to each run.
 
     A `scale` is `prior`'s, and the other priors get the same multiple of their defaults, unless `scales` names theirs.
-    Without a budget, each run stops when it has converged or after 20 s.
+    Without a budget, each run stops when it has converged or after `patience` seconds.
     """
-    prepared, settings = tunable(data, options)
+    prepared, settings = tunable(data, patience, options)
     chosen: dict[str, Any] = dict.fromkeys(DEFAULT_SCALE, settings.scale)
     if isinstance(settings.scale, float):
         chosen = matched_scales(settings.prior, settings.scale)
     chosen |= scales or {}
-    tasks = [(prepared, replace(settings, prior=prior, scale=scale)) for prior, scale in chosen.items()]
-    labels = [PRIOR_NAMES[each.prior] for _, each in tasks]
+    tasks = [(prepared, replace(settings, prior=prior, scale=scale), patience) for prior, scale in chosen.items()]
+    labels = [PRIOR_NAMES[each.prior] for _, each, _ in tasks]
     return Comparison(dict(zip(labels, run_parts(_fit, tasks, labels, executor, progress), strict=True)))
 
 
-def tunable(data: Any, options: Mapping[str, Any]) -> tuple[Prepared, Settings]:
+def tunable(data: Any, patience: float, options: Mapping[str, Any]) -> tuple[Prepared, Settings]:
     settings = Settings.of(options)
+    if not (isinstance(patience, Real) and patience > 0):
+        raise InputError(f"patience cannot be {patience!r}. Use a number of seconds above 0.")
     if settings.model == "hdbcs":
         raise InputError("HdBCS has its own prior, set by delta and tau. Choose the graph, cluster or dag model.")
     return data if isinstance(data, Prepared) else prepare(data, settings), settings
@@ -134,13 +137,14 @@ def tunable(data: Any, options: Mapping[str, Any]) -> tuple[Prepared, Settings]:
 
 def finish(run: Run, patience: float, watch: Watcher | None, resumable: bool = False) -> Result:
     """Spend the run's budget. If it has none, give up on convergence after `patience` more seconds."""
-    budgeted = run.settings.seconds or run.settings.updates or run.settings.runs
-    deadline = np.inf if budgeted else run.elapsed + patience
-    while not run.done and run.elapsed < deadline:
+    budgeted, began = run.settings.seconds or run.settings.updates or run.settings.runs, run.elapsed
+    while True:
         run.advance()
+        waited = 0 if budgeted else (run.elapsed - began) / patience
         if watch:
-            watch(run)
-    return run.result(resumable=resumable)
+            watch(min(max(run.fraction, waited), 1))
+        if run.done or waited >= 1:
+            return run.result(resumable=resumable)
 
 
 def run_parts(
@@ -157,11 +161,9 @@ def run_parts(
         return run_all(executor, function, unwatched, lambda done: tell(done / len(tasks), f"{done} runs done"))
     results: list[Result] = []
     for task in tasks:
-        results.append(
-            function(*task, lambda run: tell((len(results) + run.fraction) / len(tasks), labels[len(results)]))
-        )
+        results.append(function(*task, lambda share: tell((len(results) + share) / len(tasks), labels[len(results)])))
     return results
 
 
-def _fit(prepared: Prepared, settings: Settings, watch: Watcher | None) -> Result:
-    return finish(Run(prepared, settings), _SECONDS_A_PRIOR, watch, resumable=True)
+def _fit(prepared: Prepared, settings: Settings, patience: float, watch: Watcher | None) -> Result:
+    return finish(Run(prepared, settings), patience, watch, resumable=True)

@@ -13,11 +13,10 @@ from bfviz.data.dataset import counted
 from bfviz.errors import InputError
 from bfviz.result import Result
 from bfviz.run import Run
-from bfviz.settings import DEFAULT_SCALE, DEFAULT_SECONDS, Settings
+from bfviz.settings import DEFAULT_SCALE, Settings
 from bfviz.tuning.comparison import Comparison, Progress, Watcher, finish, run_parts, tunable
 
 MOST_POINTS = 100
-_SECONDS_A_POINT = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +52,7 @@ def sweep(
     *,
     scales: Sequence[float] | None = None,
     points: int = 12,
+    patience: float = 5.0,
     executor: Executor | None = None,
     progress: Progress | None = None,
     **options: Any,
@@ -61,9 +61,9 @@ def sweep(
 
     By default there are `points` scales, from the least that `scale="auto"` may choose to four times the prior's
     default, and the automatic scale is one of them. `options` are those of `fit`, and a budget applies to each run.
-    Without one, each point stops when it has converged or after 5 s.
+    Without one, each point stops when it has converged or after `patience` seconds; the first run gets triple.
     """
-    prepared, settings = tunable(data, options)
+    prepared, settings = tunable(data, patience, options)
     chosen = None if scales is None else _checked(scales)
     count = points if chosen is None else len(chosen)
     if not isinstance(count, Integral) or not 2 <= count <= MOST_POINTS:
@@ -71,14 +71,14 @@ def sweep(
     tell = progress or (lambda _share, _text: None)
 
     first = Run(prepared, replace(settings, scale=None if settings.published else "auto"))
-    base = finish(first, DEFAULT_SECONDS / 3, lambda run: tell(run.fraction / (count + 1), "First run"), resumable=True)
+    base = finish(first, 3 * patience, lambda share: tell(share / (count + 1), "First run"), resumable=True)
     automatic = None if settings.published else base.scale
     chosen = chosen or _spread(DEFAULT_SCALE[settings.prior], prepared.n, count, automatic)
     digits = next(d for d in range(3, 18) if len({f"{scale:.{d}g}" for scale in chosen}) == count)
     labels = [f"{scale:.{digits}g}" for scale in chosen]
     results = run_parts(
         _retuned,
-        [(base, scale) for scale in chosen],
+        [(base, scale, patience) for scale in chosen],
         [f"Scale {label}" for label in labels],
         executor,
         lambda share, text: tell((1 + share * count) / (count + 1), text),
@@ -100,7 +100,7 @@ def _spread(default: float, n: int, points: int, automatic: float | None) -> lis
     return scales
 
 
-def _retuned(base: Result, scale: float, watch: Watcher | None) -> Result:
+def _retuned(base: Result, scale: float, patience: float, watch: Watcher | None) -> Result:
     run = base.reopen()
     run.retune(prior=base.settings.prior, scale=scale)
-    return finish(run, _SECONDS_A_POINT, watch)
+    return finish(run, patience, watch)

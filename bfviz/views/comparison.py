@@ -31,7 +31,10 @@ class _SideBySide(LinkedView):
         self._titles = [parts.text(kind="caption single") for _ in self.plots]
         self._legend = parts.text(kind="muted")
         self._kind = pmui.RadioButtonGroup(
-            options=["Differences", "All edges", "Cliques"], size="small", margin=0, sx={"& button": {"py": "2px"}}
+            options=["Differences", "All edges", "Cliques"],
+            size="small",
+            margin=0,
+            sx={"& button": {"py": "2px", "whiteSpace": "nowrap"}},
         )
         self._heading = parts.text(kind="title")
         panels = [
@@ -75,7 +78,7 @@ class _SideBySide(LinkedView):
             rows = differences.drop(columns="change") if self.count > 2 else differences
         else:
             rows = comparison.cliques if self._kind.value == "Cliques" else comparison.edges
-        self.list_rows(rows, list(comparison.results))
+        self.list_rows(rows)
 
     def count_edges(self, result: Any) -> str:
         return counted(len(self.store.passing(result)), "edge")
@@ -85,7 +88,7 @@ class PriorsPage(_SideBySide):
     count = 3
 
     def build(self) -> Viewable:
-        start = self.safely(lambda: self.launch("priors", "Comparing the priors", compare_priors))
+        limit, start = self.launcher("priors", "Run all three priors", "Comparing the priors", compare_priors, 5)
         about = parts.text(
             "Each runs at the same multiple of its default scale, or at its own automatic scale.", "muted"
         )
@@ -93,7 +96,7 @@ class PriorsPage(_SideBySide):
         hint = (
             "<b>How much does the prior matter?</b><span>Run all three on these data, and see where they differ.</span>"
         )
-        controls = [parts.button("Run all three priors", start, variant="contained"), about]
+        controls = [start, limit, about]
         return self.assemble(controls, hint, parts.card("Clique probabilities", self._densities.layout))
 
     def refresh(self, changed: set[str]) -> None:
@@ -119,7 +122,7 @@ class RunsPage(_SideBySide):
             self.on(parts.field(pmui.Select, label), self._choose) for label in ("First run", "Second run")
         ]
         controls = [
-            parts.button("Pin the current run", self.safely(lambda: self._pin(self._current())), variant="contained"),
+            parts.button("Pin the current run", self.safely(lambda: self.pin(self._current())), variant="contained"),
             Upload(self.store, "Pin a saved run", self._pin_saved, multiple=False),
             *self._choices,
         ]
@@ -135,9 +138,9 @@ class RunsPage(_SideBySide):
         return replace(self.store.result, positions=self.store.positions)
 
     def _pin_saved(self, files: list) -> None:
-        self.store.launch("pinning", "Opening the saved run", lambda _job: self._pin(bfviz.open_run(files[0])))
+        self.store.launch("pinning", "Opening the saved run", lambda _job: self.pin(bfviz.open_run(files[0])))
 
-    def _pin(self, result: Any) -> None:
+    def pin(self, result: Any) -> None:
         """Keep the newest few, and compare the last two."""
         pins = self.store.kept.get("pins", {})
         number = max(pins, default=0) + 1

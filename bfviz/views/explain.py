@@ -99,7 +99,8 @@ def _heat(counts: pd.DataFrame, theme: palette.Theme) -> str:
     )
     strength, names = 0.6 * np.abs(excess) / np.abs(excess).max(initial=3), counts.index.names
     lines = [
-        f'<th colspan="{len(names)}"></th><th class="across" colspan="{len(columns)}">{escape(counts.columns.name)}</th>',
+        f'<th colspan="{len(names)}"></th>'
+        f'<th class="across" colspan="{len(columns)}">{escape(counts.columns.name)}</th>',
         "".join(f"<th>{escape(name)}</th>" for name in names)
         + "".join(f'<th class="across">{escape(counts.columns[j])}</th>' for j in columns),
     ]

@@ -90,10 +90,10 @@ class ExportPage(View):
     def _download(
         self, label: str, filename: str, content: Callable[[Any], bytes], variant: str = "outlined"
     ) -> Viewable:
-        async def make() -> BytesIO | None:
+        async def make() -> BytesIO:
             with self.guarded():
                 return BytesIO(await asyncio.to_thread(lambda: content(self.store.snapshot())))
-            return None
+            raise asyncio.CancelledError  # The page shows the error, and nothing is downloaded.
 
         self._downloads[filename] = button = parts.download(label, filename, bytes, variant=variant)
         button.callback = make

@@ -1,17 +1,19 @@
 """Networks side by side on one layout, and what the pages that compare runs have in common."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import panel as pn
+import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 from bfviz.errors import InputError
-from bfviz.export.scene import positions
+from bfviz.export.scene import drawn
 from bfviz.export.tables import csv_bytes
-from bfviz.layout import Positions
+from bfviz.layout import Positions, follow
 from bfviz.tuning.comparison import Comparison
 from bfviz.views import parts
 from bfviz.views.base import View
@@ -31,9 +33,9 @@ class Laid:
 
     @classmethod
     def out(cls, comparison: Comparison, fixed: Positions) -> "Laid":
-        first, *others = comparison.results.values()
+        """It is the layout on screen, `fixed`, unless the runs' other edges would tangle that."""
         _ = comparison.edges  # Worked out here, off the page's thread.
-        return cls(comparison, positions([replace(first, positions=dict(fixed)), *others]))
+        return cls(comparison, follow(drawn(comparison.results.values()), fixed, {}))
 
     @property
     def first(self) -> Any:
@@ -62,17 +64,21 @@ class LinkedView(View):
         self.threshold = pn.pane.Bokeh(slider, margin=0)
         super().__init__(store)
 
-    def launch(self, key: str, label: str, work: Callable[..., Comparison]) -> None:
-        """Pause the live run, and call `work` in the background with the data and settings on screen."""
-        store = self.store
-        data, fixed = store.data, store.positions
-        options = {
-            name: value for name, value in store.settings.changed().items() if name not in ("seconds", "updates")
-        }
-        if data is None:
-            raise InputError("There are no data to run on. Choose an example, or upload a file.")
-        store.pause()
-        store.launch(key, label, lambda job: Laid.out(work(data, progress=job.report, **options), fixed))
+    def launcher(self, key: str, label: str, doing: str, work: Callable[..., Comparison], seconds: int) -> list[Any]:
+        """A time limit, and a button that pauses the live run and has `work` use the data and settings on screen."""
+        limits = {f"Up to {limit} s a run": limit for limit in (1, 2, 5, 20, 60)}
+        patience = parts.field(pmui.Select, "", options=limits, value=seconds, width=156, sx=parts.SLIM)
+
+        def launch() -> None:
+            store = self.store
+            if store.data is None:
+                raise InputError("There are no data to run on. Choose an example, or upload a file.")
+            options = store.settings.changed() | {"seconds": None, "updates": None, "patience": patience.value}
+            call, fixed = partial(work, store.data, **options), store.positions
+            store.pause()
+            store.launch(key, doing, lambda job: Laid.out(call(progress=job.report), fixed))
+
+        return [patience, parts.button(label, self.safely(launch), variant="contained")]
 
     def kept(self, key: str) -> Laid | None:
         """The job's result, unless it is of other data than those now open."""
@@ -111,7 +117,7 @@ class LinkedView(View):
             plot.describe(result.measure)
             plot.show(edges.assign(colour=colours(edges)) if colours else edges, placed, result.arcs)
 
-    def list_rows(self, rows: pd.DataFrame, probabilities: Sequence[str] = (), hidden: Sequence[str] = ()) -> None:
+    def list_rows(self, rows: pd.DataFrame, hidden: Sequence[str] = ()) -> None:
         """Fill the table with edges or cliques. The `hidden` columns are in its download only."""
         self._rows, shown = rows, rows.head(MOST_ROWS).drop(columns=list(hidden))
         if "members" in shown:
@@ -122,8 +128,8 @@ class LinkedView(View):
             shown.insert(0, "edge", [" – ".join(pair) for pair in groups])
         else:
             groups = []
-        shown = shown.rename(columns=lambda name: name if name in probabilities else name.capitalize())
-        self.table.decimals = dict.fromkeys([*probabilities, "Gap", "Lowest", "Highest"], 2)
+        shown = shown.rename(columns=lambda name: name if name == "iMoM" else name[0].upper() + name[1:])
+        self.table.decimals = dict.fromkeys(shown.select_dtypes(float).columns, 2)
         self.table.show(shown, [i for i, group in enumerate(groups) if self.chosen and set(self.chosen) <= set(group)])
 
     def download(self, filename: str) -> Viewable:

@@ -34,21 +34,18 @@ class SweepPage(LinkedView):
         )
         self._overlay, self._caption = parts.text(), parts.text(kind="single")
         self._legend, self._keys = parts.text(kind="muted"), parts.text(kind="muted")
-        self._use = parts.button("Use this scale", self.safely(self._adopt))
-        start = parts.button(
-            "Run the sweep", self.safely(lambda: self.launch("sweep", "Sweeping the scale", sweep)), variant="contained"
-        )
-        self._curves = Curves("Scale", "Each edge will be a curve here.", self._mark, logx=True)
-        self._scrubber = parts.column(
-            self._caption, pn.pane.Bokeh(self._slider, margin=0, sizing_mode="stretch_width"), styles={"gap": "4px"}
-        )
+        self._use = parts.button("Use this scale", self.safely(self._adopt), variant="text")
+        controls = self.launcher("sweep", "Run the sweep", "Sweeping the scale", sweep, 2)
+        self._curves = Curves("Scale", "Each edge will be a curve here.", self._mark)
+        slider = pn.pane.Bokeh(self._slider, margin=0, sizing_mode="stretch_width")
+        self._scrubber = parts.column(parts.row(self._caption, self._use), slider, styles={"gap": "0"})
         picture = parts.hinted(parts.plot_pane(self.plots[0].figure), self._overlay)
         network = parts.card(
-            "The network at each scale",
+            "Network by scale",
             self._scrubber,
             picture,
             parts.row(self.threshold, self._legend),
-            tools=[self._use, start],
+            tools=controls,
             grow=1.35,
         )
         curves = parts.card("Edge probabilities", self._curves.layout, self._keys, grow=1.15)
@@ -56,7 +53,9 @@ class SweepPage(LinkedView):
         return parts.row(network, parts.column(curves, table, sizing_mode="stretch_both"), sizing_mode="stretch_both")
 
     def _mark(self, figure: Any) -> None:
-        figure.xaxis.formatter = CustomJSTickFormatter(code="return String(+tick.toPrecision(2))")
+        """The axis holds the scale's logarithm."""
+        figure.xaxis.formatter = CustomJSTickFormatter(code="return String(+(10 ** tick).toPrecision(2))")
+        figure.xaxis[0].ticker.update(min_interval=1, desired_num_ticks=6)
         figure.add_layout(self._here)
         figure.add_layout(self._automatic)
 
@@ -70,7 +69,7 @@ class SweepPage(LinkedView):
     def refresh(self, changed: set[str]) -> None:
         laid, theme = self.kept("sweep"), palette.theme(self.store.dark)
         self._overlay.object = "" if laid else _HINT
-        self._scrubber.visible = self._use.visible = bool(laid)
+        self._scrubber.visible = bool(laid)
         if not laid:
             self._laid, self._legend.object, self._keys.object = None, "", ""
             self.draw(None)
@@ -99,13 +98,15 @@ class SweepPage(LinkedView):
         self._scrub()
 
     def _show_curves(self, swept: Any, rows: pd.DataFrame, inks: dict[str, str], theme: palette.Theme) -> None:
-        lines = []
+        lines, x = [], np.log10(swept.scales)
         for row, curve in zip(rows.itertuples(), rows[list(swept.results)].to_numpy(), strict=True):
             lit = bool(self.chosen) and set(self.chosen) <= {row.source, row.target}
             opacity = "FF" if lit else "20" if self.chosen else "99"
-            lines.append(Line(np.array(swept.scales), curve, inks[row.verdict] + opacity))
-        self._curves.show(lines, xlim=(swept.scales[0] / 1.05, swept.scales[-1] * 1.05), ylim=(-0.02, 1.02))
-        self._automatic.update(location=swept.automatic or 1, visible=bool(swept.automatic), line_color=theme.text)
+            lines.append(Line(x, curve, inks[row.verdict] + opacity))
+        self._curves.show(lines, xlim=(x[0] - 0.1, x[-1] + 0.1), ylim=(-0.02, 1.02))
+        self._automatic.update(
+            location=np.log10(swept.automatic or 1), visible=bool(swept.automatic), line_color=theme.text
+        )
         self._here.line_color = theme.accent
 
     def _scrub(self) -> None:
@@ -117,7 +118,7 @@ class SweepPage(LinkedView):
             return [self._inks.get(frozenset(pair), plain) for pair in edges[["source", "target"]].values]
 
         self.draw(self._laid, [point], colours)
-        self._here.location = point.scale
+        self._here.location = np.log10(point.scale)
         chosen = " (automatic)" * (point.scale == self._laid.comparison.automatic)
         edges = counted(len(self.store.passing(point)), "edge")
         self._caption.object = (

@@ -46,7 +46,7 @@ class TunePage(View):
             self.on(field, self.redraw, "value_input")
             field.value_input = field.value
         self._df = self.on(parts.field(pmui.Select, "", width=150, sx=parts.SLIM), self.redraw)
-        self._table = Table({"Z needed": 1, "Effect needed": 2})
+        self._table = Table({"Z needed": 1})
         statement = parts.card(
             "Set the scale by a statement",
             parts.column(
@@ -64,7 +64,9 @@ class TunePage(View):
         both = parts.row(figures, self._power.layout, sizing_mode="stretch_both")
         self._implied = parts.card("What it implies for these data", both, tools=[self._df])
         top = parts.row(densities, statement, sizing_mode="stretch_both")
-        return parts.column(top, self._implied, sizing_mode="stretch_both")
+        return parts.column(
+            parts.column(top, sizing_mode="stretch_both", grow=1.15), self._implied, sizing_mode="stretch_both"
+        )
 
     def _stated(self) -> float:
         from bfviz.tuning import implications
@@ -127,29 +129,25 @@ class TunePage(View):
         effects = np.linspace(0, 2.2 * max(each.effect for each in rows.values()) or 1, 80)
         power = {prior: implications.power(each.z, n, df, effects) for prior, each in rows.items()}
         self._power.show([Line(effects, y, theme.priors[prior]) for prior, y in power.items()], ylim=(0, 1.02))
-        table = [
-            (
-                PRIOR_NAMES[prior],
-                each.z,
-                each.effect,
-                _odds(each.false_positive_rate),
-                f"{float(implications.power(each.z, n, df, 0.2)):.0%}",
-            )
-            for prior, each in rows.items()
-        ]
-        titles = ["Prior", "Z needed", "Effect needed", "False positives", "Power at 0.2"]
+        table = []
+        for prior, each in rows.items():
+            by_chance = implications.implications(prior, scales[prior], n, df).false_positive_rate
+            power_at = f"{float(implications.power(each.z, n, df, 0.2)):.0%}"
+            table.append((PRIOR_NAMES[prior], _odds(by_chance), _odds(each.false_positive_rate), power_at, each.z))
+        titles = ["Prior", "False BF above 1", "False edges", "Power at 0.2", "Z needed"]
         self._table.show(pd.DataFrame(table, columns=titles), [list(rows).index(settings.prior)])
         mine = rows[settings.prior]
+        false = mine.false_positive_rate * (p * (p - 1) / 2 - found)
         self._headline.object = parts.figures(
             {
                 "Bayes factor that a new edge needs": f"{np.exp(bar):,.0f}",
                 "smallest effect that reaches it": f"{mine.effect:.2f}",
-                "false edges, were no pair related": f"{mine.false_positive_rate * p * (p - 1) / 2:,.2f}",
+                "false edges to expect in all": f"{false:,.1f}" if false >= 1 else f"{false:.2g}",
             }
         )
         self._caveat.object = (
-            f"For one pair tested alone, with n = {n:,} and {p:,} variables of which the run has linked {found:,} pairs. "
-            "Rates use the chi-square approximation, which is rough for thin tables."
+            f"For a pair tested alone, with n = {n:,}, {p:,} variables and {found:,} edges found so far. "
+            "Rates are over unrelated pairs, by the chi-square approximation, which is rough for thin tables."
         )
 
 

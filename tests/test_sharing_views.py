@@ -1,0 +1,65 @@
+"""The tuning, explaining and export views, without a browser."""
+
+import time
+
+import pytest
+
+import bfviz
+from bfviz.views.comparison import PriorsPage, RunsPage
+from bfviz.views.explain import ExplainPanel
+from bfviz.views.export import ExportPage
+from bfviz.views.linked import Laid
+from bfviz.views.store import Store
+from bfviz.views.sweep import SweepPage
+from bfviz.views.tuning import TunePage
+from tests.toy import NAMES, chain
+
+PAGES = (TunePage, SweepPage, PriorsPage, RunsPage, ExportPage, ExplainPanel)
+KINDS = [{}, {"model": "cluster"}, {"model": "dag", "data_type": "gaussian"}, {"model": "hdbcs"}]
+
+
+def markup(view):
+    return " ".join(pane.object for pane in view.layout.select() if isinstance(getattr(pane, "object", None), str))
+
+
+def settled(view, done):
+    deadline = time.monotonic() + 60
+    while not done() and not view.store.message and time.monotonic() < deadline:
+        time.sleep(0.01)
+    view.sync()
+    assert view.store.message is None
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_page_opens_before_there_are_data(page):
+    view = page(Store())
+    view.sync()
+    assert view.store.message is None
+
+
+@pytest.mark.parametrize("options", KINDS, ids=str)
+def test_every_model_is_explained_with_names_as_text(options):
+    store = Store(bfviz.fit(chain(continuous=True), updates=100_000, **options))
+    for page in (TunePage, ExportPage):
+        page(store).sync()
+    view = ExplainPanel(store)
+    for size, expected in ((1, "neighbours on average"), (2, "This edge"), (3, "This clique")):
+        store.selection = tuple(NAMES[:size])
+        view.sync()
+        settled(view, lambda: store.kept.get("explanation", [()])[0] == store.selection)
+        assert expected in markup(view) and "&lt;img src=x&gt;" in markup(view) and "<img" not in markup(view)
+
+
+def test_pins_outlive_their_data_and_a_sweep_does_not():
+    first, second = (bfviz.fit(chain(seed=seed), updates=100_000) for seed in (0, 1))
+    store = Store(first)
+    runs, sweep = RunsPage(store), SweepPage(store)
+    store.keep("sweep", Laid.out(bfviz.sweep(first.data, points=2, updates=50_000), {}))
+    sweep.sync()
+    assert len(sweep.table.content["rows"]) >= 2
+    runs.pin(first)
+    store.adopt(second)
+    runs.pin(second)
+    settled(runs, lambda: store.kept["runs"])
+    sweep.sync()
+    assert "The runs differ on 0 edges" in markup(runs) and sweep.table.content["rows"] == []
