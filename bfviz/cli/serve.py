@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import logging
 import os
 import signal
@@ -18,7 +19,7 @@ from bfviz.settings import Settings
 
 ADDRESS = "127.0.0.1"
 PORT = 5006
-WARM_UP_DELAY = 1.5  # seconds, in which a first page has the server to itself
+WARM_UP_DELAY = 2.0  # seconds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +43,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--port cannot be {args.port}. Use a number up to {2**16 - 1}.")
     port = _free_port(args.port)
 
+    gc.disable()
     import panel as pn
 
     from bfviz.views import registry, warmup
@@ -71,7 +73,11 @@ def run(args: argparse.Namespace) -> None:
         sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     ):
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-    server.io_loop.call_later(WARM_UP_DELAY, warmup.begin)
+    # A first page is served sooner if the warm-up waits for it, and the page then starts the warm-up itself.
+    server.io_loop.call_later(WARM_UP_DELAY, lambda: registry.default.stores or warmup.begin())
+    sys.setswitchinterval(0.001)  # The server lets go of the interpreter at each write, and must get it back quickly.
+    gc.freeze()  # Spares each collection a walk through the libraries.
+    gc.enable()
     server.io_loop.start()
 
 

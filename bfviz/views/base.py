@@ -26,6 +26,7 @@ class View(Viewer):
     """
 
     watches: Sequence[str] = ()
+    late = False  # whether it is slow to draw, and so waits until the rest of the page has been
     period = 1.0  # seconds between refreshes when only a newer result has arrived
 
     def __init__(self, store: Store) -> None:
@@ -76,7 +77,7 @@ class View(Viewer):
 
     def sync(self, until: float = math.inf) -> None:
         """Refresh this view and those inside it. Any that are reached after the time `until` wait for the next call."""
-        if time.monotonic() > until:
+        if time.monotonic() > until or (self.late and not pn.state.loaded):
             return
         now = {name: getattr(self.store, name) for name in self.watches}
         changed = {name for name, value in now.items() if not _same(value, self._drawn.get(name, _UNSEEN))}

@@ -14,16 +14,18 @@ from bfviz.views.base import View
 from bfviz.views.curves import Curves, Line
 from bfviz.views.parts import swatch
 
-_TICKS = (-(10**4), -100, -10, 0, 10, 100, 1000, 10**4, 10**6)
+_FINE_TICKS = (-100, -30, -10, -3, 0, 3, 10, 30, 100, 300, 1000, 10**4, 10**5, 10**6)
+_COARSE_TICKS = (-(10**4), -100, -10, 0, 10, 100, 1000, 10**4, 10**6)
+
+
+def _tick(value: int) -> float:
+    return round(float(np.arcsinh(value)), 3)
 
 
 def _stretched_axis(figure: Any) -> None:
     """Label an axis whose x is arcsinh of the value."""
-    ticks = {
-        round(float(np.arcsinh(value)), 3): f"{value // 1000}k" if abs(value) >= 1000 else str(value)
-        for value in _TICKS
-    }
-    figure.xaxis.update(ticker=FixedTicker(ticks=list(ticks)), major_label_overrides=ticks)
+    labels = {_tick(v): f"{v // 1000}k" if abs(v) >= 1000 else str(v) for v in _FINE_TICKS + _COARSE_TICKS}
+    figure.xaxis.update(ticker=FixedTicker(), major_label_overrides=labels)
     figure.xgrid.ticker = figure.xaxis[0].ticker
 
 
@@ -35,6 +37,7 @@ def _trimmed(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 class Densities(View):
     watches = ("result", "settings", "scale", "data", "dark", "warm")
+    late = True
 
     def build(self) -> Viewable:
         def choice(options: dict[str, float], value: float, width: int) -> pmui.Select:
@@ -87,3 +90,6 @@ class Densities(View):
         else:
             curves = implications.edge_densities(scales, n, edges.z, edges.df, edges.probability)
         self._live.show([Line(*_trimmed(*curve), theme.priors[prior]) for prior, curve in curves.items()])
+        if figure := self._live.figure:
+            ticks = _FINE_TICKS if figure.x_range.end - figure.x_range.start < 9 else _COARSE_TICKS
+            figure.xaxis[0].ticker.ticks = [_tick(value) for value in ticks]

@@ -12,7 +12,7 @@ from bfviz.data.dataset import counted
 from bfviz.errors import InputError
 from bfviz.views import colouring, parts
 from bfviz.views.base import View
-from bfviz.views.network_plot import LEAST_THRESHOLD, SURE_ARC, NetworkPlot
+from bfviz.views.network_plot import LEAST_THRESHOLD, NetworkPlot
 from bfviz.views.options import typed_number
 from bfviz.views.parts import escape, swatch
 from bfviz.views.store import MAX_EDGES_DRAWN
@@ -28,6 +28,10 @@ document.addEventListener("fullscreenchange", function left() {
 })
 document.documentElement.requestFullscreen?.().catch(() => {})
 """
+_NO_ARROW = {
+    "& .MuiAutocomplete-endAdornment": {"display": "none"},
+    "& .MuiOutlinedInput-root": {"pr": "6px !important"},
+}
 _WELCOME = "<b>The network will form here.</b><span>Press Start. Each edge gets a probability.</span>"
 
 
@@ -53,7 +57,7 @@ class Network(View):
             search_strategy="includes",
             min_characters=1,
             lazy_search=True,
-            sx=parts.SLIM,
+            sx=parts.SLIM | _NO_ARROW,
         )
         self.on(self._search, lambda name: setattr(store, "selection", (name,) if name else ()))
         self._all = parts.button("Show all", partial(setattr, store, "selection", ()), variant="text", visible=False)
@@ -150,7 +154,9 @@ class Network(View):
         if focus:
             edges, positions = colouring.neighbourhood(passing, focus, positions)
         self._plot.describe(result.measure)
-        self._plot.show(edges, positions, result.arcs, colours)
+        # A search that ends on one model gives all its directions a weight of 1, which does not make them sure.
+        arcs = result.arcs if result.measure == "probability" else result.arcs[:0]
+        self._plot.show(edges, positions, arcs, colours)
         nothing = f"{escape(focus)} has no edge" if focus else "No edge is"
         hint = f"<b>{nothing} above {store.threshold:.2f}.</b><span>Lower the threshold, or try a smaller scale.</span>"
         self._hint.object = "" if len(edges if focus else passing) else hint
@@ -159,9 +165,9 @@ class Network(View):
         if len(passing) > MAX_EDGES_DRAWN:
             summary += f" (the first {MAX_EDGES_DRAWN:,} are drawn)"
         if result.measure == "weight":
-            summary += ". Weights come from a search, and are not posterior probabilities."
+            summary += ". Weights come from a search, not a posterior."
         elif result.measure == "frequency":
-            summary += ". These are frequencies over runs, not posterior probabilities."
+            summary += ". These are frequencies over runs."
         elif len(passing):
             summary += f". Expected FDR {result.fdr(store.threshold):.1%}, if the model holds."
         self._summary.object = summary
@@ -170,6 +176,6 @@ class Network(View):
         legend += [swatch(colour, name, "dot") for name, colour in keys.items()]
         key = f"opacity: {result.measure}, width: evidence"
         self._title.object = f'Network <span class="muted aside">{key}</span>'
-        if len(result.arcs):
-            legend.append(f"Arrow: {SURE_ARC:.0%} sure of the direction, which is not causal.")
+        if len(arcs):
+            legend.append("▸ sure direction, not causal")
         self._legend.object = "".join(legend)

@@ -64,7 +64,7 @@ class NetworkPlot:
             min_border=0,
             outline_line_color=None,
             sizing_mode="stretch_both",
-            styles={"clip-path": "inset(1px)"},  # The outermost pixels keep the colour of an earlier theme.
+            styles={"clip-path": "inset(2px)"},  # Hides the focus ring, and pixels left by an earlier theme.
             name="network",
         )
         self.figure.toolbar.update(logo=None, autohide=True, stylesheets=[":host { background: none !important }"])

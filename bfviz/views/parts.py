@@ -88,7 +88,8 @@ def card(title: str | Viewable, *objects: Any, tools: Iterable[Viewable] = (), *
 
 def button(label: str, action: Callable[[], Any], **params: Any) -> pmui.Button:
     params = {"margin": 0, "variant": "outlined", "size": "small", "disable_elevation": True} | params
-    params.setdefault("sx", LOW if params["size"] == "small" else {})
+    if params["size"] == "small":
+        params = {"sx": LOW, "height": 30} | params
     return pmui.Button(label=label, on_click=lambda _: action(), **params)
 
 

@@ -141,17 +141,18 @@ def dashboard() -> Viewable:
         if _connected(document):
             store.seen = time.monotonic()
             warmup.begin()
-            shell.sync(until=store.seen + TURN_SECONDS)
+            if _showing.get(key) is document:
+                shell.sync(until=store.seen + TURN_SECONDS)
 
     def loaded() -> None:
-        if _connected(_showing.get(key)):
-            # The address was copied to a second tab, which must not disturb the first.
+        """Changes sent while the page is first being drawn can be lost, so none are until it has been."""
+        if _connected(_showing.get(key)):  # The address was copied to a second tab, which must not disturb the first.
             location.param.update(reload=True, search=f"?run={registry.default.add(store.copy())}")
-            return
-        _showing[key] = document
-        document.add_periodic_callback(tick, TICK_MS)
+        else:
+            _showing[key] = document
 
-    pn.state.onload(loaded)  # Changes that arrive while the page is first being drawn can be lost.
+    document.add_periodic_callback(tick, TICK_MS)
+    pn.state.onload(loaded)
     script = CustomJS(args={"run": key}, code=(_FILES / "page.js").read_text(encoding="utf-8"))
     for event in (DocumentReady, ConnectionLost):
         document.js_on_event(event, script)

@@ -28,6 +28,7 @@ def _axes(y_format: str, labels: dict[float, str], figure: Any) -> None:
 
 class Traces(View):
     watches = ("result", "dark")
+    late = True
 
     def build(self) -> Viewable:
         hint = "How often each kind of move is accepted will show here."

@@ -1,5 +1,6 @@
 """Compilation and slow imports, started once a process so that the first page need not wait for them."""
 
+import math
 import threading
 import time
 from functools import cache
@@ -11,22 +12,23 @@ LOADING_SECONDS = 2.0
 
 compilation = Job("Getting the sampler ready, which is slow only on the first launch")
 statistics_ready = threading.Event()  # Bayes factors can be computed without blocking the page.
-_finished = threading.Event()
+_slow_after = math.inf
 
 
 @cache
-def begin() -> float:
-    """Start, if nothing has yet. Returns the time at which it started."""
+def begin() -> None:
+    """Start, if nothing has yet."""
     in_background(_warm)
-    return time.monotonic()
 
 
 def compiling() -> bool:
-    """Whether it is still going after longer than loading code that was compiled earlier takes."""
-    return not _finished.is_set() and time.monotonic() - begin() > LOADING_SECONDS
+    """Whether it has gone on for longer than loading code that was compiled earlier takes."""
+    return time.monotonic() > _slow_after
 
 
 def _warm() -> None:
+    global _slow_after
+    _slow_after = time.monotonic() + LOADING_SECONDS
     try:
         import_module("bfviz.priors").log_bayes_factor(1.0, 1, 100)
         import_module("bfviz.tuning.implications")
@@ -36,4 +38,4 @@ def _warm() -> None:
         explained(error)
     finally:
         statistics_ready.set()
-        _finished.set()
+        _slow_after = math.inf
