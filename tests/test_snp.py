@@ -48,7 +48,7 @@ def test_the_planted_loci_are_found_and_predict_nearly_as_well_as_the_truth(stud
     assert [found.snp.isin(block).sum() for block in truth.blocks] == [1] * 6 and len(found) == 6
     assert abs(analysis.assessment.error - truth.error) < 3
     assert not analysis.weak and not analysis.inflated and analysis.inflation == pytest.approx(1, abs=0.15)
-    assert analysis.filters.left.tolist()[::4] == [12_000, len(analysis.selected)]
+    assert analysis.filters.left.tolist()[::3] == [12_000, len(analysis.selected)]
     strong = analysis.explained[analysis.explained.snp.isin(np.concatenate(truth.blocks))]
     block_of = {snp: i for i, block in enumerate(truth.blocks) for snp in block}
     assert len(strong) > 6 and (strong.snp.map(block_of) == strong.explained_by.map(block_of)).all()
@@ -82,6 +82,16 @@ def test_ancestry_that_differs_between_cases_and_controls_is_flagged():
     origin = rng.random((600, 1)) < 0.3 + 0.4 * ill[:, None]
     table = pd.DataFrame(rng.binomial(2, 0.4 + origin * rng.normal(0, 0.06, 1500))).add_prefix("rs")
     assert "Caution: the inflation factor" in bfviz.analyse_snps(table.assign(case=ill), **QUICK).verdict
+
+
+def test_calls_that_fail_in_cases_at_every_snp_predict_nothing():
+    rng = np.random.default_rng(0)
+    ill = np.arange(1000) % 2
+    table = pd.DataFrame(rng.binomial(2, 0.3, (1000, 200))).add_prefix("rs")
+    table = table.mask(rng.random(table.shape) < 0.15 * ill[:, None] * (1 + (table == 2))).assign(case=ill)
+    analysis = bfviz.analyse_snps(table, **QUICK)
+    assert analysis.weak and not analysis.selected.significant.any() and analysis.tested.uneven.all()
+    assert bfviz.analyse_snps(table, published=True, **QUICK).selected.probability.max() > 0.9
 
 
 def test_overlapping_cliques_make_their_decomposable_model():

@@ -11,7 +11,7 @@ import bfviz
 from bfviz.engine.snp import MISSING, pack, to_words, unpack
 from bfviz.snp.options import SnpOptions
 from bfviz.snp.preselect import Preselector
-from bfviz.snp.scan import KEPT, LOW_CALL_RATE, RARE, UNEVEN, Rules, hemizygous, scan, trend
+from bfviz.snp.scan import KEPT, LOW_CALL_RATE, RARE, Rules, hemizygous, scan, trend
 
 
 def select(levels, disease, published=False, strata=None, **options):
@@ -117,7 +117,7 @@ def test_calls_that_fail_in_cases_are_no_association(lost):
     fails = rng.random(4000) < 0.15 if lost == "any genotype" else (levels[0] == 2) & (rng.random(4000) < 0.9)
     levels[:2, fails & (disease == 1)] = MISSING
     tests, selection = select(levels, disease)
-    assert tests.status[0] == UNEVEN and np.flatnonzero(tests.significant).tolist() == [1]
+    assert tests.uneven[0] and np.flatnonzero(tests.significant).tolist() == [1]
     assert np.flatnonzero(selection.selected).tolist() == [1]
     assert select(levels, disease, published=True)[0].significant[0]
 

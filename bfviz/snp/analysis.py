@@ -18,7 +18,7 @@ from bfviz.snp.preselect import NOTABLE_P
 from bfviz.snp.scan import KEPT, Rules
 from bfviz.snp.study import Study
 
-FILTERS = ["", "call rate", "minor allele frequency", "uneven missing calls"]  # by status
+FILTERS = ["", "call rate", "minor allele frequency"]  # by status
 INFLATED = 1.1
 
 
@@ -81,7 +81,6 @@ class Analysis:
             "In the file": 0,
             f"Call rate below {options.call_rate:g}": counts[FILTERS[1]],
             f"Minor allele frequency below {options.maf:g}, or one genotype": counts[FILTERS[2]],
-            "Calls fail unevenly in cases and controls": counts[FILTERS[3]],
             "Dropped by pre-selection": len(self.tested) - len(self.selected),
         }
         removed = np.array(list(steps.values()))

@@ -34,12 +34,12 @@ def study_chromosome(
         selection = selector.select()
         kept = np.flatnonzero(selection.selected)
         given = selection.z_given[kept], np.nan_to_num(selection.df_given[kept])
-        significant = tests.significant[kept] | exceeds(*given, rules.significance)
+        significant = tests.significant[kept] | exceeds(*given, rules.significance) & ~tests.uneven[kept]
         table = pd.DataFrame({"p": chdtrc(tests.df[kept], tests.z[kept]), "significant": significant}, index=rows[kept])
         if not candidates:
             if not rules.published:
                 selector.credit(selection)
-            columns = {name: getattr(tests, name) for name in ("status", "call_rate", "maf", "n", "z", "df")}
+            columns = {name: getattr(tests, name) for name in ("status", "call_rate", "maf", "uneven", "n", "z", "df")}
             columns |= {"trend": trend(tests.counts), "z_given": selection.z_given, "df_given": selection.df_given}
             columns["explained_by"] = np.where(selection.explained_by < 0, -1, rows[selection.explained_by])
             statistics = pd.DataFrame(columns, index=rows)

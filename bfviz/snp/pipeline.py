@@ -11,6 +11,7 @@ import pandas as pd
 
 from bfviz.assessment import Assessment, deal_folds
 from bfviz.data import Dataset
+from bfviz.data.dataset import counted
 from bfviz.data.loading import Source
 from bfviz.errors import InputError
 from bfviz.executors import open_executor, run_all
@@ -24,6 +25,7 @@ from bfviz.snp.study import Study, open_study
 
 GENOME_WIDE = 5e-8
 MOST_SELECTED = 500
+DOUBLINGS = 4  # of the default budget, at most, for the network that is reported to converge
 Progress = Callable[[float, str], None]
 
 
@@ -80,15 +82,19 @@ class _Pipeline:
         if everyone.table.empty:
             options = self.rules.options
             raise InputError(
-                f"None of the {len(statistics):,} SNPs passes the filters: a call rate of {options.call_rate:g}, a "
-                f"minor allele frequency of {options.maf:g}, and calls that fail alike in cases and controls. "
-                "Lower call_rate or maf."
+                f"None of the {len(statistics):,} SNPs passes the filters: a call rate of {options.call_rate:g} and "
+                f"a minor allele frequency of {options.maf:g}. Lower call_rate or maf."
             )
 
         data, significant = self._network_data(everyone)
+        if uneven := int(statistics.uneven.sum()):
+            data.notes.append(
+                f"Calls fail unevenly in cases and controls at {counted(uneven, 'SNP')}, "
+                "whose evidence counts only as far as the failed calls cannot explain it."
+            )
         if len(everyone.table) == MOST_SELECTED:
             data.notes.append(f"Only the {MOST_SELECTED} most significant of the selected SNPs enter the network.")
-        whole = self.executor.submit(build_predictor, data, significant, self.settings)
+        whole = self.executor.submit(build_predictor, data, significant, self.settings, DOUBLINGS)
         tasks = [(*self._network_data(by_fold[k]), fold[known] == k, self.settings) for k in folds]
         risk = np.empty(len(truth))
         for k, risks in enumerate(self._each(predict_fold, tasks, 0.5, 1, "Validating folds")):

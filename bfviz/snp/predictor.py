@@ -14,7 +14,7 @@ from bfviz.settings import Settings
 
 # As published: of the commonest cliques, so many of the disease's are used.
 COMMONEST, BEST = 150, 10
-UPDATES = 100_000  # for each variable, unless a budget is given
+UPDATES = 2_000_000  # for each network, unless a budget is given
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Predictor:
     graph: np.ndarray  # the used cliques as parent lists, (1, p, k)
 
 
-def build_predictor(data: Dataset, significant: list[str], settings: Settings) -> Predictor:
+def build_predictor(data: Dataset, significant: list[str], settings: Settings, doublings: int = 0) -> Predictor:
     """`data` holds the disease, then the selected SNPs.
 
     The best SNP of a chromosome looks associated even by chance, and the network cannot know how many it was picked
@@ -36,9 +36,13 @@ def build_predictor(data: Dataset, significant: list[str], settings: Settings) -
         settings = replace(settings, missing="level")
     else:
         settings = replace(settings, forbidden=[(disease, snp) for snp in snps if snp not in significant])
-    if not (settings.updates or settings.seconds or settings.runs):
-        settings = replace(settings, updates=UPDATES * max(len(snps), 20))
+    if settings.updates or settings.seconds or settings.runs:
+        doublings = 0
+    else:
+        settings = replace(settings, updates=UPDATES)
     result = Run(prepare(data, settings), replace(settings, associated_with=disease)).complete()
+    for _ in range(doublings):
+        result = result if result.converged else result.resume(updates=result.updates)
     if settings.published:
         cliques = predictive_cliques(result, disease, result.cliques.members.head(COMMONEST))
         best = [frozenset(members) for members in cliques.members.head(BEST)]

@@ -92,6 +92,7 @@ class Preselector:
         z, df = self._test(tables)
         fits = _imom(z, df, np.einsum("mstdl->m", tables)) < FITS
         if not self.rules.published:
+            fits |= self.scan.uneven[snps]  # only its own test has allowed for the failed calls
             strong = np.flatnonzero(self.scan.significant[snps])
             fits[strong] &= self._linked(tables[strong]) & ~exceeds(z[strong], df[strong], INDEPENDENT_P)
         return fits, z, df

@@ -8,7 +8,7 @@ from scipy.special import chdtri
 from bfviz.engine.snp import MISSING, g_squared, tabulate, unpack
 from bfviz.snp.options import SnpOptions
 
-KEPT, LOW_CALL_RATE, RARE, UNEVEN = range(4)
+KEPT, LOW_CALL_RATE, RARE = range(3)
 UNEVEN_P = 1e-3  # for the test that calls fail as often in cases as in controls
 
 
@@ -37,6 +37,7 @@ class Scan:
     z: np.ndarray
     df: np.ndarray
     n: np.ndarray  # the people in its test
+    uneven: np.ndarray  # its calls fail more in one group, so its Z is the least that the failed calls allow
     significant: np.ndarray
 
 
@@ -52,15 +53,15 @@ def scan(words: np.ndarray, disease: np.ndarray, strata: np.ndarray, rules: Rule
     varies = np.maximum(np.maximum(none, one), two) < called
     status = np.where((maf < rules.options.maf) | ~varies, RARE, KEPT).astype(np.int8)
     status[called / people < rules.options.call_rate] = LOW_CALL_RATE
+    uneven = np.zeros(len(words), bool)
     if not rules.published:
         # Calls fail more often for some genotypes, so uneven failure skews the calls that remain.
         suspect = np.flatnonzero((status == KEPT) & (failed > 0))
-        suspect = suspect[_uneven(tables[suspect], people)]
-        z[suspect] = np.minimum(z[suspect], g_squared(_least_favourable(tables[suspect]), people)[0])
-        status[suspect[~exceeds(z[suspect], df[suspect], rules.significance)]] = UNEVEN
+        uneven[suspect] = _uneven(tables[suspect], people)
+        z[uneven] = np.minimum(z[uneven], g_squared(_least_favourable(tables[uneven]), people)[0])
     significant = (status == KEPT) & exceeds(z, df, rules.significance)
     n = np.full(len(words), people) if rules.published else called
-    return Scan(status, tables[:, 0], called / people, maf, z, df, n, significant)
+    return Scan(status, tables[:, 0], called / people, maf, z, df, n, uneven, significant)
 
 
 def exceeds(z: np.ndarray, df: np.ndarray, p: float) -> np.ndarray:

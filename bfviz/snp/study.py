@@ -19,7 +19,10 @@ from bfviz.engine.snp import MISSING, pack, to_words
 from bfviz.errors import InputError
 from bfviz.snp.phenotype import DISEASE_NAME, SEX_NAME, find_disease
 
+_BED, _VCF = (".bed", ".bim", ".fam"), (".vcf", ".bcf")
+STREAMED = _BED + _VCF  # the suffixes of files that may be of any size
 _SNP_COLUMNS = ["snp", "chromosome", "position", "counted", "other"]
+_COUNTS = np.array([0, 1, 2, np.nan], np.float32)  # by level
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +73,7 @@ class Study:
         columns: dict[str, Any] = {names[0]: self.disease.array}
         for name, codes in zip(names[1:], levels, strict=True):
             spelt = self.spellings.get(name)
-            columns[name] = np.array([*spelt, None], object)[codes] if spelt else np.array([0, 1, 2, np.nan])[codes]
+            columns[name] = np.array([*spelt, None], object)[codes] if spelt else _COUNTS[codes]
         frame = pd.DataFrame(columns, index=self.disease.index)[self.disease.notna().to_numpy()]
         alleles = {name: (a, b) for name, a, b in zip(names[1:], snps.counted, snps.other, strict=True) if a}
         return Dataset(
@@ -94,12 +97,12 @@ def open_study(
     if suffix and not path.is_file():
         raise InputError(f"There is no file {source}. Check the name and the folder.")
     packed: Path | np.ndarray
-    if suffix in (".bed", ".bim", ".fam"):
+    if suffix in _BED:
         packed = companion(path, ".bed")
         people = plink.read_fam(companion(path, ".fam"))
         snps = plink.read_bim(companion(path, ".bim")).rename(columns={"name": "snp"})
         plink.check_bed(packed, len(people), len(snps))
-    elif suffix in (".vcf", ".bcf"):
+    elif suffix in _VCF:
         people, snps, packed = _from_vcf(path, notes)
     else:
         data = source if isinstance(source, Dataset) else load(source, annotations=annotations, **reading)

@@ -43,7 +43,7 @@ class Outcome:
 
 
 class PredictPage(View):
-    watches = ("result", "kept", "dark", "state")
+    watches = ("result", "kept", "dark", "state", "jobs")
 
     def build(self) -> Viewable:
         store = self.store
@@ -54,6 +54,7 @@ class PredictPage(View):
         self.on(self._target, lambda name: store.keep("target", name) if name else None)
         self._back = parts.button("Cross-validate", partial(store.keep, "new samples", None), variant="text")
         self._save = parts.download("Predictions", "predictions.csv", lambda: csv_bytes(self._scores()))
+        self._again = parts.button("The test was stopped. Run it again", self._retry, variant="text")
         upload = Upload(store, "Score new samples", self._receive, width=220)
         self._figures, self._about = parts.text(), parts.text(kind="muted")
         controls = parts.column(self._target, upload, width=220, sizing_mode=None, margin=(8, 12, 0, 0))
@@ -63,7 +64,7 @@ class PredictPage(View):
         self._body = parts.column(
             parts.row(
                 controls,
-                parts.column(self._figures, self._about, styles={"gap": "4px"}),
+                parts.column(self._figures, self._about, self._again, styles={"gap": "4px"}),
                 css_classes=["box"],
                 stylesheets=[parts.CSS],
                 styles={"flex": "none"},
@@ -106,18 +107,23 @@ class PredictPage(View):
             self._asked = question
             work = self._score if files else self._validate
             store.launch("prediction", f"Predicting {target}", partial(work, result, question))
-        if self._shown != (outcome, store.dark):
-            self._shown = (outcome, store.dark)
-            self._show(outcome)
+        stopped = not outcome and "prediction" not in store.jobs
+        if self._shown != (shown := (outcome, stopped, store.dark)):
+            self._shown, self._again.visible = shown, stopped
+            self._show(outcome, "" if stopped else "Testing…")
 
-    def _show(self, outcome: Outcome | None) -> None:
+    def _retry(self) -> None:
+        self._asked = ()
+        self.redraw()
+
+    def _show(self, outcome: Outcome | None, waiting: str) -> None:
         assessment = outcome.assessment if outcome else None
         self._figures.object = parts.figures(accuracy(assessment)) if assessment else ""
         weak = (
             '<b class="warn">The signal is weak.</b> ' if assessment and assessment.levels and assessment.weak else ""
         )
-        self._about.object = weak + parts.escape(outcome.about) if outcome else "Testing the predictions…"
-        self._cards.show(assessment, self.store.dark, "There is nothing to test against." if outcome else "Testing…")
+        self._about.object = weak + parts.escape(outcome.about) if outcome else waiting
+        self._cards.show(assessment, self.store.dark, "There is nothing to test against." if outcome else waiting)
         self._new_card.visible = bool(outcome and outcome.scores is not None)
         if self._new_card.visible:
             self._new.show(self._scores().head(_MOST_SHOWN).round(3), "The file has no samples.")

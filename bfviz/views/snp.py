@@ -12,14 +12,15 @@ from panel.viewable import Viewable
 from bfviz import palette
 from bfviz.cli.options import number
 from bfviz.data.dataset import counted
+from bfviz.data.files import stem_and_suffix
 from bfviz.errors import InputError
 from bfviz.export.tables import csv_bytes
 from bfviz.settings import PRIOR_NAMES
 from bfviz.snp.analysis import Analysis
 from bfviz.snp.options import SnpOptions
 from bfviz.snp.pipeline import analyse_snps
-from bfviz.snp.study import Study, open_study
-from bfviz.views import parts
+from bfviz.snp.study import STREAMED, Study, open_study
+from bfviz.views import parts, registry
 from bfviz.views.base import View
 from bfviz.views.jobs import Job
 from bfviz.views.prediction_parts import AssessmentCards, Listing, PredictiveCliques, accuracy
@@ -84,10 +85,15 @@ class SnpPage(View):
             parts.card("3. Run", self._go, self._prior, grow=1.1),
         )
         if "snp choice" not in store.kept:
-            has_snps = store.source and store.dataset and store.dataset.alleles
-            self._use(store.source if has_snps else Source.of_example("snps"))
+            self._use(self._first_source())
         findings = self.add(Findings(store))
         return parts.column(steps, findings, sizing_mode="stretch_both", styles={"overflow": "hidden auto"})
+
+    def _first_source(self) -> Source:
+        """Genotypes that are open, or that the server was given and are too large to open as a table."""
+        source, dataset = self.store.source or registry.default.source, self.store.dataset
+        streamed = stem_and_suffix(source.path)[1] in STREAMED
+        return source if streamed or dataset and dataset.alleles else Source.of_example("snps")
 
     @property
     def _choice(self) -> Choice:
@@ -141,7 +147,7 @@ class SnpPage(View):
         opened = None if "snp study" in store.jobs else store.kept.get("snp study")
         study, busy = opened and opened.study, "snp analysis" in store.jobs
         self._go.param.update(label="Stop" if busy else "Analyse", disabled=not (study or busy))
-        self._current.visible = bool(store.dataset and store.source and store.source.path != choice.source.path)
+        self._current.visible = bool(store.dataset and store.source and not store.source.example)
         self._phenotype.value, self._published.value = choice.phenotype or "", choice.published
         for name, field in self._numbers.items():
             field.value = f"{getattr(choice.options, name):g}"
