@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 GROUPS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999933", "#882255", "#44AA99", "#8C6BD9")
-SIGN_NAMES = {1: "positive", -1: "negative", 0: "no direction"}
+SIGN_NAMES = {1: "positive", -1: "negative", 0: "no sign"}
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,7 @@ def test_compare_and_sweep(capsys):
         ("resume t.csv", "t.csv"),
         ("sweep t.csv --out out --scales 1,x", "scale cannot be 'x'"),
         ("compare a b --out out --prior mom", "Leave out --prior"),
+        ("fit run.bfviz --out out", "is a saved run"),
         ("draw", "invalid choice"),
     ],
 )

@@ -1,6 +1,8 @@
 """The `bfviz` command. Each subcommand is a module here with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -28,6 +30,10 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status: 2 for bad input, and 130 after Ctrl-C."""
+    if argv is None:
+        # The process is ours. Collecting during the imports and at exit would be a quarter of a small fit's time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     parser = _Parser(prog="bfviz", description="Networks of dependencies, with a probability on every edge.")
     parser.add_argument("--version", action="version", version=f"bfviz {__version__}")

@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from bfviz.cli import options
+from bfviz.errors import InputError
 from bfviz.settings import Settings
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ def add_fitting(parser: argparse.ArgumentParser, skip: tuple[str, ...] = ()) -> 
 def prepared(args: argparse.Namespace) -> tuple["Prepared", Settings]:
     """Check the options and the output folder, then read the table and print what was done to it."""
     settings = Settings.of(options.settings_options(args))
+    if args.file.lower().endswith(".bfviz"):
+        raise InputError(f"{args.file} is a saved run, not a table. Resume or export it, or compare it with another.")
 
     from bfviz.cli import output
     from bfviz.data import load, prepare

@@ -90,8 +90,8 @@ def _networks(results: dict[str, Result], threshold: float, dark: bool) -> Figur
         handles=keys, loc="lower center", ncols=3, frameon=False, fontsize=8, labelcolor=colours.text
     )
     measure = next(iter(results.values())).measure
-    legend.set_title(f"Edges of {measure} {threshold:g} or more. Opacity: {measure}. Width: evidence.", {"size": 8})
-    legend.get_title().set_color(colours.muted)
+    legend.set_title(f"Edges of {measure} {threshold:g} or more. Opacity: {measure}. Width: evidence.")
+    legend.get_title().set(color=colours.muted, size=8)
     return figure
 
 
@@ -113,7 +113,9 @@ def _draw(axes: Axes, result: Result, threshold: float, at: Positions, colours: 
             axes.plot(spot.real, spot.imag, marker=(3, 0, turn), color=ink, markersize=5 * size + 2 * width, mew=0)
     names = list(pd.concat([edges["source"], edges["target"]]).value_counts().index)
     spots = np.array([at[name] for name in names])
-    axes.scatter(*spots.T, s=(8 * size) ** 2, color=colours.node, edgecolors=colours.background, zorder=3)
+    axes.scatter(
+        spots[:, 0], spots[:, 1], s=(8 * size) ** 2, color=colours.node, edgecolors=colours.background, zorder=3
+    )
     _label(axes, names[:_MOST_LABELS], spots, colours, _FONT_SIZE * size)
 
 

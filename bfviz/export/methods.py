@@ -47,8 +47,8 @@ def _data(result: Result) -> list[str]:
         how = "filled in once" if settings.model == "hdbcs" else "imputed by data augmentation"
         text.append(f"Missing cells ({100 * share:.2g}%) were {how}.")
     elif settings.missing != "impute":
-        how = {"level": "Any missing cells formed a level of their own.", "drop": "Any incomplete rows were dropped."}
-        text.append(how[settings.missing])
+        fates = {"level": "Any missing cells formed a level of their own.", "drop": "Any incomplete rows were dropped."}
+        text.append(fates[settings.missing])
     return text
 
 
@@ -60,8 +60,8 @@ def _model(settings: Settings) -> str:
     prior = "a uniform prior on graphs" if uniform else "a sparse prior on graphs that corrects for the number of pairs"
     if settings.model == "dag":
         return (
-            f"The model was a directed acyclic graph with at most {settings.max_parents} parents a variable and {prior};"
-            " edges are those of its moral graph, and directions are not read as causal."
+            f"The model was a directed acyclic graph with at most {settings.max_parents} parents a variable and "
+            f"{prior}; edges are those of its moral graph, and directions are not read as causal."
         )
     restricted = settings.space == "restricted" or settings.published
     largest = min(settings.max_clique, 4) if restricted else settings.max_clique
@@ -100,11 +100,12 @@ def _sampler(result: Result) -> str:
 
 
 def _hdbcs(settings: Settings) -> str:
+    odds = f", each with prior odds {settings.odds:g}" if settings.odds else ""
     return (
         "Gaussian directed acyclic graphs were searched by HdBCS (Dobra et al. 2004), under an inverse-Wishart prior "
-        f"with δ = {settings.delta:g} and τ = {settings.tau:g} and at most {settings.max_parents} parents a variable "
-        f"(seed {settings.seed}). Models at least {settings.epsilon:g} times as probable as the best were averaged, and "
-        "edges are those of their moral graphs."
+        f"with δ = {settings.delta:g} and τ = {settings.tau:g} and at most {settings.max_parents} parents a variable"
+        f"{odds} (seed {settings.seed}). Models at least {settings.epsilon:g} times as probable as the best were averaged, "
+        "and edges are those of their moral graphs."
     )
 
 

@@ -41,7 +41,8 @@ def report_html(
     network.show(edges, positions([result]), result.arcs)
     network.slider.update(sizing_mode="stretch_width", margin=0)
     network.slider.js_on_change("value", CustomJS(code="window.showThreshold(cb_obj.value)"))
-    models, extras = {"network": network.figure, "slider": network.slider}, []
+    models: dict[str, Any] = {"network": network.figure, "slider": network.slider}
+    extras = []
     for i, (title, text, content) in enumerate(sections):
         table = _table(content) if isinstance(content, pd.DataFrame) else None
         if content is not None and not table:

@@ -82,7 +82,7 @@ def scale_from_false_positives(prior: str, rate: float, n: int, df: float = 1, l
     def excess(log_scale: ArrayLike) -> np.ndarray:
         return log_bayes_factor(z, df, n, prior, np.exp(log_scale)) - log_odds
 
-    grid = np.linspace(*np.log(SCALE_RANGE), 400)
+    grid = np.log(np.geomspace(*SCALE_RANGE, 400))
     passing = np.flatnonzero(excess(grid) > 0)
     if not len(passing):
         raise InputError(f"Every scale gives a false-positive rate under {rate:g} here. Ask for a lower rate.")

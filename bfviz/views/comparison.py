@@ -53,7 +53,7 @@ class _SideBySide(LinkedView):
         )
         return parts.column(networks, parts.row(table, *beside, sizing_mode="stretch_both"), sizing_mode="stretch_both")
 
-    def show(self, laid: Laid | None, captions: list[str], inks: dict[str, str], keys: str) -> None:
+    def present(self, laid: Laid | None, captions: list[str], inks: dict[str, str], keys: str) -> None:
         """`inks` colours the edges that differ, by their kind of change."""
         self._overlay.object = "" if laid else self._hint
         for i, title in enumerate(self._titles):
@@ -110,7 +110,7 @@ class PriorsPage(_SideBySide):
             )
             lines.append(Line(*probability_density(result.cliques["probability"]), colour))
         inks = dict.fromkeys(("gained", "lost", "changed"), theme.accent)
-        self.show(laid, captions, inks, swatch(theme.accent, "the priors differ"))
+        self.present(laid, captions, inks, swatch(theme.accent, "the priors differ"))
         self._densities.show(lines, xlim=(0, 1), ylim=(0, None))
 
 
@@ -174,4 +174,4 @@ class RunsPage(_SideBySide):
         results = laid.comparison.results.values() if laid else []
         captions = [f"<b>{self.count_edges(result)}</b> · {escape(overview(result))}" for result in results]
         inks = {"gained": theme.priors["mom"], "lost": theme.signs[-1], "changed": theme.priors["imom"]}
-        self.show(laid, captions, inks, "".join(swatch(colour, change) for change, colour in inks.items()))
+        self.present(laid, captions, inks, "".join(swatch(colour, change) for change, colour in inks.items()))

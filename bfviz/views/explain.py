@@ -135,7 +135,7 @@ def _neighbourhood(variable: Neighbourhood, measure: str) -> str:
     markup = f"<p>{escape(variable.sentence)}</p>"
     if len(near := variable.neighbours.head(_MOST_ROWS)):
         rows = [(r.variable, f"{r.probability:.2f}", palette.SIGN_NAMES[r.sign]) for r in near.itertuples()]
-        markup += _table(["Linked to", measure, "Direction"], rows)
+        markup += _table(["Linked to", measure, "Sign"], rows)
     if len(variable.indirect):
         rows = [
             (r.variable, f"{r.log_bf:,.1f}", ", ".join(r.explained_by) or "none of the neighbours")

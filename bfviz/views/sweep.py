@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import panel as pn
-from bokeh.models import CustomJSTickFormatter, Slider, Span
+from bokeh.models import CustomJSTickFormatter
+from bokeh.models.annotations.geometry import Span
+from bokeh.models.widgets.sliders import Slider
 from panel.viewable import Viewable
 
 from bfviz import palette

@@ -152,7 +152,7 @@ class TunePage(View):
 
 
 def _typed(field: pmui.TextInput) -> float:
-    value = number(field.value_input.replace(",", ".").replace("%", "").strip())
+    value = number(str(field.value_input).replace(",", ".").replace("%", "").strip())
     if isinstance(value, str):
         raise InputError(f"{field.label.removesuffix(', %')} must be a number.")
     return value
