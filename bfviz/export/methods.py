@@ -104,8 +104,8 @@ def _hdbcs(settings: Settings) -> str:
     return (
         "Gaussian directed acyclic graphs were searched by HdBCS (Dobra et al. 2004), under an inverse-Wishart prior "
         f"with δ = {settings.delta:g} and τ = {settings.tau:g} and at most {settings.max_parents} parents a variable"
-        f"{odds} (seed {settings.seed}). Models at least {settings.epsilon:g} times as probable as the best were averaged, "
-        "and edges are those of their moral graphs."
+        f"{odds} (seed {settings.seed}). Models at least {settings.epsilon:g} times as probable as the best were "
+        "averaged, and edges are those of their moral graphs."
     )
 
 

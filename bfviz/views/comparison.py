@@ -11,7 +11,7 @@ import bfviz
 from bfviz import palette
 from bfviz.data.dataset import counted
 from bfviz.errors import InputError
-from bfviz.export.report import overview, prior_in_words
+from bfviz.export.report import prior_in_words
 from bfviz.tuning.comparison import compare_priors, compare_runs
 from bfviz.tuning.implications import probability_density
 from bfviz.views import parts
@@ -66,11 +66,7 @@ class _SideBySide(LinkedView):
         comparison, plain = laid.comparison, palette.theme(self.store.dark).signs[0]
         differences = comparison.differences(self.store.threshold)
         changes = {frozenset((row.source, row.target)): inks[row.change] for row in differences.itertuples()}
-
-        def colours(edges: pd.DataFrame) -> list[str]:
-            return [changes.get(frozenset(pair), plain) for pair in zip(edges["source"], edges["target"], strict=True)]
-
-        self.draw(laid, list(comparison.results.values()), colours)
+        self.draw(laid, list(comparison.results.values()), changes, ends=True)
         notes = "".join(f' <span class="warn">{escape(note)}</span>' for note in comparison.notes)
         self._legend.object = keys + swatch(plain, "the runs agree") + notes
         self._heading.object = f"The runs differ on {counted(len(differences), 'edge')}"
@@ -172,6 +168,9 @@ class RunsPage(_SideBySide):
             offered = options if i < len(pair) else {"Nothing pinned": 0}
             choice.param.update(options=offered, value=pair[i] if i < len(pair) else 0, disabled=len(pins) < 2)
         results = laid.comparison.results.values() if laid else []
-        captions = [f"<b>{self.count_edges(result)}</b> · {escape(overview(result))}" for result in results]
+        captions = [
+            f"<b>{self.count_edges(result)}</b> · {result.data.n:,} samples · {result.data.p:,} variables"
+            for result in results
+        ]
         inks = {"gained": theme.priors["mom"], "lost": theme.signs[-1], "changed": theme.priors["imom"]}
         self.present(laid, captions, inks, "".join(swatch(colour, change) for change, colour in inks.items()))

@@ -80,7 +80,7 @@ class ExportPage(View):
             title: (parts.text(), pn.widgets.TextAreaInput(visible=False, max_length=10**8)) for title in _TEXTS
         }
         self._copies, cards = [], []
-        for (title, label), grow in zip(_TEXTS.items(), (1.3, 1.3, 0.8), strict=True):
+        for (title, label), grow in zip(_TEXTS.items(), (1.6, 1.4, 0.7), strict=True):
             shown, source = self._texts[title]
             self._copies.append(copy := parts.button(label, lambda: store.say("Copied to the clipboard.")))
             copy.js_on_click(args={"source": source}, code=_COPY)

@@ -10,6 +10,7 @@ import panel as pn
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
+from bfviz import palette
 from bfviz.errors import InputError
 from bfviz.export.scene import drawn
 from bfviz.export.tables import csv_bytes
@@ -20,6 +21,8 @@ from bfviz.views.base import View
 from bfviz.views.network_plot import NetworkPlot
 from bfviz.views.store import MAX_EDGES_DRAWN, Store
 from bfviz.views.table import Table
+
+Inks = dict[frozenset[str], str]  # the colours of some edges
 
 MOST_ROWS = 500
 
@@ -96,9 +99,10 @@ class LinkedView(View):
             self.pick(() if names == self.chosen else names)
 
     def draw(
-        self, laid: Laid | None, results: Sequence[Any] = (), colours: Callable[[Any], list[str]] | None = None
+        self, laid: Laid | None, results: Sequence[Any] = (), inks: Inks | None = None, ends: bool = False
     ) -> None:
-        """Each result in its plot. `colours` gives those of a table of edges, in place of their signs'."""
+        """Each result in its plot. Edges in `inks` take that colour, as do their `ends` if asked, and others are grey."""
+        inks, plain = inks or {}, palette.theme(self.store.dark).signs[0]
         store = self.store
         self.plots[0].slider.value = store.threshold
         for plot in self.plots:
@@ -112,10 +116,12 @@ class LinkedView(View):
         passing = pd.concat([store.passing(each).head(MAX_EDGES_DRAWN) for each in laid.comparison.results.values()])
         names = {*passing["source"], *passing["target"]}
         placed = {name: xy for name, xy in (laid.positions | self._dragged).items() if name in names}
+        nodes = {name: ink for pair, ink in inks.items() for name in pair} if ends else None
         for plot, result in zip(self.plots, results, strict=True):
             edges = result.edges.head(MAX_EDGES_DRAWN)
             plot.describe(result.measure)
-            plot.show(edges.assign(colour=colours(edges)) if colours else edges, placed, result.arcs)
+            colours = [inks.get(frozenset(pair), plain) for pair in edges[["source", "target"]].values]
+            plot.show(edges.assign(colour=colours), placed, result.arcs, nodes)
 
     def list_rows(self, rows: pd.DataFrame, hidden: Sequence[str] = ()) -> None:
         """Fill the table with edges or cliques. The `hidden` columns are in its download only."""

@@ -35,7 +35,7 @@ class SweepPage(LinkedView):
             Span(dimension="height", line_dash="dashed"),
         )
         self._overlay, self._caption = parts.text(), parts.text(kind="single")
-        self._legend, self._keys = parts.text(kind="muted"), parts.text(kind="muted")
+        self._legend, self._keys = parts.text(kind="muted"), parts.text(kind="muted single", height=18)
         self._use = parts.button("Use this scale", self.safely(self._adopt), variant="text")
         controls = self.launcher("sweep", "Run the sweep", "Sweeping the scale", sweep, 2)
         self._curves = Curves("Scale", "Each edge will be a curve here.", self._mark)
@@ -114,12 +114,8 @@ class SweepPage(LinkedView):
     def _scrub(self) -> None:
         if not self._laid:
             return
-        point, plain = self._point(), palette.theme(self.store.dark).signs[0]
-
-        def colours(edges: pd.DataFrame) -> list[str]:
-            return [self._inks.get(frozenset(pair), plain) for pair in edges[["source", "target"]].values]
-
-        self.draw(self._laid, [point], colours)
+        point = self._point()
+        self.draw(self._laid, [point], self._inks)
         self._here.location = np.log10(point.scale)
         chosen = " (automatic)" * (point.scale == self._laid.comparison.automatic)
         edges = counted(len(self.store.passing(point)), "edge")

@@ -35,7 +35,10 @@ class TunePage(View):
         self._data = None
         self._densities = Curves("Standardised effect (about a correlation, when small)", _OWN_PRIOR, yaxis=None)
         self._power = Curves("Power: the chance that a pair with this true effect gets an edge", "")
-        self._legend, self._reading = parts.text(kind="muted"), parts.text(kind="muted", min_height=34)
+        self._legend, self._reading = (
+            parts.text(kind="muted single", height=18),
+            parts.text(kind="muted", min_height=34),
+        )
         self._answer, self._headline, self._caveat = parts.text(), parts.text(), parts.text(kind="muted")
         self._statement = self.on(parts.field(pmui.Select, "Statement", options=_STATEMENTS), self.redraw)
         self._effect = parts.field(pmui.TextInput, "Effect size", value="0.2")
