@@ -86,9 +86,8 @@ class View(Viewer):
             with self.guarded():
                 self.refresh(changed)
             self._refreshing = False
-            self._due = time.monotonic() + max(
-                self.period, (time.thread_time() - began) * max(1, running()) / LIVE_SHARE
-            )
+            wait = max(self.period, (time.thread_time() - began) / LIVE_SHARE)
+            self._due = time.monotonic() + wait * max(1, running())
         for child in self.children:
             child.sync(until)
 

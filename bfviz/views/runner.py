@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
@@ -18,8 +20,26 @@ if TYPE_CHECKING:
 
 LIVE = {"prior", "scale", "seconds", "updates"}
 CHUNK_SECONDS = 0.1
-SNAPSHOT_SECONDS = 0.25
+SNAPSHOT_SECONDS = 0.25  # between snapshots at first; up to four times that as the estimates settle
+SETTLING_SECONDS = 4.0
+PATIENCE_SECONDS = 1.0  # after which a run no longer waits for one whose chunk is long, as when it compiles
 SNAPSHOT_SHARE = 0.15  # of the time, at most, goes on snapshots
+_waiting: list[threading.Event] = []
+
+
+@contextmanager
+def _turn() -> Iterator[None]:
+    """Runs take turns, as each can fill every core, and more busy threads than cores make all pages slow to answer."""
+    mine = threading.Event()
+    _waiting.append(mine)
+    if _waiting[0] is not mine:
+        mine.wait(PATIENCE_SECONDS)
+    try:
+        yield
+    finally:
+        _waiting.remove(mine)
+        for first in _waiting[:1]:
+            first.set()
 
 
 class Runner:
@@ -44,7 +64,8 @@ class Runner:
         self._begin, self._publish, self._fail, self._abandoned = begin, publish, fail, abandoned
         self._run: Run | None = None
         self._past_budget = False
-        self._due = 0.0
+        self._due, self._changed = 0.0, time.monotonic()
+        self._shown = (0, 0.0)  # updates and seconds
         self._tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self.thread = in_background(self._serve, "bfviz-run")
 
@@ -93,12 +114,9 @@ class Runner:
         # A live run has no end unless it was given one, and Start carries on past an end that was reached.
         self._past_budget |= run.done
         budget = bool(run.settings.seconds or run.settings.updates) and not self._past_budget
-        updates, elapsed = run.updates, run.elapsed
         if not run.finished:
-            run.advance(CHUNK_SECONDS)
-        if run.elapsed > elapsed and run.updates > updates:
-            rate = (run.updates - updates) / (run.elapsed - elapsed)
-            self.rate = 0.8 * self.rate + 0.2 * rate if self.rate else rate
+            with _turn():
+                run.advance(CHUNK_SECONDS)
         self.stage = run.stage
         self.fraction = run.fraction if budget or run.settings.runs or run.settings.model == "hdbcs" else None
         if run.finished or (budget and run.done):
@@ -114,10 +132,16 @@ class Runner:
         if (wanted.updates, wanted.seconds) != (had.updates, had.seconds):
             run.extend(wanted.updates, wanted.seconds)
         if run.settings is not had:
-            self._due, self._past_budget = 0.0, False
+            self._due, self._past_budget, self._changed = 0.0, False, time.monotonic()
 
     def _show(self) -> None:
         if self._run and self.state != "closed":
             began = time.thread_time()
-            self._publish(self, self._run.result(resumable=False))
-            self._due = time.monotonic() + max(SNAPSHOT_SECONDS, (time.thread_time() - began) / SNAPSHOT_SHARE)
+            result = self._run.result(resumable=False)
+            if result.seconds > self._shown[1] + CHUNK_SECONDS / 2:
+                self.rate = max(result.updates - self._shown[0], 0) / (result.seconds - self._shown[1])
+                self._shown = result.updates, result.seconds
+            self._publish(self, result)
+            now = time.monotonic()
+            usual = SNAPSHOT_SECONDS * min(max((now - self._changed) / SETTLING_SECONDS, 1), 4)
+            self._due = now + max(usual, (time.thread_time() - began) / SNAPSHOT_SHARE)
