@@ -14,9 +14,7 @@ def sections(analysis: Analysis) -> list[tuple[str, str, Any]]:
     """Each is a title, its text, and a plot or a table."""
     assessment = analysis.assessment
     size: dict[str, Any] = {"sizing_mode": "stretch_width", "height": 320}
-    selected, explained = (
-        table.assign(p=table.p.map("{:.1e}".format)) for table in (analysis.selected, analysis.explained)
-    )
+    selected, explained = analysis.selected, analysis.explained
     parts = [
         ("Verdict", analysis.verdict, None),
         (

@@ -53,7 +53,7 @@ class AssessmentCards:
         self._listing = Listing(Table(dict.fromkeys(_PERCENT.values(), 1) | {"Threshold": 0}))
         self._plots = [parts.column(sizing_mode="stretch_both") for _ in range(2)]
         self._legend = parts.text(kind="muted")
-        about = parts.text("Samples with a level that probable, and the errors among them.", "muted")
+        about = parts.text("Errors are among the samples classified.", "muted")
         self.layout: Viewable = parts.row(
             parts.card("Classification, in percent", self._listing.layout, about, grow=1.15),
             parts.card("ROC curve", self._plots[0], self._legend),

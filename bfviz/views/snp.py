@@ -31,7 +31,7 @@ from bfviz.views.upload import Upload, UploadedFiles
 
 _WELCOME = (
     "<b>From a case-control study to a validated prediction.</b>"
-    "<span>Press Analyse. SNPs are filtered and pre-selected, their network with the disease is fitted,<br>"
+    "<span>Press Analyse. SNPs are filtered and pre-selected, their network with the disease is fitted, "
     "and its predictions are tested by cross-validation with every step inside the fold.</span>"
 )
 _DECIMALS = {"log BF": 1, "Edge": 2, "Z": 1, "Z given it": 1}
