@@ -50,7 +50,7 @@ def test_the_reference_lists_every_option_with_its_default():
 def test_the_reference_lists_every_command_flag_and_public_name():
     assert [name for name in COMMANDS if f"`bfviz {name}" not in REFERENCE] == []
     assert [name for name in bfviz.__all__ if not re.search(rf"`(bfviz\.)?{name}\b", REFERENCE)] == []
-    for name in COMMANDS.keys() - {"serve", "snp"}:  # These two have pages of their own.
+    for name in COMMANDS.keys() - {"serve", "snp", "reproduce"}:  # These have pages of their own.
         import_module(f"bfviz.cli.{name}").add_arguments(parser := argparse.ArgumentParser(add_help=False))
         flags = re.findall(r"--([a-z-]+)", parser.format_usage())
         assert [flag for flag in flags if not re.search(f"`(--{flag}|{flag.replace('-', '_')})\\b", REFERENCE)] == []

@@ -24,6 +24,11 @@ class Sweep(Comparison):
     """A comparison whose runs are labelled by their scales, smallest first."""
 
     automatic: float | None  # the scale that scale="auto" chooses; the published sampler has none
+    provisional: bool  # whether the run that chose it ended in warm-up
+
+    @property
+    def notes(self) -> list[str]:
+        return super().notes + ["The automatic scale had not settled."] * self.provisional
 
     @property
     def scales(self) -> list[float]:
@@ -83,7 +88,7 @@ def sweep(
         executor,
         lambda share, text: tell((1 + share * count) / (count + 1), text),
     )
-    return Sweep(dict(zip(labels, results, strict=True)), automatic)
+    return Sweep(dict(zip(labels, results, strict=True)), automatic, bool(automatic) and base.diagnostics.warming)
 
 
 def _checked(scales: Any) -> list[float]:

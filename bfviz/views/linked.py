@@ -101,7 +101,7 @@ class LinkedView(View):
     def draw(
         self, laid: Laid | None, results: Sequence[Any] = (), inks: Inks | None = None, ends: bool = False
     ) -> None:
-        """Each result in its plot. Edges in `inks` take that colour, as do their `ends` if asked, and others are grey."""
+        """Each result in its plot. Edges in `inks` take that colour, as may their `ends`; others are grey."""
         inks, plain = inks or {}, palette.theme(self.store.dark).signs[0]
         store = self.store
         self.plots[0].slider.value = store.threshold
