@@ -126,3 +126,23 @@ def test_folds_are_stratified(classes, folds):
     fold = deal_folds(np.array(classes), folds, 1)
     for members in (fold, fold[np.array(classes) == 1], fold[np.array(classes) == 0]):
         assert np.ptp(np.bincount(members, minlength=folds)) <= 1
+
+
+def test_the_page_says_why_it_cannot_predict_and_recovers_from_a_bad_upload(result, tmp_path):
+    from bfviz.views.predict import PredictPage
+    from bfviz.views.store import Store
+
+    def settle(page):
+        for _ in range(3):
+            page.sync()
+            for job in page.store.jobs.values():
+                job.thread.join()
+
+    settle(page := PredictPage(Store(bfviz.fit(chain(200), data_type="gaussian", updates=1000))))
+    assert "needs a categorical network" in page._hint.object and page.store.message is None
+
+    (tmp_path / "other.csv").write_text("x,y\n1,2\n3,4\n")
+    store = Store(result, kept={"target": "ill", "new samples": (result.data, [tmp_path / "other.csv"])})
+    settle(page := PredictPage(store))
+    assert "none of the network's variables" in store.message[0]
+    assert "cross-validation" in page._about.object and not page._again.visible

@@ -94,6 +94,21 @@ def test_calls_that_fail_in_cases_at_every_snp_predict_nothing():
     assert bfviz.analyse_snps(table, published=True, **QUICK).selected.probability.max() > 0.9
 
 
+def test_a_snp_just_short_of_significance_helps_predict_but_gets_no_edge():
+    def snp(shift):
+        return np.repeat([0, 1, 2, 0, 1, 2], [150, 200, 150, 150 - shift, 200, 150 + shift])
+
+    rng, ill = np.random.default_rng(0), np.arange(1000) // 500
+    table = pd.DataFrame(
+        {f"rs{i}": snp(shift)[np.lexsort((rng.random(1000), ill))] for i, shift in enumerate([90, 32])}
+    )
+    study = open_study(table.assign(case=ill))
+    study.snps = study.snps.assign(chromosome=["1", "2"])
+    found = bfviz.analyse_snps(study, **QUICK)
+    assert found.selected.significant.tolist() == [True, False] and found.selected.probability.tolist() == [1, 0]
+    assert found.predictive_cliques.used.tolist() == [True, True]
+
+
 def test_overlapping_cliques_make_their_decomposable_model():
     graph = parent_lists([("y", "a", "b"), ("y", "c", "d"), ("y", "b", "c")], list("yabcd"))[0]
     assert [set(row[row >= 0]) for row in graph] == [set(), {0}, {0, 1}, {0, 2}, {0, 3}]

@@ -19,11 +19,12 @@ from bfviz.settings import Settings
 from bfviz.snp.analysis import Analysis, tabulate_snps
 from bfviz.snp.chromosome import Candidates, study_chromosome
 from bfviz.snp.options import NAMES, UNUSED, SnpOptions
-from bfviz.snp.predictor import build_predictor, predict_fold
+from bfviz.snp.predictor import Shortlist, build_predictor, predict_fold
 from bfviz.snp.scan import Rules
 from bfviz.snp.study import Study, open_study
 
 GENOME_WIDE = 5e-8
+SUGGESTIVE_FDR = 0.1
 MOST_SELECTED = 500
 DOUBLINGS = 4  # of the default budget, at most, for the network that is reported to converge
 Progress = Callable[[float, str], None]
@@ -86,7 +87,8 @@ class _Pipeline:
                 f"a minor allele frequency of {options.maf:g}. Lower call_rate or maf."
             )
 
-        data, significant = self._network_data(everyone)
+        shortlist = self._shortlist(everyone)
+        data = shortlist.data
         if uneven := int(statistics.uneven.sum()):
             data.notes.append(
                 f"Calls fail unevenly in cases and controls at {counted(uneven, 'SNP')}, "
@@ -94,8 +96,8 @@ class _Pipeline:
             )
         if len(everyone.table) == MOST_SELECTED:
             data.notes.append(f"Only the {MOST_SELECTED} most significant of the selected SNPs enter the network.")
-        whole = self.executor.submit(build_predictor, data, significant, self.settings, DOUBLINGS)
-        tasks = [(*self._network_data(by_fold[k]), fold[known] == k, self.settings) for k in folds]
+        whole = self.executor.submit(build_predictor, shortlist, self.settings, DOUBLINGS)
+        tasks = [(self._shortlist(by_fold[k]), fold[known] == k, self.settings) for k in folds]
         risk = np.empty(len(truth))
         for k, risks in enumerate(self._each(predict_fold, tasks, 0.5, 1, "Validating folds")):
             risk[fold[known] == k] = risks
@@ -116,9 +118,13 @@ class _Pipeline:
         finished(0)
         return run_all(self.executor, function, tasks, finished)
 
-    def _network_data(self, candidates: Candidates) -> tuple[Dataset, list[str]]:
+    def _shortlist(self, candidates: Candidates) -> Shortlist:
+        """Once some SNP is significant, those that pass Benjamini and Hochberg's test are suggestive."""
         data = self.study.dataset(candidates.table.index, candidates.levels)
-        return data, list(data.frame.columns[1:][candidates.table.significant.to_numpy()])
+        names, p, significant = data.frame.columns[1:], candidates.table.p, candidates.table.significant.to_numpy()
+        passes = p <= SUGGESTIVE_FDR * p.rank(method="max") / len(self.study.snps)
+        suggestive = (p <= p[passes].max()).to_numpy() & ~significant & significant.any()
+        return Shortlist(data, list(names[significant]), list(names[suggestive]))
 
 
 def _merged(parts: list[Candidates]) -> Candidates:

@@ -18,6 +18,13 @@ UPDATES = 2_000_000  # for each network, unless a budget is given
 
 
 @dataclass(frozen=True, eq=False)
+class Shortlist:
+    data: Dataset  # the disease, then the selected SNPs
+    significant: list[str]
+    suggestive: list[str]  # too uncertain for an edge, but more likely to help a prediction than to harm it
+
+
+@dataclass(frozen=True, eq=False)
 class Predictor:
     disease: str
     result: Result
@@ -25,12 +32,13 @@ class Predictor:
     graph: np.ndarray  # the used cliques as parent lists, (1, p, k)
 
 
-def build_predictor(data: Dataset, significant: list[str], settings: Settings, doublings: int = 0) -> Predictor:
-    """`data` holds the disease, then the selected SNPs.
+def build_predictor(shortlist: Shortlist, settings: Settings, doublings: int = 0) -> Predictor:
+    """Fit the network, doubling a default budget so many times at most until it converges, and choose its cliques.
 
     The best SNP of a chromosome looks associated even by chance, and the network cannot know how many it was picked
-    from. So, except as published, only `significant` SNPs may link to the disease.
+    from. So, except as published, only significant SNPs may link to the disease.
     """
+    data, significant = shortlist.data, shortlist.significant
     disease, *snps = data.frame.columns
     if settings.published:
         settings = replace(settings, missing="level")
@@ -49,6 +57,7 @@ def build_predictor(data: Dataset, significant: list[str], settings: Settings, d
     else:
         # The most probable graph's cliques never count the same evidence twice, as rival cliques would.
         best = [frozenset(members) for members in nx.find_cliques(result.best_graph) if disease in members]
+        best += [frozenset((disease, snp)) for snp in shortlist.suggestive]
         likely = {frozenset(members) for members in predictive_cliques(result, disease).members}
         cliques = predictive_cliques(result, disease, map(tuple, likely.union(best)))
     used = [
@@ -58,12 +67,13 @@ def build_predictor(data: Dataset, significant: list[str], settings: Settings, d
     return Predictor(disease, result, cliques, parent_lists(list(cliques.members[cliques.used]), result.data.names))
 
 
-def predict_fold(data: Dataset, significant: list[str], held: np.ndarray, settings: Settings) -> np.ndarray:
+def predict_fold(shortlist: Shortlist, held: np.ndarray, settings: Settings) -> np.ndarray:
     """The probability of being a case for the `held` people, by a predictor built on the others."""
+    data = shortlist.data
     training = replace(data, frame=data.frame[~held])
-    if not significant and not settings.published or data.frame.shape[1] == 1:
+    if not shortlist.significant and not settings.published or data.frame.shape[1] == 1:
         return np.full(held.sum(), np.mean(training.frame.iloc[:, 0].cat.codes))
-    predictor = build_predictor(training, significant, settings)
+    predictor = build_predictor(replace(shortlist, data=training), settings)
     disease = data.frame.iloc[:, 0]
     new = replace(data, frame=data.frame[held].iloc[:, 1:])
     return score(predictor.result.data, predictor.graph, new, disease.name)[0][disease.cat.categories[1]].to_numpy()
