@@ -54,7 +54,7 @@ def test_pins_outlive_their_data_and_a_sweep_does_not():
     first, second = (bfviz.fit(chain(seed=seed), updates=100_000) for seed in (0, 1))
     store = Store(first)
     runs, sweep = RunsPage(store), SweepPage(store)
-    store.keep("sweep", Laid.out(bfviz.sweep(first.data, points=2, updates=50_000), {}))
+    store.keep("sweep", Laid.out(bfviz.sweep(first.data, updates=20_000), {}))
     sweep.sync()
     assert len(sweep.table.content["rows"]) >= 2
     runs.pin(first)

@@ -67,7 +67,8 @@ class Comparison:
         """Reasons, other than the data or the prior, why the runs may differ."""
         runs, notes = self.results.values(), []
         if unsettled := [label for label, r in self.results.items() if not r.converged and r.measure == "probability"]:
-            notes.append(f"Not converged: {listed(unsettled)}. Some differences may be sampling error; run for longer.")
+            which = "No run has converged" if len(unsettled) == len(runs) else f"Not converged: {listed(unsettled)}"
+            notes.append(f"{which}. Some differences may be sampling error; run for longer.")
         names = [set(r.data.names) for r in runs]
         if partial := sorted(set.union(*names) - set.intersection(*names)):
             notes.append(f"Not compared: {counted(len(partial), 'variable')} that a run lacks ({listed(partial)}).")

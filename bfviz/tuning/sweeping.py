@@ -16,7 +16,7 @@ from bfviz.run import Run
 from bfviz.settings import DEFAULT_SCALE, Settings
 from bfviz.tuning.comparison import Comparison, Progress, Watcher, finish, run_parts, tunable
 
-MOST_POINTS = 100
+POINTS, MOST_POINTS = 12, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ def sweep(
     data: Any,
     *,
     scales: Sequence[float] | None = None,
-    points: int = 12,
+    points: int = POINTS,
     patience: float = 5.0,
     executor: Executor | None = None,
     progress: Progress | None = None,

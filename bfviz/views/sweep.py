@@ -13,7 +13,7 @@ from panel.viewable import Viewable
 from bfviz import palette
 from bfviz.data.dataset import counted
 from bfviz.settings import PRIOR_NAMES
-from bfviz.tuning.sweeping import sweep
+from bfviz.tuning.sweeping import POINTS, sweep
 from bfviz.views import parts
 from bfviz.views.curves import Curves, Line
 from bfviz.views.linked import MOST_ROWS, Laid, LinkedView
@@ -26,7 +26,7 @@ class SweepPage(LinkedView):
     def build(self) -> Viewable:
         self._laid: Laid | None = None
         self._slider = Slider(
-            start=0, end=1, value=0, step=1, show_value=False, sizing_mode="stretch_width", name="scrub"
+            start=0, end=POINTS - 1, value=0, step=1, show_value=False, sizing_mode="stretch_width", name="scrub"
         )
         self._slider.update(stylesheets=[parts.CSS], margin=(0, 10))
         self._slider.on_change("value", lambda attr, old, new: self._scrub())
@@ -81,9 +81,7 @@ class SweepPage(LinkedView):
         swept, threshold = laid.comparison, self.store.threshold
         if laid is not self._laid:
             self._laid = None
-            self._slider.update(
-                end=len(swept.scales) - 1, value=swept.scales.index(swept.automatic) if swept.automatic else 0
-            )
+            self._slider.value = swept.scales.index(swept.automatic) if swept.automatic else 0
             self._laid = laid
         classes = swept.classes(threshold).sort_values(["verdict", "highest"], ascending=[True, False], kind="stable")
         self.list_rows(classes, hidden=list(swept.results))
