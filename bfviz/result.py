@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from bfviz.diagnostics import Diagnostics, diagnose
-from bfviz.engine.chain import State
 from bfviz.engine.evidence import clique_tests, edge_tests
+from bfviz.engine.soundness import State
 from bfviz.engine.summary import Estimates, Summary, companions
 from bfviz.errors import InputError
 from bfviz.files import replacing

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from bfviz.data import Prepared, prepare
-from bfviz.engine.chain import State
 from bfviz.engine.ensemble import Ensemble
 from bfviz.engine.sampler import Sampler
+from bfviz.engine.soundness import State
 from bfviz.errors import InputError
 from bfviz.problem import make_problem, make_sampler, prior_of
 from bfviz.result import Result, label

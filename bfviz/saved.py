@@ -12,6 +12,7 @@ import numpy as np
 
 import bfviz
 from bfviz.data import Prepared
+from bfviz.engine.soundness import check_values
 from bfviz.errors import InputError
 from bfviz.files import replacing
 from bfviz.result import Result
@@ -21,6 +22,10 @@ from bfviz.settings import Settings
 FORMAT = 1
 MOST_BYTES = 4 * 2**30  # unpacked
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, AttributeError, RuntimeError)
+
+
+class _Unopenable(InputError):
+    """A file that is refused for a reason other than damage."""
 
 
 def save_run(result: Result, path: str | os.PathLike[str]) -> None:
@@ -48,7 +53,7 @@ def open_run(path: str | os.PathLike[str]) -> Result:
     try:
         with zipfile.ZipFile(path) as archive:
             return _read(archive, name)
-    except InputError:
+    except _Unopenable:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}. Check the path and the file.") from error
@@ -58,16 +63,17 @@ def open_run(path: str | os.PathLike[str]) -> Result:
 
 def _read(archive: zipfile.ZipFile, name: str) -> Result:
     if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-        raise InputError(f"{name} unpacks to more than the limit of {MOST_BYTES >> 30} GiB. It is not a saved run.")
+        raise _Unopenable(f"{name} unpacks to more than the limit of {MOST_BYTES >> 30} GiB. It is not a saved run.")
     record = json.loads(archive.read("run.json"))
     if record["format"] != FORMAT:
-        raise InputError(f"{name} has format {record['format']}, from a newer bfviz. Upgrade bfviz to open it.")
+        raise _Unopenable(f"{name} has format {record['format']}, from a newer bfviz. Upgrade bfviz to open it.")
     arrays = {}
     for member in archive.namelist():
         if member.endswith(".npy"):
             with archive.open(member) as file:
                 arrays[member.removesuffix(".npy")] = np.lib.format.read_array(file, allow_pickle=False)
     data = Prepared.from_record(record["data"], arrays.pop("values"))
+    check_values(data.values, data.levels)
     state = {key.removeprefix("state/"): array for key, array in arrays.items()}
     run = Run(data, Settings(**record["settings"]))
     run.restore(state, int(record["updates"]), float(record["seconds"]))

@@ -12,10 +12,9 @@ from bfviz.engine.problem import Problem
 from bfviz.engine.rng import seeded
 from bfviz.engine.score import make_score, with_prior
 from bfviz.engine.screen import Screen
-from bfviz.engine.state import PRIOR, SCORE, SPARE, Walker, rows_of
+from bfviz.engine.soundness import State, check_chain, require
+from bfviz.engine.state import EDGES, PRIOR, RANK, SCORE, SPARE, Walker, rows_of
 from bfviz.engine.table import WIDTH, filled, make_table, refresh
-
-State = dict[str, np.ndarray]
 
 
 class Chain:
@@ -166,6 +165,7 @@ class Chain:
         return {name: np.array(value) for name, value in state.items()}
 
     def restore(self, state: State) -> None:
+        check_chain(state, self.problem)
         for name in self.SAVED:
             setattr(self, name, np.array(state[name]) if state[name].ndim else state[name].item())
         graphs, size, entries = len(state["status"]), self.replicas.rows.shape[1], state["entries"]
@@ -180,6 +180,10 @@ class Chain:
             refresh(score.table, np.arange(self.problem.p))
             score.keys[:] = np.random.default_rng([1, self.clock]).integers(-(2**63), 2**63, self.problem.p)
         self.walker = self.walker._replace(score=with_prior(score, self.prior, self.scale))
+        for graph, status in enumerate(self.replicas.status):
+            _, measured, strongest = self.inspect(graph)
+            require(strongest >= 0 and measured[EDGES] == status[EDGES], "graph")
+            require(self.model.directed or measured[RANK] == status[RANK], "graph")
 
     def __reduce__(self) -> tuple:
         """Travel to another process without the caches."""

@@ -202,9 +202,10 @@ def compile_model(name: str, walk: Callable, list_parents: Callable, admits: Cal
         return done, cramped
 
     def measure(walker: Walker, rows: np.ndarray, status: np.ndarray, parents: np.ndarray) -> float:
-        """Work out a graph's status and parents afresh. Returns the score of its strongest family."""
-        list_parents(rows, parents, walker.queue)
-        return _total(walker, parents, status)
+        """Work out a graph's status and parents afresh. Returns as `_total`, or -1 if it is not one of the model's."""
+        if list_parents(rows, parents, walker.queue) and admits(walker, rows, parents):
+            return _total(walker, parents, status)
+        return -1.0
 
     for function in (advance, measure):  # numba files compiled code by name
         function.__qualname__ = f"{name}_{function.__name__}"

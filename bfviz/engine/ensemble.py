@@ -8,6 +8,7 @@ from bfviz.engine.driver import BEST
 from bfviz.engine.problem import Problem
 from bfviz.engine.rounds import TICKS, RoundChain
 from bfviz.engine.sampler import Sampler
+from bfviz.engine.soundness import State, require
 from bfviz.engine.summary import Estimates, Summary, estimate, estimate_all, tally_of
 from bfviz.engine.tally import EDGE, Tally, has_unsampled
 
@@ -33,6 +34,11 @@ class Ensemble(Sampler):
         for chain in self.lanes:
             chain.set_prior(prior, scale)
             chain.start_round(16 * self.problem.p, self._search_ticks(TICKS // 2), self.rungs, False, keep=False)
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        require(len({(chain.tick, chain.position) for chain in self.lanes}) == 1, "schedule")
+        require(all(chain.scale == self.scale for chain in self.lanes) and self.auto >= 0, "scale")
 
     def advance(self, updates: int, executor: Executor) -> None:
         if self.lanes[0].position == TICKS * self.lanes[0].tick:

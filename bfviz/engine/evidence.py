@@ -86,7 +86,7 @@ def _sign(score: Score, members: np.ndarray, k: int, excess: float, strata: np.n
     r = score.statistics[bucket, way] if way >= 0 else _trend(score.table, members, k, strata)
     keep(score, key, r, math.nan)
     linear = -score.table.n * math.log(max(1 - r * r, 1e-12))
-    return np.sign(r) if linear > max(0.2 * excess, 1e-9) else 0.0
+    return np.sign(r) if linear > max(0.1 * excess, 1e-9) else 0.0
 
 
 @inline

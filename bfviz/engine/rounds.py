@@ -15,6 +15,7 @@ from bfviz.engine.chain import Chain
 from bfviz.engine.driver import BASE, BEST, FIRST_RUNG, RIVAL, SCOUT
 from bfviz.engine.problem import Problem
 from bfviz.engine.regions import STEPS
+from bfviz.engine.soundness import State, check_parents, require
 from bfviz.engine.table import WIDTH
 
 TICKS = 2 * tally.CURRENT
@@ -33,6 +34,12 @@ class RoundChain(Chain):
         self.graphs = np.zeros((0, problem.p, WIDTH), np.int32)  # a few sampled graphs, as rows of parents
         self.trace = np.zeros((0, 2 + len(self.model.moves)))  # clock, log posterior, acceptance rates
         self.traced = self.replicas.moves[0].copy()  # the counts of moves at the trace's last point
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        check_parents(self.graphs)
+        require(self.tick > 0 and 0 <= self.position <= TICKS * self.tick and self.rungs > 1, "schedule")
+        require(self.search_ticks == 0 or 4 <= self.search_ticks < TICKS, "schedule")
 
     def start_round(self, tick: int, search_ticks: int, rungs: int, scouting: bool, keep: bool) -> None:
         """Unless `keep`, what was counted so far is forgotten."""

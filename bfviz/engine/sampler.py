@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bfviz.engine.chain import State
+from bfviz.engine.soundness import State, check_layout
 from bfviz.engine.summary import Summary
 
 
@@ -51,6 +51,7 @@ class Sampler:
         return state
 
     def restore(self, state: State) -> None:
+        check_layout(state, self.state())
         for name in self.SAVED:
             setattr(self, name, state[name].item())
         for number, lane in enumerate(self.lanes):
