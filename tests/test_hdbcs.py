@@ -141,7 +141,7 @@ def test_averaging_keeps_the_distinct_models_within_epsilon():
 
 
 def test_a_lone_pair_is_weighted_by_its_posterior_odds():
-    frame = pd.DataFrame(np.random.default_rng(3).normal(size=(40, 2)) @ [[1, 0.9], [0, 1]], columns=["a", "b"])
+    frame = pd.DataFrame(np.random.default_rng(3).normal(size=(40, 2)) @ [[1, 0.8], [0, 1]], columns=["a", "b"])
     edge = search(frame, odds=0.2, epsilon=0, sweeps=50).edges.iloc[0]
     odds = 2 * 0.2 * np.exp(edge.log_bf)  # the arc can point either way
     assert 0.05 < edge.probability < 0.99
@@ -186,3 +186,9 @@ def test_shuffled_west_gives_almost_no_edge(shared):
     frame = bfviz.load(shared / "data/expression/west2001_intensity.csv.gz").frame
     shuffled = pd.DataFrame(np.random.default_rng(0).permuted(frame.to_numpy(), axis=0), columns=frame.columns)
     assert len(found(search(shuffled, sweeps=2))) <= 2
+
+
+def test_it_says_when_max_parents_holds_it_back():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 4)), columns=list("abcd"))
+    frame["d"] += frame.a + frame.b + frame.c
+    assert [search(frame, max_parents=most).diagnostics.capped for most in (2, 3)] == [True, False]

@@ -134,11 +134,21 @@ class Start:
             self.best_positions = self.dag.positions.copy()
         self.models, self.totals = significant(models, totals, self.plan.epsilon, KEPT)
 
+    def _runners_up(self, limit: int) -> tuple[np.ndarray, np.ndarray]:
+        (searcher, candidates), best = self._tools, self.models[0]
+        rows, changes = np.zeros_like(best), np.zeros(len(best))
+        dag = self.dag._replace(positions=self.best_positions, parents=best)
+        runners_up(searcher._replace(rules=self.rules._replace(limit=limit)), candidates, dag, rows, changes)
+        return rows, changes
+
+    def held_back(self) -> bool:
+        """Whether a regression of the best model would gain from a parent beyond the limit."""
+        rows, changes = self._runners_up(min(self.rules.limit + 1, WIDTH))
+        return bool(((rows[:, 0] == self.rules.limit) & (changes > 0)).any())
+
     def near_best(self) -> tuple[np.ndarray, np.ndarray]:
         """The best models that differ from this start's best in one regression, and their scores."""
-        best = self.models[0]
-        rows, changes = np.zeros_like(best), np.zeros(len(best))
-        runners_up(*self._tools, self.dag._replace(positions=self.best_positions, parents=best), rows, changes)
+        best, (rows, changes) = self.models[0], self._runners_up(self.rules.limit)
         chosen = np.argsort(-changes, kind="stable")[: min(KEPT, np.isfinite(changes).sum())]
         models = np.tile(best, (len(chosen), 1, 1))
         models[np.arange(len(chosen)), chosen] = rows[chosen]
@@ -213,11 +223,14 @@ class Hdbcs(Sampler):
         step = 3 if self._phase == self.plan.sweeps else min(self._phase - FILTERING, 2)
         return f"Step {step + 1} of 4: {names[step]}"
 
+    @property
+    def _leader(self) -> Start:
+        return max(self.lanes, key=lambda lane: lane.totals.max(initial=-np.inf))
+
     def _recorded(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """Until there is a DAG, the forest of best predictors stands in."""
-        leader = max(self.lanes, key=lambda lane: lane.totals.max(initial=-np.inf))
-        if len(leader.totals):
-            nearby = [leader.near_best()] if self.progress == 1 else []
+        if len(self._leader.totals):
+            nearby = [self._leader.near_best()] if self.progress == 1 else []
             return [(lane.models, lane.totals) for lane in self.lanes] + nearby
         strongest = self._gathered("strongest")
         children, parents, evidence = strongest_arcs(strongest)
@@ -238,6 +251,6 @@ class Hdbcs(Sampler):
             models[shown] if shown.any() else models[:1],
             self.score,
             warming=self.progress < 1,
-            capped=bool(models[0, :, 0].max() + 1 == self.lanes[0].rules.limit < min(self.lanes[0].scores.shape) - 1),
+            capped=self.progress == 1 and self._leader.held_back(),
             traces=[lane.trace for lane in self.lanes],
         )

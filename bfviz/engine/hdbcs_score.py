@@ -55,7 +55,7 @@ def make_scorer(scores: np.ndarray, delta: float, tau: float, odds: float = 1.0)
     k = np.arange(WIDTH)
     constants = gammaln((n + delta + k) / 2) - gammaln((delta + k) / 2) + k * math.log(tau * odds)
     constants += (n + delta) / 2 * math.log(tau + n) - constants[0]
-    products = np.zeros((2 ** min(2 * p.bit_length() + 1, 19), 2))
+    products = np.zeros((2 ** min(2 * p.bit_length(), 19), 2))
     scratch = np.zeros(WIDTH + 1, np.int64), np.zeros((WIDTH + 1, WIDTH + 1))
     return Scorer(scores, tau, (n + delta) / 2, constants, products, *scratch)
 
@@ -90,7 +90,7 @@ def _log_bfs(scorer: Scorer, sets: np.ndarray, whole: bool, row: np.ndarray, out
 def _product(scorer: Scorer, a: int, b: int) -> float:
     a, b = min(a, b), max(a, b)
     code = a * len(scorer.scores) + b
-    slot = scramble(code) & (len(scorer.products) - 1)
+    slot = code if code < len(scorer.products) else scramble(code) & (len(scorer.products) - 1)
     if scorer.products[slot, 0] != code:
         scorer.products[slot, 0], scorer.products[slot, 1] = code, dot(scorer.scores[a], scorer.scores[b])
     return scorer.products[slot, 1]
