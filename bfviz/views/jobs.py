@@ -1,17 +1,13 @@
 """Work done off the page's thread, with progress. Threads are daemons, so none holds up an exit."""
 
 import logging
-import os
-import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from bfviz.errors import InputError
 
 logger = logging.getLogger("bfviz")
-NICENESS = 5
 
 
 class Cancelled(Exception):
@@ -41,15 +37,7 @@ class Job:
 
 
 def in_background(work: Callable[[], Any], name: str = "bfviz-job") -> threading.Thread:
-    """Start `work` on a thread that, like the threads it starts, yields the cores to the page and the browser."""
-
-    def niced() -> None:
-        if sys.platform == "linux":  # Elsewhere a priority belongs to the whole process.
-            with suppress(PermissionError):
-                os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), NICENESS)
-        work()
-
-    thread = threading.Thread(target=niced, daemon=True, name=name)
+    thread = threading.Thread(target=work, daemon=True, name=name)
     thread.start()
     return thread
 

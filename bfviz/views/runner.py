@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import os
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
 from bfviz.errors import InputError
-from bfviz.settings import Settings
+from bfviz.settings import Settings, cores
 from bfviz.views.jobs import in_background
 
 if TYPE_CHECKING:
@@ -22,24 +24,18 @@ LIVE = {"prior", "scale", "seconds", "updates"}
 CHUNK_SECONDS = 0.1
 SNAPSHOT_SECONDS = 0.25  # between snapshots at first; up to four times that as the estimates settle
 SETTLING_SECONDS = 4.0
-PATIENCE_SECONDS = 1.0  # after which a run no longer waits for one whose chunk is long, as when it compiles
+NICENESS = 4
 SNAPSHOT_SHARE = 0.15  # of the time, at most, goes on snapshots
-_waiting: list[threading.Event] = []
 
 
-@contextmanager
-def _turn() -> Iterator[None]:
-    """Runs take turns, as each can fill every core, and more busy threads than cores make all pages slow to answer."""
-    mine = threading.Event()
-    _waiting.append(mine)
-    if _waiting[0] is not mine:
-        mine.wait(PATIENCE_SECONDS)
-    try:
-        yield
-    finally:
-        _waiting.remove(mine)
-        for first in _waiting[:1]:
-            first.set()
+def _yield_to_the_page() -> None:
+    if sys.platform == "linux":  # Elsewhere a priority belongs to the whole process.
+        with suppress(PermissionError):
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), NICENESS)
+
+
+# For the chains of all runs: with more busy threads than cores, every page would be slow to answer.
+CHAIN_THREADS = ThreadPoolExecutor(cores(), "bfviz-chain", _yield_to_the_page)
 
 
 class Runner:
@@ -103,7 +99,8 @@ class Runner:
                 task()
         except Exception as error:
             self.state = "closed"
-            self._fail(self, error)
+            if threading.main_thread().is_alive():  # Otherwise Python is exiting, and has closed the chains' threads.
+                self._fail(self, error)
         self._run = None
 
     def _advance(self) -> None:
@@ -115,8 +112,7 @@ class Runner:
         self._past_budget |= run.done
         budget = bool(run.settings.seconds or run.settings.updates) and not self._past_budget
         if not run.finished:
-            with _turn():
-                run.advance(CHUNK_SECONDS)
+            run.advance(CHUNK_SECONDS)
         self.stage = run.stage
         self.fraction = run.fraction if budget or run.settings.runs or run.settings.model == "hdbcs" else None
         if run.finished or (budget and run.done):

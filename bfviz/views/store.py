@@ -20,7 +20,7 @@ from bfviz.settings import DEFAULT_SCALE, Settings
 from bfviz.views import warmup
 from bfviz.views.jobs import Cancelled, Job, explained, in_background
 from bfviz.views.positions import LiveLayout
-from bfviz.views.runner import LIVE, Runner
+from bfviz.views.runner import CHAIN_THREADS, LIVE, Runner
 from bfviz.views.sources import Source
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ MAX_RUNS = 8  # live runs and background jobs, over all tabs
 MAX_EDGES_DRAWN = 5_000
 ABANDONED_SECONDS = 60.0
 _PREPARATION = ("gaussian", "levels", "rank_samples", "variables", "associated_with", "columns", "group", "missing")
+_PREPARING = "Preparing the variables"
 _stores: WeakSet[Store] = WeakSet()
 
 
@@ -178,7 +179,7 @@ class Store(param.Parameterized):
             data = prepare(dataset, wanted)
             return lambda: self._use(source, dataset, data, wanted)
 
-        self.message = self.question = None
+        self.message, self.question, self.settings = None, None, self._prepared_with
         return self._launch("data", f"Reading {source.path.name}", read, lambda use: use())
 
     def _settings_for(self, source: Source) -> Settings:
@@ -230,7 +231,7 @@ class Store(param.Parameterized):
             changed = {name for name in options if getattr(old, name) != getattr(new, name)}
             if not changed:
                 return
-            if (job := self.jobs.get("data")) and job.label != "Preparing the variables":
+            if (job := self.jobs.get("data")) and job.label != _PREPARING:
                 raise InputError("The data are still being read. Try again when they are open.")
             self.message, running = None, self.state == "running"
             if job or any(getattr(old, name) != getattr(new, name) for name in _PREPARATION):
@@ -255,7 +256,7 @@ class Store(param.Parameterized):
         self.settings, self._start_when_loaded = settings, start
         self._launch(
             "data",
-            "Preparing the variables",
+            _PREPARING,
             lambda job: prepare(dataset, settings),
             lambda data: self._use(self.source, dataset, data, settings),
         )
@@ -281,7 +282,7 @@ class Store(param.Parameterized):
         def begin() -> Run:
             from bfviz.run import Run
 
-            return saved.reopen() if saved else Run(data, settings)
+            return saved.reopen(CHAIN_THREADS) if saved else Run(data, settings, CHAIN_THREADS)
 
         publish = partial(self._publish, LiveLayout(formed=bool(saved)))
         return Runner(settings, begin, publish, self._fail, lambda: self.abandoned)
