@@ -149,3 +149,7 @@ def test_any_settings_survive_the_command_line(given_options):
     settings, parser = Settings.of(given_options), argparse.ArgumentParser()
     options.add_settings(parser)
     assert Settings.of(options.settings_options(parser.parse_args(options.words_for(settings.changed())))) == settings
+
+
+def test_names_are_read_as_people_type_and_save_them():
+    assert options.names('\ufeffa , b c\r\n\r\nd\te,"f, ""g"" ",') == ["a", "b c", "d", "e", 'f, "g" ']

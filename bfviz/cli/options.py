@@ -1,14 +1,14 @@
 """Command-line options, made from the fields of `Settings`, and the way back from options to words."""
 
 import argparse
-import csv
-import io
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import fields
 from typing import Any
 
 from bfviz.settings import Settings
 
+_NAME = re.compile(r' *"((?:[^"]|"")*)"|([^,\t\r\n]+)')
 _YES_NO = {"yes": True, "true": True, "no": False, "false": False}
 _METAVARS = {int: "N", float: "X", bool: "yes|no", tuple: "A,B", list: "N|A,B,...", dict: "NAME=TYPE", str: "NAME"}
 _KINDS = {spec.name: spec.metadata["kind"] for spec in fields(Settings)}
@@ -93,8 +93,9 @@ def words_for(options: Mapping[str, Any]) -> list[str]:
 
 
 def names(text: str) -> list[str]:
-    """Names between commas or on separate lines, quoted as in CSV if they hold either."""
-    return [name for row in csv.reader(io.StringIO(text, newline=""), skipinitialspace=True) for name in row if name]
+    """Names between commas, tabs or line ends. One in quotes, as in CSV, is taken exactly."""
+    found = (quoted.replace('""', '"') or bare.strip() for quoted, bare in _NAME.findall(text.lstrip("\ufeff")))
+    return [name for name in found if name]
 
 
 def number(text: str) -> int | float | str:
@@ -112,10 +113,7 @@ def _text(value: Any) -> str:
         return "yes" if value else "no"
     if not isinstance(value, tuple | list):
         return str(value)
-    out = io.StringIO()
-    plain = all(str(name).isidentifier() for name in value)
-    csv.writer(out, lineterminator="", quoting=csv.QUOTE_MINIMAL if plain else csv.QUOTE_ALL).writerow(value)
-    return out.getvalue()
+    return ",".join(name if name.isidentifier() else '"' + name.replace('"', '""') + '"' for name in map(str, value))
 
 
 def _assignment(text: str) -> tuple[str, Any]:
