@@ -17,6 +17,7 @@ from bfviz.engine.problem import Problem
 from bfviz.engine.rng import seeded
 from bfviz.engine.sampler import Sampler
 from bfviz.engine.score import make_score
+from bfviz.engine.soundness import check_parents, require, within
 from bfviz.engine.state import Rules
 from bfviz.engine.summary import Summary, estimate_all, tally_of
 from bfviz.engine.table import WIDTH, make_table
@@ -163,6 +164,18 @@ class Start:
             setattr(self, name, np.array(state[name]) if state[name].ndim else state[name].item())
         self.dag = Dag._make(np.array(state[name]) for name in Dag._fields)
         vars(self).pop("_tools", None)
+        self._check()
+
+    def _check(self) -> None:
+        p, dag, found = len(self.scores), self.dag, self.found
+        require({len(array) for array in (found, self.strongest, self.best_positions, *dag[:-1])} == {p}, "ordering")
+        require(within(found, -1, p) and (found != np.arange(p)[:, None]).all(), "list of candidates")
+        require(within(self.strongest[:, 0], -1, p) and within(self.strongest, -np.inf, np.inf), "list of predictors")
+        require(FILTERING <= self.phase <= self.plan.sweeps and 0 <= self.step <= self.steps, "step")
+        require(0 <= self.clock <= self.spent and len(dag.rng) == 1, "clock")
+        require(all(np.isfinite(x).all() for x in (dag.positions, dag.scores, dag.costs, self.totals)), "score")
+        require(len(self.models) == len(self.totals) >= (self.phase >= 0), "list of models")
+        check_parents(np.concatenate([self.models, [dag.parents]]))
 
     def __reduce__(self) -> tuple:
         """Travel to another process without the caches."""

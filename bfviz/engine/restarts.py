@@ -17,6 +17,7 @@ from bfviz.engine.published import STRONGEST
 from bfviz.engine.rng import seeded
 from bfviz.engine.sampler import Sampler
 from bfviz.engine.score import make_score
+from bfviz.engine.soundness import check_parents, require
 from bfviz.engine.summary import Summary, estimate_all
 from bfviz.engine.table import WIDTH, filled, make_table
 from bfviz.engine.tally import make_tally, record_all
@@ -112,6 +113,11 @@ class Runner:
         for name in self.SAVED:
             value = state[f"run_{name}"]
             setattr(self, name, np.array(value) if value.ndim else value.item())
+        require(min(self.clock, self.strongest) >= 0 and 0 <= self.cliques <= self.chain.problem.p, "count")
+        require(WANDERING <= self.leg <= 2 * self.cycles and 0 <= self.position < self.length, "place in the run")
+        require(self.cliques > 0 or self.leg <= SETTLING, "count of cliques")
+        require(len(self.graphs) == len(self.totals) <= len(self.share) and np.isfinite(self.totals).all(), "record")
+        check_parents(self.graphs)
         self.chain.restore(state)
 
 
