@@ -119,5 +119,6 @@ def _finding(result: Result, threshold: float) -> str:
     count = int((result.edges["probability"] >= threshold).sum())
     text = f"{count:,} {'edge has' if count == 1 else 'edges have'} a {result.measure} of {threshold:g} or more"
     if count and result.measure == "probability":
-        text += f", with an expected false discovery rate of {result.fdr(threshold):.1%} if the model holds"
+        rate = f"of {fdr:.1%}" if (fdr := result.fdr(threshold)) >= 0.001 else "under 0.1%"
+        text += f", with an expected false discovery rate {rate} if the model holds"
     return f"In all, {text}."

@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -28,6 +27,12 @@ Recipe = tuple[str, str]  # Python, and a shell command
 
 MOST_ROWS = 2000
 _TITLES = {"z": "Z", "df": "d", "log_bf": "Log BF", "mc_error": "MC error", "rhat": "R-hat", "ess": "ESS"}
+_MODEL_OPTIONS = {
+    "graph": ("prior", "scale", "space", "graph_prior", "max_clique", "data_type"),
+    "cluster": ("prior", "scale", "max_clique", "data_type"),
+    "dag": ("prior", "scale", "graph_prior", "max_parents", "data_type"),
+    "hdbcs": ("delta", "tau", "epsilon", "max_parents", "candidates", "starts"),
+}
 _SIGNS = {1: "+", -1: "−", 0: ""}
 _TEMPLATES = Environment(loader=PackageLoader("bfviz.export"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
 
@@ -73,7 +78,7 @@ def report_html(
         unsettled=_table(diagnostics.unsettled.filter(["source", "target", "probability", "spread", "rhat"])),
         figures=_figures(result),
         notes=[shareable(note) for note in result.notes],
-        options=result.data.load_options | {s.name: getattr(result.settings, s.name) for s in fields(result.settings)},
+        options=_options(result),
         methods=methods(result, threshold),
         recipe=recipe or (as_python(result), as_command(result)),
         scripts=Resources("inline", components=["bokeh", "bokeh-widgets"]).js_raw,
@@ -111,6 +116,18 @@ def notebook_html(result: Result) -> str:
             .rename(columns={"probability": result.measure})
         ),
     )
+
+
+def _options(result: Result) -> dict[str, Any]:
+    """The options that shape this model, and any other that was set."""
+    settings = result.settings
+    names = ["model", *_MODEL_OPTIONS[settings.model], "missing", "seed"]
+    options = {name: getattr(settings, name) for name in names} | settings.changed()
+    if "scale" in names:
+        options["scale"] = f"{result.scale:g}{' (auto)' * (settings.scale == 'auto')}"
+    if settings.published and settings.model == "graph":
+        options |= {"space": "restricted", "graph_prior": "uniform"}
+    return options | result.data.load_options
 
 
 def _figures(result: Result) -> dict[str, str]:
