@@ -116,7 +116,6 @@ def write_result(
 ) -> None:
     """Print the verdict, and write the saved run and the files that `add_output`'s options ask for."""
     folder, threshold = Path(args.out), args.threshold
-    result = replace(result, positions=positions([result]))
     count = int((result.edges["probability"] >= threshold).sum())
     say(overview(result))
     say(f"{result.diagnostics.verdict} {result.diagnostics.advice}".strip())
@@ -125,6 +124,8 @@ def write_result(
         with _writing():
             result.save(folder / SAVED_RUN)
         say(f"Saved {folder / SAVED_RUN}. It contains the data; report.html does not.")
+    # Laid out once for all the pictures, and after saving, so that a resumed run is not tied to an early layout.
+    result = replace(result, positions=positions([result]))
     files = {"edges.csv": csv_bytes(result.edges), "cliques.csv": csv_bytes(result.cliques)}
     if result.settings.directed:
         files["arcs.csv"] = csv_bytes(result.arcs)
