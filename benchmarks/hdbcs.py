@@ -11,12 +11,10 @@ import numpy as np
 import pandas as pd
 
 import bfviz
-
-DATA = Path(__file__).parents[2] / "shared" / "data"
-Truth = set[frozenset[str]]
+from benchmarks.common import DATA, Edges, f1, found, table_of, truth_of
 
 
-def gaussian_network(p: int, n: int, seed: int = 1) -> tuple[pd.DataFrame, Truth]:
+def gaussian_network(p: int, n: int, seed: int = 1) -> tuple[pd.DataFrame, Edges]:
     """Samples of a random DAG, in shuffled columns, and its moral graph.
 
     Each variable has 0 to 3 parents, with coefficients of 0.4 to 0.9 in size, and noise with its parents' variance.
@@ -34,13 +32,12 @@ def gaussian_network(p: int, n: int, seed: int = 1) -> tuple[pd.DataFrame, Truth
 
 def _case(name: str) -> str:
     options: dict = {"odds": 1 / 7129} if name.endswith("1/p") else {}
-    truth: Truth = set()
+    truth: Edges = set()
     data: pd.DataFrame | Path
     if name == "simulated":
         data, truth = gaussian_network(12_000, 150)
     elif name == "gauss200":
-        data = DATA / "benchmarks/gauss200.csv.gz"
-        truth = set(map(frozenset, pd.read_csv(DATA / "benchmarks/gauss200_moral.csv").to_numpy()))
+        data, truth = table_of(name), truth_of(name)
     elif name == "West":
         data = DATA / "expression/west2001_intensity.csv.gz"
     else:
@@ -49,10 +46,10 @@ def _case(name: str) -> str:
     began, cpu = time.perf_counter(), time.process_time()
     result = bfviz.fit(data, model="hdbcs", **options)
     times = f"{time.perf_counter() - began:.1f} | {time.process_time() - cpu:.1f}"
-    found = set(map(frozenset, result.edges.query("probability > 0.5")[["source", "target"]].to_numpy()))
-    f1 = f"{2 * len(found & truth) / (len(found) + len(truth)):.3f}" if truth else ""
+    edges = found(result)
+    accuracy = f"{f1(edges, truth):.3f}" if truth else ""
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
-    return f"| {name} | {result.data.p:,} × {result.data.n} | {times} | {peak} | {len(found):,} | {f1} |"
+    return f"| {name} | {result.data.p:,} × {result.data.n} | {times} | {peak} | {len(edges):,} | {accuracy} |"
 
 
 def main() -> None:

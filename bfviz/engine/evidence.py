@@ -29,7 +29,7 @@ class Evidence:
     def __init__(self, values: np.ndarray, levels: np.ndarray) -> None:
         self.score = make_score(make_table(filled(values, 0), levels), LOCAL, 1.0, 2**14)
 
-    def tests(self, a: np.ndarray, b: np.ndarray, given: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def tests(self, a: np.ndarray, b: np.ndarray, given: np.ndarray) -> tuple[np.ndarray, ...]:
         return edge_tests(self.score, a, b, given)
 
 

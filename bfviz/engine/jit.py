@@ -17,7 +17,7 @@ from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def helper(function: F, **options: Any) -> F:
@@ -61,5 +61,5 @@ def _popcount(_typing: Any, word: Any) -> Any:
     return numba.int64(word), lambda _context, builder, _signature, args: builder.ctpop(args[0])
 
 
-popcount: Callable[[Any], int] = intrinsic(_popcount)  # the set bits in a 64-bit word
-trailing_zeros: Callable[[Any], int] = numbers.trailing_zeros
+popcount: Any = intrinsic(_popcount)  # the set bits in a 64-bit word
+trailing_zeros: Any = numbers.trailing_zeros

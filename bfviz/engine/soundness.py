@@ -12,7 +12,7 @@ from bfviz.engine.table import WIDTH
 State = dict[str, np.ndarray]
 
 
-def require(condition: bool | np.bool_, what: str) -> None:
+def require(condition: object, what: str) -> None:
     if not condition:
         raise ValueError(f"its {what} is not sound")
 

@@ -20,7 +20,7 @@ class Tally(NamedTuple):
     counts: np.ndarray  # (size, batches)
     samples: np.ndarray  # (batches,)
     seen: np.ndarray  # (size,) the serial number of the last sample that held each item
-    index: np.ndarray  # (2 * size,) open addressing: an item's row + 1
+    slots: np.ndarray  # (2 * size,) open addressing: an item's row + 1
     totals: np.ndarray  # rows USED, and the SERIAL number of the latest sample
     scratch: np.ndarray  # (p,)
 
@@ -50,7 +50,7 @@ def refill(tally: Tally, keys: np.ndarray, members: np.ndarray, counts: np.ndarr
     """The reverse of `contents`."""
     used = tally.totals[USED] = len(keys)
     tally.keys[:used], tally.members[:used], tally.counts[:used], tally.samples[:] = keys, members, counts, samples
-    tally.index[:] = 0
+    tally.slots[:] = 0
     _reindex(tally)
 
 
@@ -81,9 +81,9 @@ def nearly_full(tally: Tally) -> bool:
 
 @inline
 def _slot(tally: Tally, key: int) -> int:
-    wrap = len(tally.index) - 1
+    wrap = len(tally.slots) - 1
     slot = key >> 2 & wrap
-    while tally.index[slot] and tally.keys[tally.index[slot] - 1] != key:
+    while tally.slots[slot] and tally.keys[tally.slots[slot] - 1] != key:
         slot = (slot + 1) & wrap
     return slot
 
@@ -91,7 +91,7 @@ def _slot(tally: Tally, key: int) -> int:
 @kernel
 def _reindex(tally: Tally) -> None:
     for row in range(tally.totals[USED]):
-        tally.index[_slot(tally, tally.keys[row])] = row + 1
+        tally.slots[_slot(tally, tally.keys[row])] = row + 1
 
 
 @inline
@@ -102,12 +102,12 @@ def _count(tally: Tally, kind: int, others: np.ndarray, v: int, batch: int, weig
         key += scramble(x + 1)
     key = key << 2 | kind
     slot = _slot(tally, key)
-    row = tally.index[slot] - 1
+    row = tally.slots[slot] - 1
     if row < 0:
         row = tally.totals[USED]
         if row == len(tally.keys):
             return
-        tally.totals[USED] = tally.index[slot] = row + 1
+        tally.totals[USED] = tally.slots[slot] = row + 1
         tally.keys[row], tally.seen[row] = key, 0
         for j in range(WIDTH):
             tally.members[row, j] = others[j] if j < len(others) else v if j == len(others) else -1
