@@ -142,7 +142,8 @@ def dashboard() -> Viewable:
             store.seen = time.monotonic()
             warmup.begin()
             if _showing.get(key) is document:
-                shell.sync(until=store.seen + TURN_SECONDS)
+                with pn.io.hold(document):  # Panel's and Bokeh's own messages could otherwise overtake each other.
+                    shell.sync(until=store.seen + TURN_SECONDS)
 
     def loaded() -> None:
         """Changes sent while the page is first being drawn can be lost, so none are until it has been."""

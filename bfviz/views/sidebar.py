@@ -58,8 +58,8 @@ class DataChooser(View):
 
     def refresh(self, changed: set[str]) -> None:
         store, data = self.store, self.store.data
-        if "data" in store.jobs and self._examples.options:
-            return
+        if "data" in store.jobs and "data" not in changed:
+            return  # Whatever was chosen stays on show while it is read.
         example = store.source and store.source.example
         options = {each.title: key for key, each in EXAMPLES.items()}
         if not example:

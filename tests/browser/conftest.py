@@ -14,7 +14,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.browser)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def browser():
     if not chromium():
         pytest.skip("needs Chromium on PATH, or its path in BFVIZ_CHROMIUM")
@@ -22,7 +22,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium())
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def server(browser, tmp_path_factory):
     """The running `bfviz serve`, with its address as `url` and the file of its error output as `log`."""
     log = tmp_path_factory.mktemp("server") / "log.txt"
@@ -31,7 +31,7 @@ def server(browser, tmp_path_factory):
         yield process
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def context(browser):
     """Shared, so that the scripts are fetched and compiled once."""
     return browser.new_context(viewport={"width": 1440, "height": 900})
