@@ -38,6 +38,7 @@ def killer(cluster):
             if busy and not killed:
                 psutil.Process(pids[busy[0]]).kill()
                 killed.append(busy[0])
+            return bool(killed)
 
         yield kill
     assert killed
@@ -67,7 +68,15 @@ def test_a_fit_survives_the_loss_of_a_worker(cluster, options):
     expected = bfviz.fit(data, **options)
     with killer(cluster) as kill, open_executor(cluster.scheduler_address) as executor:
         submit = executor.submit
-        executor.submit = lambda *task: (submit(*task), kill())[0]
+
+        def submit_and_kill(*task):
+            future = submit(*task)
+            while not (kill() or future.done()):
+                pass
+            future.result(timeout=120)  # Dask waits for ever on a chain that cannot be unpickled.
+            return future
+
+        executor.submit = submit_and_kill
         found = bfviz.fit(data, executor=executor, **options)
     pd.testing.assert_frame_equal(found.edges, expected.edges)
 
