@@ -14,8 +14,11 @@ from bfviz.views.base import View
 from bfviz.views.curves import Curves, Line
 from bfviz.views.parts import swatch
 
-_FINE_TICKS = (-100, -30, -10, -3, 0, 3, 10, 30, 100, 300, 1000, 10**4, 10**5, 10**6)
-_COARSE_TICKS = (-(10**4), -100, -10, 0, 10, 100, 1000, 10**4, 10**6)
+_TICKS = {  # by the widest span of the axis that they suit
+    9: (-100, -30, -10, -3, 0, 3, 10, 30, 100, 300, 1000, 10**4, 10**5),
+    15: (-1000, -100, -10, 0, 10, 100, 1000, 10**5),
+    np.inf: (-(10**4), -100, 0, 100, 10**4),
+}
 
 
 def _tick(value: int) -> float:
@@ -24,7 +27,7 @@ def _tick(value: int) -> float:
 
 def _stretched_axis(figure: Any) -> None:
     """Label an axis whose x is arcsinh of the value."""
-    labels = {_tick(v): f"{v // 1000}k" if abs(v) >= 1000 else str(v) for v in _FINE_TICKS + _COARSE_TICKS}
+    labels = {_tick(v): f"{v // 1000}k" if abs(v) >= 1000 else str(v) for ticks in _TICKS.values() for v in ticks}
     figure.xaxis.update(ticker=FixedTicker(), major_label_overrides=labels)
     figure.xgrid.ticker = figure.xaxis[0].ticker
 
@@ -91,5 +94,5 @@ class Densities(View):
             curves = implications.edge_densities(scales, n, edges.z, edges.df, edges.probability)
         self._live.show([Line(*_trimmed(*curve), theme.priors[prior]) for prior, curve in curves.items()])
         if figure := self._live.figure:
-            ticks = _FINE_TICKS if figure.x_range.end - figure.x_range.start < 9 else _COARSE_TICKS
+            ticks = next(each for span, each in _TICKS.items() if figure.x_range.end - figure.x_range.start < span)
             figure.xaxis[0].ticker.ticks = [_tick(value) for value in ticks]

@@ -77,6 +77,7 @@ function placeLabels(visible, diameter, size) {
       return [1, 2, 3].some((k) => Math.abs(k * up * ux - dx) < w && Math.abs(k * up * uy - dy) < h)
     }).length
     sides.sort((a, b) => crossings(a) - crossings(b))
+    sides.push([w / 2, up], [-w / 2, up], [inward, up + h], [inward, -up - h])
     const side = sides.find(([dx, dy]) => {
       const [x, y] = [node.sx + dx, node.sy + dy]
       if (x < w - 1 || x > width - w + 1 || y < h || y > height - h) return false
@@ -89,6 +90,26 @@ function placeLabels(visible, diameter, size) {
   return placed
 }
 
+// An edge bows around a node that lies on its way, which would otherwise seem to be one of its ends.
+function route(link, obstacles, clearance) {
+  const {a, b} = link
+  const [dx, dy] = [b.sx - a.sx, b.sy - a.sy]
+  const length = Math.hypot(dx, dy)
+  let bow = 0
+  for (const node of obstacles) {
+    const t = ((node.sx - a.sx) * dx + (node.sy - a.sy) * dy) / length ** 2
+    const off = ((node.sy - a.sy) * dx - (node.sx - a.sx) * dy) / length
+    if (t > 0.1 && t < 0.9 && Math.abs(off) < 0.6 * clearance) bow = (off > 0 ? -1 : 1) * (clearance + length / 16)
+  }
+  link.at = (t) => {
+    const side = bow && (4 * t * (1 - t) * bow) / length
+    const [sx, sy] = [a.sx + t * dx - side * dy, a.sy + t * dy + side * dx]
+    const x = x_range.start + (sx / width) * (x_range.end - x_range.start)
+    return {sx, sy, x, y: y_range.end - (sy / height) * (y_range.end - y_range.start)}
+  }
+  link.path = bow ? Array.from({length: 13}, (_, i) => link.at(i / 12)) : [a, b]
+}
+
 function draw() {
   fit(gather())
   for (const node of state.shown) [node.sx, node.sy] = [screenX(node.x), screenY(node.y)]
@@ -98,12 +119,13 @@ function draw() {
   const fontSize = Math.round(look("size") * Math.max(0.85, Math.min(1, room / (6.5 * look("size")))))
   const alpha = (link) => (0.1 + 0.85 * link.p) * (link.lit ? 1 : 0.15)
   const thickness = (link) => (diameter / 12) * (1.2 + Math.min(4, 0.55 * Math.log1p(Math.max(link.log_bf || 3, 0))))
+  for (const link of state.links) route(link, visible.length > 250 ? [] : visible, diameter)
   fill(lines, state.links, {
-    x0: (l) => l.a.x, y0: (l) => l.a.y, x1: (l) => l.b.x, y1: (l) => l.b.y,
+    xs: (l) => l.path.map((point) => point.x), ys: (l) => l.path.map((point) => point.y),
     source: (l) => l.a.name, target: (l) => l.b.name, probability: (l) => l.p, log_bf: (l) => l.log_bf,
     colour: (l) => l.colour, alpha, width: (l) => Math.max(0.8, thickness(l)),
   })
-  const along = (axis) => (l) => l.a[axis] + (l.b[axis] - l.a[axis]) * (0.5 + 0.1 * l.arrow)
+  const along = (axis) => (l) => l.at(0.5 + 0.1 * l.arrow)[axis]
   fill(heads, state.links.filter((l) => l.arrow), {
     x: along("x"), y: along("y"), colour: (l) => l.colour, alpha, size: (l) => 0.6 * diameter + 1.5 * thickness(l),
     angle: (l) => Math.atan2(l.arrow * (l.a.sy - l.b.sy), l.arrow * (l.b.sx - l.a.sx)) - Math.PI / 2,
@@ -124,11 +146,12 @@ function nearest(items, distance, reach) {
 
 function under({sx, sy}) {
   const node = nearest(state.shown, (n) => Math.hypot(n.sx - sx, n.sy - sy), look("size"))
-  const link = nearest(state.links, ({a, b}) => {
+  const toSegment = (a, b) => {
     const [dx, dy] = [b.sx - a.sx, b.sy - a.sy]
     const t = Math.max(0, Math.min(1, ((sx - a.sx) * dx + (sy - a.sy) * dy) / (dx * dx + dy * dy)))
     return Math.hypot(a.sx + t * dx - sx, a.sy + t * dy - sy)
-  }, 6)
+  }
+  const link = nearest(state.links, ({path}) => Math.min(...path.slice(1).map((end, i) => toSegment(path[i], end))), 6)
   return {node, link}
 }
 

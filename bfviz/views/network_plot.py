@@ -76,14 +76,12 @@ class NetworkPlot:
         """Glyphs on sources that only the browser fills, and the script that fills them."""
         plot = self.figure
         drawn = {
-            "lines": _source("x0", "y0", "x1", "y1", "colour", "alpha", "width", syncable=False, name="lines"),
+            "lines": _source("xs", "ys", "colour", "alpha", "width", syncable=False, name="lines"),
             "heads": _source("x", "y", "angle", "size", "colour", "alpha", syncable=False, name="heads"),
             "dots": _source("x", "y", "size", "colour", "alpha", "ring", syncable=False, name="dots"),
             "labels": _source("x", "y", "name", "dx", "dy", "alpha", "size", syncable=False, name="labels"),
         }
-        lines = plot.segment(
-            "x0", "y0", "x1", "y1", color="colour", alpha="alpha", line_width="width", source=drawn["lines"]
-        )
+        lines = plot.multi_line("xs", "ys", color="colour", alpha="alpha", line_width="width", source=drawn["lines"])
         plot.scatter(
             "x", "y", "size", marker="triangle", angle="angle", color="colour", alpha="alpha", source=drawn["heads"]
         )

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from bfviz.result import Result
 
 FORMING_SECONDS = 3.0
-OUTGROWN = 0.08  # the share of edges that a layout was not made for, past which a forming network is laid out again
+OUTGROWN = 0.05  # the share of edges that a layout was not made for, past which a forming network is laid out again
 
 
 class LiveLayout:
@@ -26,7 +26,7 @@ class LiveLayout:
 
         if self._formed:
             return layout.follow(edges, before, dragged) if result.diagnostics.warming else layout.place(edges, before)
-        self._formed = result.seconds > FORMING_SECONDS or not result.diagnostics.warming
+        self._formed = result.seconds > FORMING_SECONDS
         pairs = set(zip(edges.source, edges.target, strict=True))
         if len(pairs - self._made_for) > OUTGROWN * len(pairs):
             self._made_for, before = pairs, dragged

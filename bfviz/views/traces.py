@@ -21,7 +21,6 @@ LEAST_RATE = 1e-4  # the foot of the logarithmic axis, which stands for this or 
 
 def _axes(y_format: str, labels: dict[float, str], figure: Any) -> None:
     figure.xaxis.formatter = NumeralTickFormatter(format="0.[0]a")
-    figure.xaxis.ticker.desired_num_ticks = 3
     figure.yaxis.formatter = NumeralTickFormatter(format=y_format)
     figure.yaxis.major_label_overrides = labels
 
