@@ -64,7 +64,8 @@ class Problem:
 
     def rules(self) -> Rules:
         p = self.p
-        rank, edges = np.arange(p + 1.0), np.arange(p * WIDTH + 1.0)
+        # A move is priced before it is checked for cycles, so its rank may be two more than any graph's.
+        rank, edges = np.arange(p + 2.0), np.arange(p * WIDTH + 1.0)
         by_rank, by_edges, by_parents = np.zeros(len(rank)), np.zeros(len(edges)), np.zeros(WIDTH)
         if self.model_name == "cluster":  # Ewens: theta for each cluster, times (size - 1)!
             by_rank, by_parents = -rank * np.log(self.theta), np.log(np.arange(WIDTH).clip(1))

@@ -93,7 +93,7 @@ def estimate(tallies: list[Tally], kind: int) -> Estimates:
             halves.append(counts[:, half].sum(axis=1) / samples[half].sum())
     error = np.sqrt(squares * batches / max(batches - 1, 1)) / len(tables)
     means = np.array(halves)
-    within, between = (means * (1 - means)).mean(axis=0), means.var(axis=0) * len(means) / max(len(means) - 1, 1)
+    within, between = np.abs(means * (1 - means)).mean(axis=0), means.var(axis=0) * len(means) / max(len(means) - 1, 1)
     with np.errstate(divide="ignore"):
         rhat = np.sqrt(1 + between / np.where(between > 0, within, 1))
     if kind != ARC:
