@@ -63,6 +63,16 @@ def test_neither_chunks_nor_threads_change_a_run(options, missing, chunks):
     assert_same(whole, pieces)
 
 
+@pytest.mark.parametrize("model", ["graph", "dag", "cluster"])
+def test_a_run_resumes_once_it_is_jumping(model):
+    whole = bfviz.fit(exact.loose_table(7), model=model, updates=1_200_000)
+    assert whole.diagnostics.acceptance["jump"] > 0
+    pieces = bfviz.fit(exact.loose_table(7), model=model, updates=200_000)
+    for _ in range(5):
+        pieces = pieces.resume(updates=200_000)
+    assert_same(whole, pieces)
+
+
 def test_a_run_stopped_by_time_or_convergence_can_be_repeated():
     frame = exact.loose_table()
     timed, free = bfviz.fit(frame, seconds=0.05), bfviz.fit(frame)

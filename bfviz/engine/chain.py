@@ -60,6 +60,7 @@ class Chain:
             np.zeros((2, len(self.model.moves), 2), np.int64),
             make_jumps(p),
             np.zeros((p, WIDTH), np.int32),
+            np.zeros(4),
         )
         self.measure_all()
 

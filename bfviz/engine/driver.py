@@ -60,6 +60,7 @@ class Replicas(NamedTuple):
     moves: np.ndarray  # (2, kinds, 2): at the true temperature and at others, proposed and accepted
     jumps: np.ndarray
     parents: np.ndarray  # scratch: (p, WIDTH)
+    trial: np.ndarray  # scratch: a status
 
 
 @inline
@@ -141,7 +142,7 @@ def _jump(
     chosen = replicas.jumps[1 + below(walker.rng, jumps.known(replicas.jumps))]
     if not jumps.applies(chosen, rows):
         return False
-    cramped, parents, trial = jumps.make(chosen, rows), replicas.parents, replicas.status[SCOUT]
+    cramped, parents, trial = jumps.make(chosen, rows), replicas.parents, replicas.trial
     replicas.moves[0, -1, 0] += 1
     if list_parents(rows, parents, walker.queue) and admits(walker, rows, parents):
         _total(walker, parents, trial)
