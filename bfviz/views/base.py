@@ -12,7 +12,8 @@ from panel.viewable import Viewable, Viewer
 from bfviz.views.jobs import explained
 from bfviz.views.store import Store, running
 
-TICK_MS = 50
+TICK_MS = 30
+ALONE_TICK_MS, ALONE_HEIGHT = 200, 560
 LIVE_SHARE = 0.08  # of the server's time, at most, goes on redrawing one view in all tabs as a run moves on
 _UNSEEN = object()
 
@@ -98,10 +99,10 @@ class View(Viewer):
         return time.monotonic() < self._due and result.settings == drawn.settings
 
     def __panel__(self) -> Viewable:
-        """On its own, as in a notebook, a view keeps itself up to date."""
+        """On its own, as in a notebook, a view keeps itself up to date, and needs a height to fill."""
         self.sync()
-        pn.state.add_periodic_callback(self.sync, 4 * TICK_MS)
-        return self.layout
+        pn.state.add_periodic_callback(self.sync, ALONE_TICK_MS)
+        return pn.Column(self.layout, height=ALONE_HEIGHT, sizing_mode="stretch_width")
 
 
 def _same(a: Any, b: Any) -> bool:

@@ -62,6 +62,7 @@ class Runner:
         self._past_budget = False
         self._due, self._changed = 0.0, time.monotonic()
         self._shown = (0, 0.0)  # updates and seconds
+        self._lock = threading.Lock()
         self._tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self.thread = in_background(self._serve, "bfviz-run")
 
@@ -72,7 +73,7 @@ class Runner:
         self._change("running", "paused", self._show)
 
     def close(self) -> None:
-        self._change(self.state, "closed", lambda: None)
+        self._change("any", "closed", lambda: None)
 
     def snapshot(self) -> Result | None:
         """A result that can be saved and resumed, taken between two chunks. None if the run has not begun."""
@@ -85,9 +86,10 @@ class Runner:
         return future.result()
 
     def _change(self, old: str, new: str, task: Callable[[], None]) -> None:
-        if self.state == old:
-            self.state = new
-            self._tasks.put(task)
+        with self._lock:
+            if old in (self.state, "any"):
+                self.state = new
+                self._tasks.put(task)
 
     def _serve(self) -> None:
         try:
