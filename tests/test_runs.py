@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 import bfviz
 from bfviz.data import prepare
 from bfviz.engine import tally
+from bfviz.examples import EXAMPLES
 from bfviz.run import Run
 from bfviz.settings import Settings
 from tests import exact
@@ -65,9 +66,9 @@ def test_neither_chunks_nor_threads_change_a_run(options, missing, chunks):
 
 @pytest.mark.parametrize("model", ["graph", "dag", "cluster"])
 def test_a_run_resumes_once_it_is_jumping(model):
-    whole = bfviz.fit(exact.loose_table(7), model=model, updates=1_200_000)
+    whole = bfviz.fit(EXAMPLES["alarm"].path, model=model, updates=1_200_000)
     assert whole.diagnostics.acceptance["jump"] > 0
-    pieces = bfviz.fit(exact.loose_table(7), model=model, updates=200_000)
+    pieces = bfviz.fit(EXAMPLES["alarm"].path, model=model, updates=200_000)
     for _ in range(5):
         pieces = pieces.resume(updates=200_000)
     assert_same(whole, pieces)

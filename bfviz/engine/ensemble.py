@@ -44,17 +44,18 @@ class Ensemble(Sampler):
         if self.lanes[0].position == TICKS * self.lanes[0].tick:
             self._next_round()
         lane = self.lanes[0]
-        stretch = lane.tick * (TICKS // 8 if self._ripe else TICKS)
+        ripe = lane.tick >= self._ripe_tick
+        stretch = lane.tick * (TICKS // 8 if ripe else TICKS)
         count = min(updates, stretch - lane.position % stretch)
         self.advance_lanes([count] * len(self.lanes), executor)
         # Judged only at fixed counts of updates, so that a run without a budget always stops at the same one.
-        due = self._ripe and self.lanes[0].position % stretch == 0
+        due = ripe and self.lanes[0].position % stretch == 0
         self.converged = due and self._settled(estimate(self._tallies(), EDGE))
 
     @property
-    def _ripe(self) -> bool:
-        """Whether there has been enough search, and enough sampling, for agreement to mean something."""
-        return self.lanes[0].tick >= max(4096 * self.problem.p, 2**17)
+    def _ripe_tick(self) -> int:
+        """From this tick on there has been enough search, and enough sampling, for agreement to mean something."""
+        return max(4096 * self.problem.p, 2**17)
 
     def _search_ticks(self, wanted: int) -> int:
         return 0 if self.problem.published else wanted
@@ -65,7 +66,7 @@ class Ensemble(Sampler):
         bests = [chain.log_posterior() for chain in chains]
         climbing = drift > 0.5 and max(np.ptp(bests), *(chain.cursor["found"] for chain in chains)) > 5
         self.doubted = self._unexplored()
-        if self._ripe and not climbing and (drift > 0.2 or self.doubted):
+        if chains[0].tick >= self._ripe_tick and not climbing and (drift > 0.2 or self.doubted):
             self.rungs = min(self.rungs + FEW_RUNGS, MOST_RUNGS)
         self.rescaled = bool(self.auto) and self._rescale()
         self.round += 1
@@ -103,7 +104,9 @@ class Ensemble(Sampler):
         return any(has_unsampled(chain.tally) for chain in self.lanes)
 
     def _settled(self, edges: Estimates) -> bool:
-        if not self._ripe or self.rescaled or self.doubted or self.lanes[0].cursor["searching"]:
+        lane = self.lanes[0]
+        sampled = lane.tick // 2 if lane.cursor["searching"] else lane.tick  # the tick of the latest samples
+        if sampled < self._ripe_tick or self.rescaled or self.doubted:
             return False
         return edges.agree() and not self._unexplored()
 
