@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import json
+import lzma
 import sys
 import zipfile
 
@@ -10,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bfviz import InputError, Settings, load
-from bfviz.data import OrientationError, main_file, prepare, shareable
+from bfviz.data import OrientationError, main_file, prepare, shareable, vcf
 from tests.data_files import COUNTS, GENES, SURVEY, vcf_text, write_all
 
 
@@ -186,6 +188,55 @@ def test_vcf_sites_of_every_kind(saved, monkeypatch):
     monkeypatch.setitem(sys.modules, "cyvcf2", None)
     with pytest.raises(InputError, match="Windows"):
         load(path)
+
+
+@pytest.mark.parametrize("ending", ["\n\n", " \n", "\t\n", "\r\n", "\r", "\n \n"])
+@pytest.mark.parametrize("start", ["", "\n", "\ufeff"])
+def test_a_vcf_reads_alike_however_it_was_saved(study, saved, monkeypatch, start, ending):
+    clean = load(study / "snps.vcf").frame
+    monkeypatch.setattr(vcf, "_PIECE", 60)
+    text = start + (study / "snps.vcf").read_text().replace("\n", ending)
+    pd.testing.assert_frame_equal(load(saved(text, "a.vcf")).frame, clean)
+
+
+def test_bcf_agrees_with_vcf(study, saved, tmp_path):
+    cyvcf2 = pytest.importorskip("cyvcf2")
+    declared = '##contig=<ID=1>\n##FORMAT=<ID=GT,Number=1,Type=String,Description="">\n#CHROM'
+    source = cyvcf2.VCF(saved((study / "snps.vcf").read_text().replace("#CHROM", declared), "a.vcf"))
+    writer = cyvcf2.Writer(str(tmp_path / "a.bcf"), source, "wb")
+    for record in source:
+        writer.write_record(record)
+    writer.close()
+    pd.testing.assert_frame_equal(load(tmp_path / "a.bcf").frame, load(study / "snps.vcf").frame)
+
+
+@pytest.mark.parametrize("name", ["genes.tsv", "snps.vcf"])
+@pytest.mark.parametrize(
+    ("suffix", "pack"), [("bz2", bz2.compress), ("bz2", lambda data: bz2.compress(data, 1)), ("xz", lzma.compress)]
+)
+def test_compression_changes_nothing(study, saved, name, suffix, pack):
+    packed = saved(pack((study / name).read_bytes()), f"{name}.{suffix}")
+    pd.testing.assert_frame_equal(load(packed).frame, load(study / name).frame)
+
+
+def test_gct_1_3_describes_its_genes_and_samples(saved):
+    rows = [["id", "symbol", "chromosome", *GENES.columns], ["dose", "na", "na", *"111555"]]
+    rows += [[probe, "TP53", 17, *values] for probe, values in GENES.iterrows()]
+    data = load(saved("#1.3\n8\t6\t2\t1\n" + "".join("\t".join(map(str, row)) + "\n" for row in rows), "a.gct"))
+    np.testing.assert_array_equal(data.frame[GENES.index], GENES.T)
+    assert data.annotations == ["dose"] and list(data.frame["dose"]) == [1, 1, 1, 5, 5, 5]
+
+
+def test_older_and_open_spreadsheets(study, tmp_path):
+    book = pytest.importorskip("xlwt").Workbook()
+    sheet = book.add_sheet("Genes")
+    for cell, value in np.ndenumerate(np.vstack([["probe", *GENES.columns], GENES.reset_index().to_numpy()])):
+        sheet.write(*cell, value)
+    book.save(tmp_path / "genes.xls")
+    pytest.importorskip("odf")
+    GENES.to_excel(tmp_path / "genes.ods")
+    for name in ("genes.xls", "genes.ods"):
+        pd.testing.assert_frame_equal(load(tmp_path / name).frame, load(study / "genes.xlsx").frame)
 
 
 def test_a_vcf_line_that_ends_early_is_refused(study, saved):

@@ -1,6 +1,9 @@
 """VCF and BCF files, as counts of the alternate allele."""
 
+import io
+import tempfile
 from collections.abc import Collection, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,9 +12,11 @@ import pandas as pd
 
 from bfviz.data import limits
 from bfviz.data.dataset import Dataset, counted, listed
-from bfviz.data.files import measure, reading
+from bfviz.data.files import measure, reading, unpacked
 from bfviz.data.genotypes import alternate_counts
 from bfviz.errors import InputError
+
+_PIECE = 1 << 24  # characters of a text VCF that are on disk at a time
 
 
 class Site(NamedTuple):
@@ -33,23 +38,23 @@ def open_vcf(path: Path, notes: list[str]) -> tuple[list[str], Iterator[Site]]:
     cyvcf2.cyvcf2.set_htslib_log_level(0)
     with reading(path, "VCF", Exception):  # cyvcf2 raises the bare class
         _check_end(path)
-        file = cyvcf2.VCF(str(path.absolute()))
-        samples = list(file.samples)
+        files = map(cyvcf2.VCF, _pieces(path))
+        first = next(files)
+        samples = list(first.samples)
     if not samples:
         raise InputError(f"{path.name} has sites and no samples. Give a VCF with genotypes.")
 
     def sites() -> Iterator[Site]:
         many, failed, name = [], 0, "the header"
         with reading(path, "VCF", Exception):
-            for record in file:
+            for record in chain(first, chain.from_iterable(files)):
                 if "GT" not in record.FORMAT:  # first, since cyvcf2 crashes on the ID of a line that ends early
-                    raise InputError(f"The line after {name} in {path.name} is blank, truncated or without GT calls.")
+                    raise InputError(f"The line after {name} in {path.name} is truncated or without GT calls.")
                 name = record.ID or f"{record.CHROM}:{record.POS}"
                 many += [name] * (len(record.ALT) > 1)
                 failed += record.FILTER is not None
                 counts = alternate_counts(record.genotype.array()[:, :-1])
                 yield Site(name, record.CHROM, record.POS, (",".join(record.ALT), record.REF), counts)
-        file.close()
         notes.append("Genotypes are counts of the alternate allele.")
         if many:
             notes.append(f"At {counted(len(many), 'multi-allelic site')}, all alternates count alike: {listed(many)}.")
@@ -59,6 +64,28 @@ def open_vcf(path: Path, notes: list[str]) -> tuple[list[str], Iterator[Site]]:
             )
 
     return samples, sites()
+
+
+def _pieces(path: Path) -> Iterator[str]:
+    """Files that hold the sites in turn, without the blank lines and trailing spaces that htslib refuses."""
+    with unpacked(path) as file:
+        if file.read(3) == b"BCF":
+            yield str(path.absolute())
+            return
+    with unpacked(path) as file, io.TextIOWrapper(file, "utf-8-sig", "replace") as text:
+        header = []
+        for line in text:
+            header.append(line)
+            if line.strip() and not line.startswith("##"):
+                break
+        while True:
+            lines = text.readlines(_PIECE)
+            with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".vcf") as piece:
+                piece.writelines(f"{line}\n" for line in map(str.rstrip, header + lines) if line)
+                piece.flush()
+                yield piece.name
+            if not lines:
+                return
 
 
 def _check_end(path: Path) -> None:
