@@ -137,3 +137,17 @@ def test_shuffled_mice(shared):
     mice = frame.iloc[:, :77].apply(lambda cells: rng.permutation(cells.to_numpy().reshape(72, 15)).ravel())
     assert len(edges(mice)) <= 2 and len(edges(mice, group="MouseID")) <= 2
     assert len(edges(mice, group="none")) > 30
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(4, 30), (5, 30), (6, 200)])
+def test_variables_in_the_same_order_by_chance_get_no_certain_edge(rows, columns):
+    noise = pd.DataFrame(np.random.default_rng(rows).normal(size=(rows, columns)))
+    result = fit(noise, data_type="gaussian", updates=100_000)
+    assert (result.edges.probability < 0.9).all()
+
+
+@pytest.mark.parametrize("levels", [20, 90])
+def test_a_copy_with_many_levels_gets_its_edge_or_a_note(levels):
+    towns = np.random.default_rng(1).integers(levels, size=2000).astype(str).astype(object) + " town"
+    result = fit(pd.DataFrame({"born": towns, "lives": towns}), updates=10_000)
+    assert (result.edges.probability > 0.5).any() != any("no edge to each other" in note for note in result.notes)

@@ -1,5 +1,6 @@
 """From one column's values to levels or normal scores."""
 
+import zlib
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -11,6 +12,7 @@ from bfviz.data.cleaning import FEW_VALUES, text_of
 from bfviz.data.limits import MAX_LEVELS
 
 RARE = 3  # a level needs this many rows
+FEW_ROWS = 12  # up to here, unrelated variables of a large table share an order by chance
 QUANTILES = np.linspace(0, 1, 33)
 
 
@@ -131,6 +133,20 @@ def mid_ranks(values: np.ndarray) -> np.ndarray:
     np.put_along_axis(ranks, order, middles / np.maximum(1, (~gaps).sum(axis=1, keepdims=True)), axis=1)
     ranks[gaps] = np.nan
     return ranks
+
+
+def normal_scores(values: np.ndarray, names: list[str]) -> np.ndarray:
+    """Each row's normal scores. With few samples they are random (Bell and Doksum), seeded by the row's name.
+
+    Fixed scores would give two variables in the same order a correlation of exactly 1, which counts as proof.
+    """
+    shares, count = mid_ranks(values), values.shape[1]
+    if count > FEW_ROWS:
+        return ndtri(shares)
+    for row, name in zip(shares, names, strict=True):
+        draws = np.sort(np.random.default_rng(zlib.crc32(ascii(name).encode())).normal(size=count))
+        row[:] = np.interp(row, (np.arange(count) + 0.5) / count, (draws - draws.mean()) / draws.std())
+    return shares
 
 
 def blocks(count: int, length: int) -> list[slice]:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import ndtri
 
 from bfviz.data import choosing, coding, ranking
 from bfviz.data.cleaning import FEW_VALUES
@@ -123,7 +122,8 @@ class _Coder:
         values = np.empty((len(places), rows), float if self.settings.gaussian else np.int8)
         if self.settings.gaussian:
             for block in coding.blocks(*values.shape):
-                values[block] = ndtri(coding.mid_ranks(self.table.values[places[block]]))
+                names = [self.table.names[i] for i in places[block]]
+                values[block] = coding.normal_scores(self.table.values[places[block]], names)
         else:
             for row, i in enumerate(places):
                 values[row] = codings[i].encode(self.table.values[i])
@@ -210,7 +210,8 @@ def _remarks(coder: _Coder, codings: dict[int, Coding], values: np.ndarray) -> l
     absent = coding.absent(values)
     gaps = dict(zip(codings, absent.sum(axis=1).tolist(), strict=True))
     if coder.settings.gaussian:
-        notes.append("Each variable was replaced by its normal scores.")
+        drawn = f" With only {rows} rows they are drawn at random, in the values' order." * (rows <= coding.FEW_ROWS)
+        notes.append(f"Each variable was replaced by its normal scores.{drawn}")
     if cut := {table.names[i]: len(c.points) + 1 for i, c in codings.items() if c.kind == "cut"}:
         notes.append(
             f"Cut {counted(len(cut), 'column')} of numbers into up to {max(cut.values())} levels: {listed(cut)}."
@@ -227,7 +228,15 @@ def _remarks(coder: _Coder, codings: dict[int, Coding], values: np.ndarray) -> l
         table.names[i] for i, c in codings.items() if c.kind != "continuous" and len(c.labels) > max(2, rows / 10)
     ]:
         notes.append(f"With too many levels for {rows:,} rows, these may get no edge: {listed(thin)}.")
+    crowded = [table.names[i] for i, c in codings.items() if c.kind != "continuous" and _crowded(len(c.labels), rows)]
+    if len(crowded) > 1 and crowded != thin:
+        notes.append(f"With too many levels for {rows:,} rows, these may get no edge to each other: {listed(crowded)}.")
     return notes
+
+
+def _crowded(levels: int, rows: int) -> bool:
+    """Whether even a copy of such a column would not pay for the degrees of freedom of their table."""
+    return (levels - 1) ** 2 * math.log(rows) > 2 * rows * math.log(levels)
 
 
 def _lost(raw: np.ndarray, used: Coding, gaps: int) -> bool:
