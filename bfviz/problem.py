@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bfviz.data.limits import MAX_VARIABLES
 from bfviz.engine.bayes import PRIORS
 from bfviz.engine.ensemble import Ensemble
 from bfviz.engine.problem import Problem, solve_theta
@@ -45,6 +46,11 @@ def prior_of(settings: Settings) -> tuple[int, float, float]:
 def make_problem(data: Prepared, settings: Settings) -> Problem:
     if settings.gaussian != data.gaussian:
         raise InputError("The data was prepared for another data_type or model. Prepare it with these settings.")
+    if data.p > MAX_VARIABLES:
+        raise InputError(
+            f"There are {data.p:,} variables, and the limit for one network is {MAX_VARIABLES:,}. "
+            "Choose some with the variables option, or use bfviz snp for a genome-wide study."
+        )
     restricted = settings.model == "graph" and (settings.published or settings.space == "restricted")
     limit = settings.max_parents + 1 if settings.directed else min(settings.max_clique, 4 if restricted else 6)
     problem = Problem(

@@ -249,6 +249,12 @@ def test_two_variables_are_enough(options):
     assert bfviz.fit(star(2), updates=20_000, forbidden=[("v0", "v1")], **options).edges.empty
 
 
+def test_too_many_variables_for_one_network_are_refused(monkeypatch):
+    monkeypatch.setattr("bfviz.problem.MAX_VARIABLES", 4)
+    with pytest.raises(bfviz.InputError, match="5 variables, and the limit for one network is 4"):
+        bfviz.fit(exact.loose_table())
+
+
 def test_kernels_compile_with_nowhere_to_cache():
     """numba is told to use the given folder alone, and that cannot be made."""
     settings = {

@@ -4,6 +4,7 @@ from bfviz.errors import InputError
 
 MAX_ROWS = 5_000_000  # samples, also once a frequency table is expanded
 MAX_COLUMNS = 1_000_000  # variables
+MAX_VARIABLES = 65_000  # in one network, where every pair is screened
 MAX_CELLS = 200_000_000
 MAX_SHEET_CELLS = 20_000_000  # a spreadsheet takes far more memory for each
 MAX_LEVELS = 100
