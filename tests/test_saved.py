@@ -6,8 +6,10 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -50,6 +52,18 @@ def test_saving_changes_nothing(saved, kind):
     assert_same(result, opened)
     assert (opened.settings, opened.positions, opened.notes) == (result.settings, result.positions, result.notes)
     assert_same(result.resume(updates=70_000), opened.resume(updates=70_000))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_format_1_files_open_whole_and_resume(kind):
+    """These files stay as they are for good: a later format needs a migration, not new files."""
+    folder = Path(__file__).parent / "saved" / "format1"
+    result, expected = bfviz.open_run(folder / f"{kind}.bfviz"), pd.read_csv(folder / "edges.csv")
+    expected = expected[expected.pop("kind") == kind].reset_index(drop=True)
+    pd.testing.assert_frame_equal(result.edges[expected.columns].head(12), expected, check_dtype=False)
+    assert (result.data.n, result.data.p, result.positions) == (100, 10, {"v0": (0.25, -1.0)})
+    assert KINDS[kind].keys() <= result.settings.changed().keys()
+    assert result.resume(updates=1000).updates > result.updates
 
 
 def test_a_process_killed_while_saving_leaves_the_earlier_file(saved, tmp_path):
