@@ -328,6 +328,11 @@ def test_a_plink_phenotype_file_replaces_the_fam_phenotype(study, saved):
     assert list(frame["phenotype"].fillna("")) == ["control", "case", "", "", "", ""]
 
 
+def test_a_fam_file_describes_the_samples_of_a_vcf(study):
+    main, fam = main_file([study / "snps.fam", study / "snps.vcf"])
+    pd.testing.assert_frame_equal(load(main, annotations=fam).frame, load(study / "snps.bed").frame, check_names=False)
+
+
 def test_the_main_file_among_several(study, saved):
     assert main_file([study / name for name in ("snps.fam", "snps.bed", "snps.bim")]) == (study / "snps.bed", None)
     assert main_file([study / "genes.cls", study / "genes.gct"]) == (study / "genes.gct", None)

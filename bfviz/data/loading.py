@@ -103,9 +103,8 @@ def main_file(paths: Sequence[str | os.PathLike]) -> tuple[Path, Path | None]:
         raise InputError(
             f"Give one data file, and at most one of annotations, and not {listed(p.name for p in tables)}."
         )
-    main, *others = (
-        tables + [path for path in files if path not in tables and path.suffix.lower() == ".cls"] or files[:1]
-    )
+    describing = (".cls", ".fam") if tables and _format(tables[0]) == "vcf" else (".cls",)
+    main, *others = tables + [path for path in files if path.suffix.lower() in describing] or files[:1]
     if others and others[0].suffix.lower() == ".cls" and stem_and_suffix(main)[1] == ".gct":
         others = [] if expression.classes_of(main) else others
     return main, next(iter(others), None)
@@ -184,6 +183,8 @@ def read_annotations(
         table = clean(source.reset_index(drop=unnamed, allow_duplicates=True), missing, notes)
     elif (path := _as_path(source)).suffix.lower() == ".cls":
         return expression.read_cls(path, len(names))
+    elif stem_and_suffix(path)[1] == ".fam":
+        return align(names, plink.read_fam(path).reset_index(), notes)
     else:
         table = _plain_table(path, None, missing, notes)
         if _format(path) == "text" and not set(table.columns[:2]).isdisjoint(map(text_of, names)):

@@ -46,7 +46,7 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
     for reason, names in coder.reasons().items():
         notes.append(f"Set aside {counted(len(names), 'column')} {reason}: {listed(names)}.")
     if len(codings) < 2:
-        causes = " ".join(note for note in notes if note.startswith("Set aside"))
+        causes = " ".join(note for note in notes if note.startswith(("Merged", "Set aside")))
         raise InputError(f"A network needs two variables that vary, and the data have {len(codings)}. {causes}".strip())
     notes += _remarks(coder, codings, values)
     names = [table.names[i] for i in codings]
