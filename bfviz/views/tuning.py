@@ -47,7 +47,6 @@ class TunePage(View):
         self._apply = parts.button("Use this scale", self.safely(self._use), variant="contained")
         for field in (self._effect, self._probability, self._rate):
             self.on(field, self.redraw, "value_input")
-            field.value_input = field.value
         self._df = self.on(parts.field(pmui.Select, "", width=150, sx=parts.SLIM), self.redraw)
         self._table = Table({"Z needed": 1})
         statement = parts.card(
