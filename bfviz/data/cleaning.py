@@ -107,15 +107,12 @@ def clean(frame: pd.DataFrame, missing: Collection[str], notes: list[str], decim
         return _numbers(frame, missing, notes)
     names, frame = frame.columns, titled(frame, range(frame.shape[1]))
     ordered = np.array([getattr(dtype, "ordered", False) for dtype in frame.dtypes], bool)
-    columns = dict(frame.items())
     given = frame.loc[:, numeric]
-    if (cleaned := _numbers(given, missing, notes)) is not given:
-        columns |= cleaned.items()
-    columns |= _texts(
-        {i: columns[i] for i in np.flatnonzero(~numeric & ~ordered).tolist()}, names, missing, notes, decimal
-    )
-    plain = {i: getattr(cells, "array", cells) for i, cells in columns.items()}  # so that no index is aligned
-    return titled(pd.DataFrame(plain, frame.index, copy=False), names)
+    changed = {} if (numbers := _numbers(given, missing, notes)) is given else dict(numbers.items())
+    changed |= _texts(dict(frame.loc[:, ~numeric & ~ordered].items()), names, missing, notes, decimal)
+    for place, cells in changed.items():
+        frame.isetitem(place, getattr(cells, "array", cells))  # so that no index is aligned
+    return titled(frame, names)
 
 
 def titled(frame: pd.DataFrame, names: Iterable[object]) -> pd.DataFrame:

@@ -84,9 +84,13 @@ def _width(line: str, separator: str) -> int:
 
 
 def fields(line: str, separator: str) -> list[str]:
+    return [text_of(cell) for cell in _split(line, separator)]
+
+
+def _split(line: str, separator: str) -> list[str]:
     line = line.strip() if separator == " " else line
     try:
-        return [text_of(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:
         raise InputError(f"A cell of the line {line[:30]!r}... is too long to be a name or a value.") from None
 
@@ -105,7 +109,7 @@ def _separator(lines: list[str]) -> str:
 
 def _header_place(lines: list[str], separator: str, comments: int) -> int:
     """The first line that is about as full as the rows. Titles above it fill a cell or two."""
-    filled = [sum(map(bool, fields(line, separator))) for line in lines]
+    filled = [sum(map(bool, map(str.strip, _split(line, separator)))) for line in lines]
     usual = float(np.median(filled[comments:][-20:] or [0]))
     width = Counter(_width(line, separator) for line in lines[comments:] or lines).most_common(1)[0][0]
     wide = (i for i in range(comments, len(lines)) if _width(lines[i], separator) >= width - 1)
