@@ -20,7 +20,6 @@ from bfviz.views.upload import Upload
 MODEL_NAMES = {"graph": "Undirected graph", "cluster": "Clusters", "dag": "Directed graph", "hdbcs": "HdBCS search"}
 SCALE_SYMBOLS = {"local": "c", "mom": "τ₁", "imom": "τ₁"}
 DECADES = (-3, 2)  # the slider's reach, around the prior's default
-_OWN_FILE = "(file)"
 
 
 def _section(title: str, *objects: Viewable) -> Viewable:
@@ -62,9 +61,9 @@ class DataChooser(View):
             return  # Whatever was chosen stays on show while it is read.
         example = store.source and store.source.example
         options = {each.title: key for key, each in EXAMPLES.items()}
-        if not example:
-            options = {(data.source or "Your data") if data else "No data yet": _OWN_FILE} | options
-        self._examples.param.update(options=options, value=example or _OWN_FILE)
+        name = (data.source or "Your data") if data else "No data yet"
+        chosen = example or f"file: {name}"  # The widget shows a new name only if its value changes too.
+        self._examples.param.update(options=options if example else {name: chosen} | options, value=chosen)
         if data:
             kind = "continuous" if data.gaussian else "categorical"
             self._summary.object = f"{data.n:,} samples, {data.p:,} {kind} variables."

@@ -161,6 +161,7 @@ def test_files_that_are_bad_ambiguous_or_in_several_parts(tab, tmp_path):
     (tmp_path / "study.cls").write_text("30 2 1\n# sick well\n" + "0 1 " * 15)
     tab.upload(tmp_path / "study.cls", tmp_path / "study.gct")
     tab.sees("30 samples, 13 categorical variables")
+    expect(tab.page.get_by_role("combobox", name="Data set")).to_have_text("study.gct")
 
     tab.go("Data")
     tab.page.get_by_role("cell", name="g3", exact=True).click()
