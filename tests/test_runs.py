@@ -157,6 +157,13 @@ def test_chains_that_disagree_are_not_converged_and_say_where():
     assert "published" in result.diagnostics.advice
 
 
+def test_a_diffuse_posterior_is_not_sent_back_to_its_best_graph():
+    """Under the uniform prior, typical graphs on noise lie hundreds below the best, which the search keeps raising."""
+    result = bfviz.fit(noise(120, 300), graph_prior="uniform", updates=5_000_000, chains=2)
+    late = result.trace[result.trace.updates > 300_000].log_posterior
+    assert late.max() < result.log_posterior - 0.6 * (result.log_posterior - late.median())
+
+
 def test_one_chain_or_a_short_run_is_never_converged():
     assert not bfviz.fit(exact.loose_table(), chains=1, updates=10**7).converged
     short = bfviz.fit(exact.loose_table(), updates=2)

@@ -13,6 +13,7 @@ from bfviz.engine.summary import Estimates, Summary, estimate, estimate_all, tal
 from bfviz.engine.tally import EDGE, Tally, has_unsampled
 
 WARM_ROUNDS = 4
+WORTH_SEARCHING = 5.0  # a gain in log posterior after which a round goes mostly to the search
 FEW_RUNGS, MOST_RUNGS = 8, 40
 
 
@@ -64,14 +65,16 @@ class Ensemble(Sampler):
         chains, p = self.lanes, self.problem.p
         drift = estimate(self._tallies(), EDGE).drift.max(initial=0)
         bests = [chain.log_posterior() for chain in chains]
-        climbing = drift > 0.5 and max(np.ptp(bests), *(chain.cursor["found"] for chain in chains)) > 5
+        gain = max(np.ptp(bests), *(chain.cursor["found"] for chain in chains))
+        negligible = min(chain.negligible for chain in chains)
+        climbing = drift > 0.5 and gain > max(WORTH_SEARCHING, negligible)
         self.doubted = self._unexplored()
         if chains[0].tick >= self._ripe_tick and not climbing and (drift > 0.2 or self.doubted):
             self.rungs = min(self.rungs + FEW_RUNGS, MOST_RUNGS)
         self.rescaled = bool(self.auto) and self._rescale()
         self.round += 1
         tick = 2 * chains[0].tick
-        young = self.round < WARM_ROUNDS or tick <= p * min(128 * p, 4096)
+        young = negligible < 4 * WORTH_SEARCHING and (self.round < WARM_ROUNDS or tick <= p * min(128 * p, 4096))
         search = TICKS * 3 // 4 if climbing else TICKS // 2 if young or self.rescaled else TICKS // 8
         for chain in chains:
             chain.start_round(tick, self._search_ticks(search), self.rungs, drift < 0.5, keep=True)

@@ -86,7 +86,7 @@ class RoundChain(Chain):
 
     def trace_point(self) -> np.ndarray:
         proposed, accepted = (self.replicas.moves[0] - self.traced).T
-        graph = BEST if self.cursor["searching"] else self.cold
+        graph = BEST if self.cursor["searching"] and self.clock == self.position else self.cold
         return np.r_[self.clock, self.log_posterior(graph), accepted / np.where(proposed, proposed, np.nan)]
 
     def _start_search(self) -> None:
@@ -116,9 +116,15 @@ class RoundChain(Chain):
         else:
             betas = ladder.first_ladder(self._hottest(), self.rungs)
         self.set_ladder(betas)
-        if cursor["found"] > RIVAL:
+        if cursor["found"] > max(RIVAL, self.negligible):
             self.copy(BEST, slice(FIRST_RUNG, None))
         cursor["searching"] = 0
+
+    @property
+    def negligible(self) -> float:
+        """A gain in the best graph that does not matter to sampling. Where the posterior is spread over very many
+        graphs, typical ones lie far below the best, and moving the chain to it would only undo its burn-in."""
+        return (self.log_posterior() - self.log_posterior(self.cold)) / 10
 
     def _hottest(self) -> float:
         return 4 / max(self.inspect(BEST)[2], 8)
