@@ -74,7 +74,7 @@ def compare(name: str) -> list[str]:
             return [f"`{name}`", "none installed", "", "", f"{full:.3f}"]
         score, seconds, title = max(peers)
         began = time.perf_counter()
-        quick = bfviz.fit(frame, seconds=-0.4 * seconds, **options)
+        quick = bfviz.fit(frame, seconds=max(-0.4 * seconds, 0.25), **options)
         took = time.perf_counter() - began
     ours = f"{f1(found(quick), truth):.3f} in {took:.2f} s"
     return [f"`{name}`", title, f"{score:.3f} in {-seconds:.2f} s", ours, f"{full:.3f}"]

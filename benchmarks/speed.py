@@ -49,8 +49,9 @@ def hard_cases() -> Iterator[list[str]]:
     yield ["XOR triple among 100 variables, 1 s: its lowest probability under the three priors", f"{least:.3f}"]
     yield ["`tree1000`, 3 s: F1", f"{f1(found(bfviz.fit(table_of('tree1000'), seconds=3)), truth_of('tree1000')):.3f}"]
     for model, frame in (("graph", table10()), ("cluster", table2())):
-        seconds = bfviz.fit(frame, model=model, published=True, updates=10**7, chains=1).seconds
-        yield [f"10 million published `{model}` updates, {frame.shape[1]:,} variables, one chain", f"{seconds:.1f} s"]
+        times = [bfviz.fit(frame, model=model, published=True, updates=10**7, chains=k).seconds for k in (2, 1)]
+        title = f"10 million published `{model}` updates, {frame.shape[1]:,} variables"
+        yield [title, "{:.1f} s in two chains, {:.1f} s in one".format(*times)]
     alarm = table_of("alarm10k")
     for title, work in (("Three priors compared", bfviz.compare_priors), ("A 12-point sweep", bfviz.sweep)):
         began = time.perf_counter()

@@ -28,13 +28,13 @@ def choose_region(walker: Walker, rows: np.ndarray, cursor: Any) -> None:
     """Start from one variable or a path, and grow along edges and screened pairs. No one setting suits every obstacle,
     so each is drawn from a range that was tuned on the benchmarks."""
     rng, region, p = walker.rng, walker.region, len(walker.region)
-    v, size = below(rng, p), 0
-    if len(rows) == p and below(rng, 2):
+    v, size, directed = below(rng, p), 0, len(rows) > p
+    if not directed and below(rng, 2):
         size = _path(walker, rows, v, draw_partner(walker.screen, rng, v))
     mark = fresh_marks(walker, 1)
     for u in region[:size]:
         walker.marks[u] = mark
-    wanted = int(12 ** uniform(rng))
+    wanted = int(4 * 8 ** uniform(rng) if directed else 12 ** uniform(rng))
     for _ in range(4 * wanted):
         if walker.marks[v] != mark and size < wanted:
             walker.marks[v], region[size] = mark, v
@@ -48,7 +48,8 @@ def choose_region(walker: Walker, rows: np.ndarray, cursor: Any) -> None:
     cursor.region = size
     cursor.effort = size * int(10 * 4 ** uniform(rng))
     cursor.melt = cursor.hottest ** (0.35 + 0.65 * uniform(rng))
-    cursor.bonus = 3 * uniform(rng) - 0.5  # Spare chords let a chordal graph rearrange.
+    # Spare chords let a chordal graph rearrange; spare arcs only make large families, which are slow to count.
+    cursor.bonus = 2 * uniform(rng) - 1.5 if directed else 3 * uniform(rng) - 0.5
 
 
 @inline

@@ -105,9 +105,8 @@ class RoundChain(Chain):
         if left == 0:
             self.copy(BEST, slice(BASE, SCOUT + 1))
         effort = min(self.tick / (4096 * self.problem.p), 1)  # A short search could not find its way back.
-        self.cursor["slack"] = (
-            effort * 0.8 / self.cursor["hottest"] * (max(left, 0) / (self.search_ticks * 3 // 4)) ** 3
-        )
+        most = (0.08 if self.model.directed else 0.8) / self.cursor["hottest"]
+        self.cursor["slack"] = effort * most * (max(left, 0) / (self.search_ticks * 3 // 4)) ** 3
 
     def _end_search(self) -> None:
         cursor, old = self.cursor, self.replicas.ladder
