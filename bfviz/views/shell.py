@@ -36,6 +36,7 @@ PAGES = {
 
 _showing: WeakValueDictionary[str, Document] = WeakValueDictionary()  # by the id of the store
 TURN_SECONDS = 0.015  # after which a tick starts no more redrawing, so that its answers go out and clicks come in
+pn.reactive.Syncable._debounce = 5  # ms. Views poll, so Panel need not hold a click back to batch it.
 _FILES = files(__package__)
 _HEADER = "#173A5E"
 _PAGE_STYLE = {
