@@ -149,12 +149,15 @@ def test_a_new_file_ends_the_old_run_and_drops_what_was_chosen_for_it(opened, tm
     assert store.settings.changed() == {"prior": "imom"}
 
 
-def test_start_during_an_upload_runs_the_new_data(opened, tmp_path):
+@pytest.mark.parametrize("read_first", [False, True])
+def test_start_during_an_upload_runs_the_new_data(opened, tmp_path, read_first):
     store = opened()
     chain("wxyz").to_csv(tmp_path / "new.csv", index=False)
     uploading = store.track("upload", "Uploading")
     store.start()
-    store.open(Source(tmp_path / "new.csv"))
+    reading = store.open(Source(tmp_path / "new.csv"))
+    if read_first:
+        reading.thread.join()
     store.untrack(uploading)
     until(lambda: store.result)
     assert store.result.data.names == list("wxyz")

@@ -199,7 +199,7 @@ class Store(param.Parameterized):
         self.source, self.dataset, self.data, self.positions = source, dataset, data, dict(self._dragged)
         self.settings = self._prepared_with = settings
         if start:
-            self.start()
+            self._play()
 
     def adopt(self, result: Result, source: Source | None = None) -> None:
         """Show a finished or saved result, paused, so that Start resumes it."""
@@ -213,7 +213,7 @@ class Store(param.Parameterized):
             self.arrange(result)
             self.result = self._resumable = result
             if start:
-                self.start()
+                self._play()
 
     def copy(self) -> Store:
         """A store of its own with the same data and run, which carries on from where this one is."""
@@ -270,11 +270,15 @@ class Store(param.Parameterized):
             elif self.data is None:
                 raise InputError("There are no data to run on. Choose an example, or upload a file.")
             elif self.state in ("ready", "paused"):
-                _check_room()
-                self.message = None
-                if not self.runner or self.runner.state == "closed":
-                    self.runner = self._new_runner()
-                self.runner.play()
+                self._play()
+
+    def _play(self) -> None:
+        """Does not wait for the upload's own job, which may outlast the reading of a small file."""
+        _check_room()
+        self.message = None
+        if not self.runner or self.runner.state == "closed":
+            self.runner = self._new_runner()
+        self.runner.play()
 
     def _new_runner(self) -> Runner:
         data, settings, saved = self.data, self.settings, self._resumable
