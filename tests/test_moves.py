@@ -7,7 +7,6 @@ import pytest
 
 from bfviz.data import prepare
 from bfviz.engine import cluster, dag, graph, jumps
-from bfviz.engine.tally import start_round
 from bfviz.run import Run
 from bfviz.settings import Settings
 from tests import exact
@@ -15,7 +14,7 @@ from tests import exact
 learn = numba.njit(jumps.learn)
 OPTIONS = {
     "graph": {"scale": 0.1, "graph_prior": "uniform"},
-    "cluster": {"scale": 0.1, "theta": 1.5},
+    "cluster": {"scale": 0.1, "theta": 2.5},
     "dag": {"scale": 0.1, "graph_prior": "uniform"},
 }
 REACHES_ALL = {"graph": "toggle", "cluster": "pair", "dag": "toggle"}
@@ -27,14 +26,12 @@ def error_with(model, shares, tamper=None, **options):
     settings = Settings(**options, chains=1)
     data = prepare(exact.loose_table(4 if model == "dag" else 5), settings)
     run = Run(data, settings)
-    run.advance(0.01)
     (chain,) = run._sampler.lanes
     chain.restart()
-    start_round(chain.tally, keep=False)
     chain.walker.kinds[:] = np.repeat([list(chain.model.moves).index(name) for name in shares], list(shares.values()))
     if tamper:
         tamper(chain)
-    chain.run(2_000_000)
+    chain.run(4_000_000)
     result = run.result()
     return exact.largest_error(result, *exact.posterior(data.values, data.names, **options)[:2]), result
 
