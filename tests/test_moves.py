@@ -76,7 +76,7 @@ def test_a_wrong_proposal_ratio_is_caught(model, move):
     [
         ("graph", {"max_clique": 3}),
         ("graph", {"space": "restricted"}),
-        ("cluster", {"max_clique": 3}),
+        ("cluster", {"max_clique": 3, "theta": 1.5}),
         ("dag", {"max_parents": 2, "forbidden": [("a", "c")]}),
     ],
     ids=str,
