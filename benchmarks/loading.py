@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -85,6 +86,8 @@ def measure(path: str) -> None:
 def main() -> None:
     print("| File | MB | Load (s) | Prepare (s) | Peak memory (MB) |\n|---|--:|--:|--:|--:|")
     for title, (name, _) in CASES.items():
+        if name.endswith(".h5ad") and not find_spec("anndata"):
+            continue
         with tempfile.TemporaryDirectory() as folder:
             # A child's peak memory starts at its parent's, so the parent does not write the file either.
             path = str(Path(folder, name))

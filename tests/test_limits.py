@@ -1,6 +1,7 @@
 """Input past a limit is refused in a process whose memory and CPU time are capped."""
 
 import gzip
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 from bfviz.data import limits
+from tests.formats.study import H5AD
 
 CAPPED = """
 import resource, sys
@@ -47,13 +49,6 @@ def far_cell(path):
     book.save(path)
 
 
-def empty_h5ad(path):
-    import h5py
-
-    with h5py.File(path, "w") as file:
-        file.create_dataset("X", (100_000, 100_000), "f4", chunks=True)
-
-
 def long_parquet(path):
     pd.DataFrame({"a": True, "b": False}, range(limits.MAX_ROWS + 1)).to_parquet(path)
 
@@ -75,7 +70,7 @@ CASES = {
     "bomb.zip": (zip_bomb, "rows"),
     "bomb.xlsx": (xlsx_bomb, "size limit"),
     "far.xlsx": (far_cell, "cells"),
-    "empty.h5ad": (empty_h5ad, "cells"),
+    "empty.h5ad": (lambda path: shutil.copy(H5AD / "huge.h5ad", path), "cells"),
     "long.parquet": (long_parquet, "rows"),
     "huge.bed": (huge_bed, "cells"),
 }

@@ -1,19 +1,16 @@
-"""Formats for expression matrices: GCT with CLS, GEO series matrix and h5ad."""
+"""Formats for expression matrices: GCT with CLS, and GEO series matrix."""
 
 import re
-import warnings
 from collections.abc import Collection
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from bfviz.data import limits
 from bfviz.data.annotations import with_annotations
 from bfviz.data.cleaning import clean, number_of
 from bfviz.data.dataset import Dataset, counted
 from bfviz.data.delimited import fields, read_table
-from bfviz.data.files import beside, read_lines, reading
+from bfviz.data.files import beside, read_lines
 from bfviz.data.orientation import transposed
 from bfviz.errors import InputError
 
@@ -86,26 +83,3 @@ def read_geo(path: Path, lines: list[str], missing: Collection[str], notes: list
 def _described(data: Dataset, traits: dict[str, list[str]], missing: Collection[str]) -> Dataset:
     whole = {name: cells[: len(data.frame)] for name, cells in traits.items() if len(cells) >= len(data.frame)}
     return with_annotations(data, clean(pd.DataFrame(whole), missing, data.notes))
-
-
-def read_h5ad(path: Path, missing: Collection[str], notes: list[str]) -> Dataset:
-    import h5py
-    from anndata import AnnData, read_h5ad
-    from anndata.io import read_elem
-
-    with reading(path, "h5ad", Exception), warnings.catch_warnings(action="ignore"), h5py.File(path) as file:
-        if "X" not in file:
-            raise InputError(f"{path.name} has no matrix X. Save the AnnData with the layer you want as X.")
-        limits.check_shape(
-            *file["X"].attrs.get("shape", file["X"].attrs.get("h5sparse_shape", getattr(file["X"], "shape", None)))
-        )
-        parts = ("X", "obs", "var") if "encoding-type" in file.attrs else tuple(file)
-        sizes: list[int] = []
-        file.visititems(lambda name, item: sizes.append(getattr(item, "nbytes", 0) * (name.split("/")[0] in parts)))
-        limits.check_bytes(sum(sizes))
-        old = "encoding-type" not in file.attrs  # old files keep their categories elsewhere
-        cells = read_h5ad(path) if old else AnnData(**{part: read_elem(file[part]) for part in parts})
-        values = cells.X.toarray() if hasattr(cells.X, "toarray") else np.asarray(cells.X)
-    notes.append("Read the matrix X, and no other layer.")
-    frame = clean(pd.DataFrame(values, cells.obs_names, cells.var_names, copy=False), missing, notes)
-    return with_annotations(Dataset(frame, notes, expression=True), clean(cells.obs, missing, notes))

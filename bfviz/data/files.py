@@ -85,10 +85,7 @@ def measure(path: Path) -> None:
             cells += chunk.count(b",") or chunk.count(b"\t")
             limits.check_bytes(size)
             limits.check_shape(lines - 1, cells / (lines + 1))
-            if unbroken > limits.MAX_LINE_BYTES:
-                raise InputError(
-                    f"{path.name} has a line past the limit of {limits.MAX_LINE_BYTES >> 20} MB. Is it a table?"
-                )
+            limits.check_line(unbroken)
 
 
 def read_lines(path: Path) -> list[str]:

@@ -44,16 +44,6 @@ def commonest_first(pairs: Sequence[tuple[str, str] | None], counts: Sequence[in
     return sorted(totals, key=lambda allele: (-totals[allele], allele))
 
 
-def alternate_counts(alleles: np.ndarray) -> np.ndarray:
-    """Counts of alleles other than the reference, -1 if missing, from (samples, ploidy) indices as htslib has them.
-
-    There -1 is a missing allele, and -2 pads a haploid call, which counts double as it does in PLINK.
-    """
-    first = alleles[:, 0]
-    second = np.where(alleles[:, 1] == -2, first, alleles[:, 1]) if alleles.shape[1] > 1 else first
-    return np.where((first < 0) | (second < 0), -1, (first > 0).astype(np.int8) + (second > 0)).astype(np.int8)
-
-
 def without_missing_codes(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """`frame` with -9 and -1 as missing in columns that are named like SNPs and otherwise hold 0, 1 and 2."""
     snps = is_number(frame) & np.array([bool(_SNP_NAME.match(name)) for name in frame.columns], bool)

@@ -27,3 +27,8 @@ def check_bytes(size: int) -> None:
         raise InputError(
             f"The file's contents pass the size limit of {MAX_FILE_BYTES >> 30} GB. Give bfviz a part of it."
         )
+
+
+def check_line(size: int) -> None:
+    if size > MAX_LINE_BYTES:
+        raise InputError(f"The file has a line past the limit of {MAX_LINE_BYTES >> 20} MB. Is it a table?")

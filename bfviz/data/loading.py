@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from bfviz.data import expression, limits, plink, sheets, vcf
+from bfviz.data import expression, h5ad, limits, plink, sheets, vcf
 from bfviz.data.annotations import align, with_annotations
 from bfviz.data.cleaning import MISSING, clean, is_number, text_of, titled, unique_names
 from bfviz.data.dataset import Dataset, counted, listed
@@ -150,7 +150,7 @@ def _read_file(
     if kind == "ped":
         return plink.read_ped(path, notes)
     if kind == "h5ad":
-        return expression.read_h5ad(path, missing, notes)
+        return h5ad.read_h5ad(path, missing, notes)
     if kind == "text":
         lines = read_lines(path)
         if re.fullmatch(r"#1\.[23]\s*", lines[0]):

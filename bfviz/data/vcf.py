@@ -1,9 +1,8 @@
 """VCF and BCF files, as counts of the alternate allele."""
 
+import functools
 import io
-import tempfile
 from collections.abc import Collection, Iterator
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,10 +12,9 @@ import pandas as pd
 from bfviz.data import limits
 from bfviz.data.dataset import Dataset, counted, listed
 from bfviz.data.files import measure, reading, unpacked
-from bfviz.data.genotypes import alternate_counts
 from bfviz.errors import InputError
 
-_PIECE = 1 << 24  # characters of a text VCF that are on disk at a time
+_FIXED = 9  # fields before the first sample's
 
 
 class Site(NamedTuple):
@@ -29,63 +27,74 @@ class Site(NamedTuple):
 
 def open_vcf(path: Path, notes: list[str]) -> tuple[list[str], Iterator[Site]]:
     """The samples' names, and the sites one at a time. Notes are added when the last site has been read."""
-    try:
-        import cyvcf2
-    except ImportError:
-        raise InputError(
-            "Reading VCF needs cyvcf2, which has no build for Windows. Convert it with plink --vcf FILE --make-bed."
-        ) from None
-    cyvcf2.cyvcf2.set_htslib_log_level(0)
-    with reading(path, "VCF", Exception):  # cyvcf2 raises the bare class
-        _check_end(path)
-        files = map(cyvcf2.VCF, _pieces(path))
-        first = next(files)
-        samples = list(first.samples)
+    lines = _lines(path)
+    header = next(lines, "").split("\t")
+    if header[0] != "#CHROM":
+        raise InputError(f"{path.name} has no line of tab-separated names from #CHROM on. It is truncated, or no VCF.")
+    samples = header[_FIXED:]
     if not samples:
         raise InputError(f"{path.name} has sites and no samples. Give a VCF with genotypes.")
-
-    def sites() -> Iterator[Site]:
-        many, failed, name = [], 0, "the header"
-        with reading(path, "VCF", Exception):
-            for record in chain(first, chain.from_iterable(files)):
-                if "GT" not in record.FORMAT:  # first, since cyvcf2 crashes on the ID of a line that ends early
-                    raise InputError(f"The line after {name} in {path.name} is truncated or without GT calls.")
-                name = record.ID or f"{record.CHROM}:{record.POS}"
-                many += [name] * (len(record.ALT) > 1)
-                failed += record.FILTER is not None
-                counts = alternate_counts(record.genotype.array()[:, :-1])
-                yield Site(name, record.CHROM, record.POS, (",".join(record.ALT), record.REF), counts)
-        notes.append("Genotypes are counts of the alternate allele.")
-        if many:
-            notes.append(f"At {counted(len(many), 'multi-allelic site')}, all alternates count alike: {listed(many)}.")
-        if failed:
-            notes.append(
-                f"Kept {counted(failed, 'site')} whose FILTER is not PASS. Remove them first to leave them out."
-            )
-
-    return samples, sites()
+    if twice := pd.Index(samples)[pd.Index(samples).duplicated()].tolist():
+        raise InputError(f"{path.name} has several samples called {listed(twice)}. Give each a name of its own.")
+    return samples, _sites(path, lines, len(samples), notes)
 
 
-def _pieces(path: Path) -> Iterator[str]:
-    """Files that hold the sites in turn, without the blank lines and trailing spaces that htslib refuses."""
-    with unpacked(path) as file:
-        if file.read(3) == b"BCF":
-            yield str(path.absolute())
+def _sites(path: Path, lines: Iterator[str], samples: int, notes: list[str]) -> Iterator[Site]:
+    from bfviz.data.kernels import count_alternates
+
+    many, failed, name = [], 0, "the header"
+    with reading(path, "VCF"):
+        for line in lines:
+            *fixed, cells = line.split("\t", _FIXED)
+            called = len(fixed) == _FIXED and fixed[-1].partition(":")[0] == "GT"
+            counts = np.empty(samples, np.int8)
+            if not called or not count_alternates(np.frombuffer(cells.encode(), np.uint8), counts):
+                raise InputError(
+                    f"The line after {name} in {path.name} is truncated, or lacks a GT call for each of the "
+                    f"{counted(samples, 'sample')}. Copy or export the file again."
+                )
+            chromosome, position, name, reference, alternates, _, verdict, *_ = fixed
+            name = f"{chromosome}:{position}" if name in (".", "") else name
+            many += [name] * ("," in alternates)
+            failed += verdict not in ("PASS", ".")
+            yield Site(name, chromosome, int(position), (alternates * (alternates != "."), reference), counts)
+    notes.append("Genotypes are counts of the alternate allele.")
+    if many:
+        notes.append(f"At {counted(len(many), 'multi-allelic site')}, all alternates count alike: {listed(many)}.")
+    if failed:
+        notes.append(f"Kept {counted(failed, 'site')} whose FILTER is not PASS. Remove them first to leave them out.")
+
+
+def _lines(path: Path) -> Iterator[str]:
+    """The line of names, and then a line for each site."""
+    with reading(path, "VCF", KeyError):
+        _check_end(path)
+        with unpacked(path) as file:
+            binary = file.read(3) == b"BCF"
+        if binary:
+            yield from _bcf_lines(path)
             return
-    with unpacked(path) as file, io.TextIOWrapper(file, "utf-8-sig", "replace") as text:
-        header = []
-        for line in text:
-            header.append(line)
-            if line.strip() and not line.startswith("##"):
-                break
-        while True:
-            lines = text.readlines(_PIECE)
-            with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".vcf") as piece:
-                piece.writelines(f"{line}\n" for line in map(str.rstrip, header + lines) if line)
-                piece.flush()
-                yield piece.name
-            if not lines:
-                return
+        with unpacked(path) as file, io.TextIOWrapper(file, "utf-8-sig", "replace") as text:
+            for line in iter(functools.partial(text.readline, limits.MAX_LINE_BYTES + 1), ""):
+                limits.check_line(len(line))
+                if (line := line.strip()) and not line.startswith("##"):
+                    yield line
+
+
+def _bcf_lines(path: Path) -> Iterator[str]:
+    try:
+        import pysam
+    except ImportError:
+        raise InputError(
+            "Reading BCF needs pysam, which has no build for Windows. Convert it with plink --bcf FILE --make-bed."
+        ) from None
+    pysam.set_verbosity(0)
+    with path.open("rb") as file, pysam.VariantFile(file) as records:  # type: ignore[arg-type]
+        yield str(records.header).rstrip().rpartition("\n")[2]
+        for record in records:
+            for key in set(record.format) - {"GT"}:  # depths and likelihoods are slow to spell out
+                del record.format[key]
+            yield str(record).rstrip()
 
 
 def _check_end(path: Path) -> None:

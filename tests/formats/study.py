@@ -1,10 +1,13 @@
 """One small study, written in every format that bfviz reads."""
 
 import gzip
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+H5AD = Path(__file__).with_name("h5ad")  # written by write_h5ad.py
 GENES = pd.DataFrame(
     np.random.default_rng(0).lognormal(5, 1, (8, 6)).round(1),
     pd.Index([f"{100 + i}_at" for i in range(8)], name="probe"),
@@ -14,6 +17,10 @@ COUNTS = np.array([[0, 1, 2, 0, -1, 0], [1, 0, 0, 1, 2, 0], [0, 0, 1, -1, 1, 2]]
 SURVEY = "id,region,bmi,smoker\n" + "".join(
     f"P{i},{['Zürich', 'New York', 'None'][i % 3]},{20 + i * 1.25},{['yes', 'no'][i % 2]}\n" for i in range(12)
 )
+
+
+def noted(data, words):
+    return any(words in note for note in data.notes)
 
 
 def vcf_text(records):
@@ -26,7 +33,6 @@ def vcf_text(records):
 
 
 def write_all(folder):
-    from anndata import AnnData, settings
     from bed_reader import to_bed
 
     table = GENES.to_csv(sep="\t", lineterminator="\n")
@@ -59,7 +65,5 @@ def write_all(folder):
     (folder / "genes.tsv.gz").write_bytes(gzip.compress(table.encode(), mtime=0))
     GENES.to_excel(folder / "genes.xlsx")
     GENES.to_parquet(folder / "genes.parquet")
-    classes = pd.DataFrame({"class": pd.Categorical(["ALL"] * 3 + ["AML"] * 3)}, GENES.columns)
-    with settings.override(allow_write_nullable_strings=True):
-        AnnData(GENES.T.to_numpy(), classes, GENES[[]]).write_h5ad(folder / "genes.h5ad")
+    shutil.copy(H5AD / "genes.h5ad", folder)
     return folder
