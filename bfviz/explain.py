@@ -9,11 +9,11 @@ import pandas as pd
 
 from bfviz.data import Prepared
 from bfviz.data.dataset import counted, listed
-from bfviz.engine.evidence import Evidence
+from bfviz.engine.evidence import observed_tests
 from bfviz.errors import InputError
 from bfviz.palette import SIGN_NAMES
 from bfviz.priors import log_bayes_factor
-from bfviz.result import Result
+from bfviz.result import THIN, Result
 from bfviz.settings import DEFAULT_SCALE, PRIOR_NAMES
 from bfviz.tuning.implications import matched_scales
 
@@ -61,13 +61,12 @@ def explain(result: Result, *names: str, threshold: float = 0.5) -> Link | Neigh
 
 
 class _Tests:
-    """Tests between named variables, with their log Bayes factors under the run's prior."""
+    """Tests between named variables, on the rows that hold them, with their log Bayes factors under the run's prior."""
 
     def __init__(self, result: Result) -> None:
         self.data, self.prior = result.data, result.settings.prior
         self.scale = DEFAULT_SCALE[self.prior] if result.settings.model == "hdbcs" else result.scale
         self.index = {name: i for i, name in enumerate(self.data.names)}
-        self.evidence = Evidence(self.data.values, self.data.levels)
 
     def __call__(self, tests: Sequence[tuple[str, str, tuple[str, ...]]]) -> pd.DataFrame:
         table = pd.DataFrame(tests, columns=["a", "b", "given"])
@@ -75,9 +74,10 @@ class _Tests:
         for row, names in zip(given, table["given"], strict=True):
             row[: len(names)] = [self.index[name] for name in names]
         a, b = (table[end].map(self.index).to_numpy() for end in "ab")
-        z, df, sign = self.evidence.tests(a, b, given)
-        log_bf = log_bayes_factor(z, df, self.data.n, self.prior, self.scale)
-        return table.assign(z=z, df=df, sign=sign * (self.data.ordered[a] & self.data.ordered[b]), log_bf=log_bf)
+        z, df, sign, rows = observed_tests(self.data.values, self.data.levels, np.column_stack([given, a, b]))
+        sign *= self.data.ordered[a] & self.data.ordered[b]
+        log_bf = log_bayes_factor(z, df, rows.clip(1), self.prior, self.scale)
+        return table.assign(z=z, df=df, sign=sign, rows=rows, log_bf=log_bf)
 
 
 def _link(result: Result, tests: _Tests, names: tuple[str, ...]) -> Link:
@@ -90,7 +90,7 @@ def _link(result: Result, tests: _Tests, names: tuple[str, ...]) -> Link:
     test = tests(options).sort_values("log_bf", kind="stable").iloc[0]
     probability, scales = float(found["probability"].sum()), matched_scales(tests.prior, tests.scale)
     priors = pd.DataFrame({"prior": list(scales), "scale": list(scales.values())})
-    priors["log_bf"] = [log_bayes_factor(test.z, test.df, result.data.n, *each) for each in scales.items()]
+    priors["log_bf"] = [log_bayes_factor(test.z, test.df, max(test.rows, 1), *each) for each in scales.items()]
 
     shown = (test.a, test.b, *test.given) if result.data.gaussian else names
     table = (_scores if result.data.gaussian else _counts)(result.data, [tests.index[name] for name in shown])
@@ -105,13 +105,17 @@ def _link(result: Result, tests: _Tests, names: tuple[str, ...]) -> Link:
     )
     if test.log_bf > 0:
         sentence += _direction(result.data, tests.index[test.a], tests.index[test.b], test.sign, bool(test.given))
-    if probability < 0.5 and test.log_bf > 3:
+    if test.rows < result.data.n:
+        sentence += f" That is from the {counted(int(test.rows), 'sample')} in which none of these is missing."
+    if any(set(pair) <= set(names) for pair in result.settings.forbidden):
+        sentence += " The run was told to leave it out."
+    elif probability < 0.5 and test.log_bf > 3:
         sentence += " The network prefers other links, or asks for more evidence among so many pairs."
     if probability >= 0.5 and test.log_bf < 0:
         sentence += " The network holds it all the same: it is required, or stronger links around it call for it."
     cells = np.prod([float(result.data.levels[tests.index[name]]) for name in (test.a, test.b, *test.given)])
-    if result.data.n < 3 * cells:
-        sentence += " The table has under 3 rows a cell, so read the test with care."
+    if test.rows < THIN * cells:
+        sentence += f" The table has under {THIN} rows a cell, so read the test with care."
     return Link(names, probability, (test.a, test.b), test.given, test.z, test.df, test.sign, priors, table, sentence)
 
 
@@ -159,9 +163,9 @@ def _direction(data: Prepared, a: int, b: int, sign: int, adjusted: bool) -> str
 
 
 def _neighbourhood(result: Result, tests: _Tests, name: str, threshold: float) -> Neighbourhood:
-    around = _around(result.edges, name)
-    neighbours = around[around["probability"] >= threshold].reset_index(drop=True)
-    degree, interval = float(around["probability"].sum()), _degree_interval(result, tests.index[name])
+    own = around(result.edges, name)
+    neighbours = own[own["probability"] >= threshold].reset_index(drop=True)
+    degree, interval = float(own["probability"].sum()), _degree_interval(result, tests.index[name])
 
     rows, linked = [], {name, *neighbours["variable"]}
     if others := [(name, other, ()) for other in result.data.names if other not in linked]:
@@ -169,7 +173,7 @@ def _neighbourhood(result: Result, tests: _Tests, name: str, threshold: float) -
         strong = alone[alone["log_bf"] > max(3.0, np.log(result.data.p))]
         likely = result.edges[result.edges["probability"] >= min(threshold, 0.2)]
         for test in strong.nlargest(_MOST_CORRELATED, "log_bf").itertuples():
-            near = pd.concat([_around(likely, end).head(_MOST_CANDIDATES)["variable"] for end in (name, test.b)])
+            near = pd.concat([around(likely, end).head(_MOST_CANDIDATES)["variable"] for end in (name, test.b)])
             candidates = [other for other in near.unique() if other not in (name, test.b)]
             rows.append((test.b, test.log_bf, *_explained(tests, name, test.b, test.z - test.df, candidates)))
     indirect = pd.DataFrame(rows, columns=["variable", "log_bf", "explained_by", "log_bf_given"])
@@ -185,10 +189,11 @@ def _neighbourhood(result: Result, tests: _Tests, name: str, threshold: float) -
     return Neighbourhood(name, neighbours, degree, interval, indirect, sentence)
 
 
-def _around(edges: pd.DataFrame, name: str) -> pd.DataFrame:
+def around(edges: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A variable's edges, in their order, with the other end as `variable`."""
     mine = edges[(edges["source"] == name) | (edges["target"] == name)]
     other = mine["source"].where(mine["source"] != name, mine["target"])
-    return mine.assign(variable=other)[["variable", "probability", "sign", "log_bf"]]
+    return mine.assign(variable=other)[["variable", "probability", "sign", "log_bf"]].reset_index(drop=True)
 
 
 def _degree_interval(result: Result, variable: int) -> tuple[int, int]:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
 
 from bfviz.assessment import Assessment, deal_folds
 from bfviz.data import Dataset, Prepared, prepare
 from bfviz.data.choosing import association, place_of
+from bfviz.data.contingency import cross, g_squared
 from bfviz.data.dataset import counted
 from bfviz.engine.predict import Tables
 from bfviz.errors import InputError
@@ -107,14 +107,6 @@ class FoldNetworks:
         return _assess(data, place, _labelled(data, place, out), data.values[place])
 
 
-def neighbours(result: "Result", target: str) -> pd.DataFrame:
-    """The target's edges, most probable first, with the other end as `variable`."""
-    edges = result.edges
-    own = edges[(edges.source == target) | (edges.target == target)].reset_index(drop=True)
-    other = own.target.where(own.source == target, own.source).rename("variable")
-    return pd.concat([other, own.drop(columns=["source", "target"])], axis=1)
-
-
 def predictive_cliques(result: "Result", target: str, cliques: Iterable[tuple[str, ...]] | None = None) -> pd.DataFrame:
     """The target's cliques, ranked by the Bayes factor of the target against their other members taken together.
 
@@ -180,11 +172,6 @@ def _joint_test(data: Prepared, target: int, others: list[int]) -> tuple[float, 
     """Z, d and n for the target against the others' combinations, on the rows that hold them all."""
     codes = data.values[[target, *others]]
     codes = codes[:, (codes >= 0).all(axis=0)]
-
-    def h(part: np.ndarray) -> float:
-        counts = np.unique(np.ravel_multi_index(tuple(part), [data.levels.max()] * len(part)), return_counts=True)[1]
-        return float(xlogy(counts, counts).sum())
-
-    n = codes.shape[1]
-    z = 2 * (h(codes) + xlogy(n, n) - h(codes[:1]) - h(codes[1:]))
-    return max(z, 0.0), int(data.levels[target] - 1) * (math.prod(data.levels[others].tolist()) - 1), n
+    combined = np.unique(np.ravel_multi_index(tuple(codes[1:]), data.levels[others]), return_inverse=True)[1]
+    df = int(data.levels[target] - 1) * (math.prod(data.levels[others].tolist()) - 1)
+    return g_squared(cross(codes[:1], combined)).item(), df, codes.shape[1]

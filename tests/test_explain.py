@@ -25,6 +25,18 @@ def test_an_edge_has_its_table_statistic_and_direction(result):
     assert f"higher {B} goes with lower {C}" in edge.sentence
 
 
+def test_an_edge_is_tested_on_the_rows_of_its_table():
+    frame = chain().mask(np.random.default_rng(0).random((400, 5)) < 0.3)
+    edge, counts = bfviz.fit(frame, updates=200_000).explain(B, C), pd.crosstab(frame[B], frame[C])
+    z, rows = chi2_contingency(counts, correction=False, lambda_="log-likelihood").statistic, counts.sum().sum()
+    assert (edge.z, edge.priors["log_bf"][0]) == pytest.approx((z, bfviz.log_bayes_factor(z, 1, rows)))
+    assert f"the {rows} samples" in edge.sentence
+
+
+def test_a_forbidden_edge_is_called_so():
+    assert "told to leave it out" in bfviz.fit(chain(), forbidden=[(C, B)], updates=20_000).explain(B, C).sentence
+
+
 def test_unrelated_and_indirect_pairs_are_told_apart(result):
     assert "are unrelated" in result.explain(A, NOISE).sentence
     assert "prefers other links" in result.explain(A, C).sentence

@@ -11,7 +11,8 @@ import bfviz
 from benchmarks.snp import true_error
 from bfviz.assessment import Assessment, deal_folds
 from bfviz.examples.simulate import sample_network
-from bfviz.predict import FoldNetworks, neighbours, predictive_cliques, score
+from bfviz.explain import around
+from bfviz.predict import FoldNetworks, predictive_cliques, score
 
 
 def chain(n, seed=0):
@@ -75,7 +76,7 @@ def test_cliques_are_ranked_by_the_target_against_the_rest(result):
     test = chi2_contingency(pd.crosstab(frame.ill, [frame.near, frame.other]), lambda_=0)
     assert (table.z[0], table.df[0]) == (pytest.approx(test.statistic), 3)
     assert table.log_bf[0] == pytest.approx(bfviz.log_bayes_factor(test.statistic, 3, 4000))
-    assert set(neighbours(result, "ill").query("probability > 0.5").variable) == {"near", "other"}
+    assert set(around(result.edges, "ill").query("probability > 0.5").variable) == {"near", "other"}
 
 
 def test_validation_agrees_with_new_samples(result):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import bfviz
 from bfviz.engine.bayes import PRIORS
-from bfviz.engine.evidence import clique_tests, edge_tests
+from bfviz.engine.evidence import clique_tests, edge_tests, observed_tests
 from bfviz.engine.score import make_score, with_prior
 from bfviz.engine.screen import make_screen
 from bfviz.engine.table import make_table
@@ -87,6 +87,22 @@ def test_statistics_match_the_definition(table, order, k):
     a, b, *others = order
     z, d, _ = edge_tests(score, np.array([a]), np.array([b]), np.array([others[:k] + [-1] * (4 - k)]))
     assert (z[0], d[0]) == pytest.approx(exact.statistic(values, a, b, others[:k]), rel=1e-6, abs=1e-6)
+
+
+@given(tables(), st.lists(st.permutations(range(5)), min_size=1, max_size=3), st.sampled_from([0, 0.1, 0.5]))
+def test_tests_on_observed_rows_are_those_of_the_table_without_the_others(table, orders, share):
+    values, levels = table
+    gaps = np.random.default_rng(0).random(values.shape) < share
+    sets = np.array([[-1] * i + order[i:] for i, order in enumerate(orders, 1)])
+    holed = np.where(gaps, np.nan if values.dtype == float else -1, values).astype(values.dtype)
+    for members, *found in zip(sets, *observed_tests(holed, levels, sets), strict=True):
+        whole = np.ascontiguousarray(values[:, ~gaps[members[members >= 0]].any(axis=0)])
+        assert found[3] == whole.shape[1] and found[0] >= 0
+        if whole.shape[1] > 8:
+            score = make_score(make_table(whole, levels), 0, 2.0, 64)
+            expected = edge_tests(score, members[-2:-1], members[-1:], members[None, :-2])
+            assert found[:2] == pytest.approx(np.ravel(expected)[:2], rel=1e-5, abs=1e-5)
+            assert found[2] == expected[2] or found[0] < 1e-5
 
 
 @given(tables(), st.sampled_from([8, 4096]))

@@ -6,10 +6,10 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import xlogy
 
 from bfviz.data.coding import blocks
 from bfviz.data.columns import Columns
+from bfviz.data.contingency import cross, g_squared
 from bfviz.data.dataset import counted, listed
 from bfviz.errors import InputError
 
@@ -83,9 +83,4 @@ def _correlation(values: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np
 
 
 def _g_squared(values: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    shape = (len(values), int(values.max()) + 2, int(target.max()) + 2)
-    cells = (np.arange(shape[0])[:, None] * shape[1] + values + 1) * shape[2] + target + 1
-    counts = np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape)[:, 1:, 1:]
-    tables = (counts, counts.sum(axis=(1, 2)), counts.sum(axis=1), counts.sum(axis=2))
-    joint, total, one, other = (xlogy(t, t).reshape(len(t), -1).sum(axis=1) for t in tables)
-    return 2 * (joint + total - one - other), np.maximum(1, values.max(axis=1).astype(int) * (shape[2] - 2))
+    return g_squared(cross(values, target)), np.maximum(1, values.max(axis=1).astype(int) * int(target.max()))

@@ -6,6 +6,7 @@ import numpy as np
 
 from bfviz.engine.bayes import LOCAL
 from bfviz.engine.jit import inline, kernel
+from bfviz.engine.rng import scramble
 from bfviz.engine.score import (
     Score,
     edge_key,
@@ -18,19 +19,19 @@ from bfviz.engine.score import (
     partial_correlation,
     work_out,
 )
-from bfviz.engine.table import WIDTH, Table, filled, make_table
+from bfviz.engine.table import WIDTH, Table, make_table, refresh
 
 _STRATA = 4096
 
 
-class Evidence:
-    """Tests on (p, n) values, whose missing cells are filled in at random first."""
-
-    def __init__(self, values: np.ndarray, levels: np.ndarray) -> None:
-        self.score = make_score(make_table(filled(values, 0), levels), LOCAL, 1.0, 2**14)
-
-    def tests(self, a: np.ndarray, b: np.ndarray, given: np.ndarray) -> tuple[np.ndarray, ...]:
-        return edge_tests(self.score, a, b, given)
+def observed_tests(values: np.ndarray, levels: np.ndarray, sets: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Z, d, the sign and n for the last two of each set given the rest, on the rows that hold the whole set."""
+    room = make_table(np.zeros((WIDTH, values.shape[1]), values.dtype), np.full(WIDTH, levels.max()))
+    codes, scores = (room.codes, values) if room.gaussian else (values, room.scores)
+    sets, out = np.array(sets, np.int64, order="C"), np.zeros((4, len(sets)))
+    score, places = make_score(room, LOCAL, 1.0, 2**10), np.arange(WIDTH)
+    _fill_observed(score, codes, scores, levels, sets, places, np.zeros((_STRATA, 3)), out)
+    return out[0], out[1], out[2].astype(int), out[3].astype(int)
 
 
 def edge_tests(score: Score, a: np.ndarray, b: np.ndarray, given: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -45,20 +46,63 @@ def clique_tests(score: Score, members: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 def _describe(score: Score, sets: np.ndarray, edges: bool) -> np.ndarray:
-    if len(sets) and (sets >= 0).sum(axis=1).max() > WIDTH:
-        raise ValueError(f"A test takes at most {WIDTH} variables.")
     out = np.zeros((3, len(sets)))
     _fill(score, np.array(sets, np.int64, order="C"), edges, np.zeros((_STRATA, 3)), out)
     return out
 
 
+@inline
+def _close_up(members: np.ndarray) -> int:
+    """Move the members ahead of the padding, and return their number."""
+    k = 0
+    for v in members:
+        members[k] = v
+        k += v >= 0
+    return k
+
+
+@kernel
+def _fill_observed(
+    score: Score,
+    codes: np.ndarray,
+    scores: np.ndarray,
+    levels: np.ndarray,
+    sets: np.ndarray,
+    places: np.ndarray,
+    strata: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """`score` has room for one set, whose whole rows are copied to its start. Zeros after them add to no sum."""
+    room = score.table
+    for row in range(len(sets)):
+        members, rows = sets[row], 0
+        k = _close_up(members)
+        for i in range(room.n):
+            whole = True
+            for j in range(k):
+                if room.gaussian:
+                    room.scores[j, i], room.scores[j, rows] = 0.0, scores[members[j], i]
+                    whole &= not math.isnan(room.scores[j, rows])
+                else:
+                    room.codes[j, rows] = codes[members[j], i]
+                    whole &= room.codes[j, rows] >= 0
+            rows += whole
+        for j in range(k):
+            room.levels[j], score.keys[j] = levels[members[j]], scramble(row * WIDTH + j + 1)
+            if rows < room.n and room.gaussian:
+                room.scores[j, rows] = 0.0
+        own = Score(Table(rows, *room[1:]), *score[1:])
+        refresh(own.table, places[:k])
+        z, d = edge_test(own, places, k)
+        out[0, row], out[1, row], out[3, row] = z if rows > 1 else 0.0, d, rows
+        out[2, row] = _sign(own, places, k, z - d + 1, strata) if rows > 1 else 0.0
+
+
 @kernel
 def _fill(score: Score, sets: np.ndarray, edges: bool, strata: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(sets)):
-        members, k = sets[row], 0
-        for v in members:
-            members[k] = v
-            k += v >= 0
+        members = sets[row]
+        k = _close_up(members)
         full = (1 << k) - 1
         if edges:
             z, d = edge_test(score, members, k)

@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from bfviz.data import Dataset, Prepared, prepare
-from bfviz.engine.evidence import Evidence, clique_tests
+from bfviz.engine.bayes import LOCAL
+from bfviz.engine.evidence import clique_tests
+from bfviz.engine.score import make_score
+from bfviz.engine.table import make_table
 from bfviz.errors import InputError
 from bfviz.examples import simulate
-from bfviz.priors import log_bayes_factor
 from bfviz.reproduce import published
 from bfviz.run import Progress, fit
 from bfviz.settings import PRIOR_NAMES, Settings
@@ -67,8 +69,7 @@ def exact_clusters(data: Prepared, theta: float) -> Found:
     """Each cluster's posterior probability under the local prior, by summing over the partitions of a few variables."""
     blocks = [block for size in (2, 3, 4) for block in combinations(range(data.p), size)]
     members = np.array([block + (-1,) * (4 - len(block)) for block in blocks])
-    z, df, _ = clique_tests(Evidence(data.values, data.levels).score, members)
-    scores = log_bayes_factor(z, df, data.n, "local", 2.0)
+    scores = clique_tests(make_score(make_table(data.values, data.levels), LOCAL, 2.0, 2**14), members)[2]
     weights = {frozenset([v]): math.log(theta) for v in range(data.p)}
     weights |= {frozenset(b): f + math.log(theta) + math.lgamma(len(b)) for b, f in zip(blocks, scores, strict=True)}
 
