@@ -1,6 +1,9 @@
 """Figures for papers and slides, drawn without a browser."""
 
 import io
+import re
+from typing import Any
+from unicodedata import east_asian_width
 
 import matplotlib
 import numpy as np
@@ -9,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 
 from bfviz import palette
@@ -24,6 +28,10 @@ from bfviz.views.network_plot import SURE_ARC
 FORMATS = ("svg", "png", "pdf")
 _FONT_SIZE = 9
 _MOST_LABELS = 400
+# For Chinese, Japanese and Korean names, which Matplotlib's own font lacks.
+_WIDE_FONTS = re.compile(
+    r"Noto Sans CJK \w+|WenQuanYi \w+ Hei|Arial Unicode MS|PingFang SC|Microsoft YaHei|Yu Gothic|Malgun Gothic"
+)
 
 
 def network_figure(result: Result, threshold: float = 0.5, dark: bool = False) -> Figure:
@@ -123,9 +131,11 @@ def _label(axes: Axes, names: list[str], spots: np.ndarray, colours: palette.The
     """Each name on the side of its node where it covers least, in turn."""
     taken = np.column_stack([spots, np.full((len(spots), 2), size / 3)])  # centres and half-sizes
     backing = {"facecolor": colours.background, "alpha": 0.65, "linewidth": 0, "pad": 0.5}
+    fonts = ["sans-serif", *sorted(filter(_WIDE_FONTS.fullmatch, fontManager.get_font_names()))]
+    style: dict[str, Any] = {"color": colours.text, "ha": "center", "va": "center", "bbox": backing, "family": fonts}
     for name, spot in zip(names, spots, strict=False):
         text = "".join(letter if letter.isprintable() else " " for letter in name)
-        half = np.array([0.33 * size * len(text), 0.6 * size])
+        half = np.array([0.33 * size * sum(1 + (east_asian_width(c) == "W") for c in text), 0.6 * size])
         sides = spot + np.array([(0, 1), (0, -1), (1, 0), (-1, 0)]) * (half + size / 2)
         sides[:, 0] = sides[:, 0].clip(axes.get_xlim()[0] + half[0], axes.get_xlim()[1] - half[0])
         covered = np.maximum(half + taken[:, 2:] - np.abs(sides[:, None] - taken[:, :2]), 0).prod(axis=2).sum(axis=1)
@@ -133,4 +143,4 @@ def _label(axes: Axes, names: list[str], spots: np.ndarray, colours: palette.The
             continue
         x, y = sides[covered.argmin()]
         taken = np.vstack([taken, [x, y, *half]])
-        axes.text(x, y, text, size=size, color=colours.text, ha="center", va="center", bbox=backing, parse_math=False)
+        axes.text(x, y, text, size=size, parse_math=False, **style)
