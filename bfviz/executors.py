@@ -3,12 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
+from bfviz import __version__
 from bfviz.errors import InputError
 from bfviz.settings import cores
 
 CONNECT_SECONDS = 10
+WORKER_SECONDS = 120  # a cluster may still be starting them
+Progress = Callable[[float, str], None]  # gets the share done and what is running, and may raise to cancel
 
 
 @contextmanager
@@ -21,7 +25,7 @@ def open_executor(scheduler: str | None = None) -> Iterator[Executor]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("A scheduler needs Dask. Install it with: pip install 'bfviz[dask]'") from None
+        raise InputError("A scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from None
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -29,6 +33,14 @@ def open_executor(scheduler: str | None = None) -> Iterator[Executor]:
             f"No Dask scheduler answers at {scheduler!r} ({error}). Give the address that `dask scheduler` prints."
         ) from None
     with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError:
+            raise InputError(f"The scheduler at {scheduler!r} has no workers. Start some with `dask worker`.") from None
+        # Dask waits for ever on work that a worker cannot unpickle.
+        versions = client.run(lambda: import_module("bfviz").__version__, on_error="return")
+        if any(found != __version__ for found in versions.values()):
+            raise InputError(f"Not every Dask worker has bfviz {__version__}. Install that version on them all.")
         yield client.get_executor(pure=False)
 
 

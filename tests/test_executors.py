@@ -15,11 +15,15 @@ distributed = pytest.importorskip("distributed")
 STUDY, QUICK = EXAMPLES["snps"].path, {"updates": 100_000, "folds": 3}
 
 
-@pytest.fixture(scope="module")
-def cluster():
+def local_cluster(workers):
     quiet = {"dashboard_address": None, "worker_dashboard_address": None, "silence_logs": 50}
     quiet["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **quiet) as local:
+    return distributed.LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", **quiet)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with local_cluster(2) as local:
         yield local
 
 
@@ -81,9 +85,21 @@ def test_a_fit_survives_the_loss_of_a_worker(cluster, options):
     pd.testing.assert_frame_equal(found.edges, expected.edges)
 
 
+def test_workers_with_another_version_are_refused(cluster, monkeypatch):
+    monkeypatch.setattr("bfviz.executors.__version__", "0.0.1")
+    with pytest.raises(bfviz.InputError, match="bfviz 0.0.1"), open_executor(cluster.scheduler_address):
+        pass
+
+
+def test_a_scheduler_without_workers_is_refused(monkeypatch):
+    monkeypatch.setattr("bfviz.executors.WORKER_SECONDS", 0.2)
+    with local_cluster(0) as idle, pytest.raises(bfviz.InputError, match="no workers"):
+        open_executor(idle.scheduler_address).__enter__()
+
+
 def test_a_bad_address_or_no_dask_is_a_clear_error(monkeypatch):
     with pytest.raises(bfviz.InputError, match="No Dask scheduler"), open_executor("nonsense://"):
         pass
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(bfviz.InputError, match=r"bfviz\[dask\]"), open_executor("nonsense://"):
+    with pytest.raises(bfviz.InputError, match=r"dask\[distributed\]"), open_executor("nonsense://"):
         pass
