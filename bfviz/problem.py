@@ -62,6 +62,7 @@ def make_problem(data: Prepared, settings: Settings) -> Problem:
         restricted,
         settings.graph_prior == "sparse" and not settings.published,
         settings.theta or (solve_theta(data.p, settings.singletons) if settings.model == "cluster" else 1.0),
+        data.edge_weight,
         *(_indices(data.names, option, getattr(settings, option)) for option in ("required", "forbidden", "start")),
     )
     if len(problem.required) or len(problem.start):

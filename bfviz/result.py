@@ -87,6 +87,8 @@ class Result:
 
     def threshold_for(self, fdr: float) -> float:
         """The lowest threshold whose expected false discovery rate is at most `fdr`; 1 if no edge qualifies."""
+        if not 0 <= fdr <= 1:
+            raise InputError(f"fdr cannot be {fdr!r}. Use a share from 0 to 1, such as 0.05 for 5%.")
         levels, counts = np.unique(-self.edges.probability.to_numpy(), return_counts=True)
         rates = np.cumsum((1 + levels) * counts) / np.cumsum(counts)
         return float(-levels[rates <= fdr].max(initial=-1.0))
@@ -172,9 +174,10 @@ class Result:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `bfviz.open_run` opens. It contains the prepared data."""
-        from bfviz.saved import save_run
+        from bfviz.saved import write_run
 
-        save_run(self, path)
+        with replacing(path) as partial:
+            write_run(self, partial)
 
 
 def label(data: Prepared, settings: Settings, summary: Summary, scale: float, updates: int, seconds: float) -> Result:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
@@ -11,26 +11,35 @@ from typing import Any
 
 import numpy as np
 
-from bfviz.data import Prepared, prepare
+from bfviz.data import Dataset, Prepared, load, prepare
 from bfviz.engine.ensemble import Ensemble
 from bfviz.engine.sampler import Sampler
 from bfviz.engine.soundness import State
 from bfviz.errors import InputError
 from bfviz.problem import make_problem, make_sampler, prior_of
 from bfviz.result import Result, label
-from bfviz.settings import DEFAULT_SECONDS, Settings, cores
+from bfviz.settings import DEFAULT_SECONDS, LOAD_OPTIONS, Settings, cores
 
 Progress = Callable[["Run"], bool | None]
 _compiled: set[tuple] = set()
 
 
 def fit(data: Any, *, executor: Executor | None = None, progress: Progress | None = None, **options: Any) -> Result:
-    """Sample networks for `data`: a path, a loaded file or a DataFrame. The options are those of `Settings`.
+    """Sample networks for `data`: a path, a loaded file or a DataFrame. The options are `Settings` and `load`'s.
 
     `progress` is called with the run a few times a second, and may return True to stop it.
     """
-    settings = Settings.of(options)
-    return Run(data if isinstance(data, Prepared) else prepare(data, settings), settings, executor).complete(progress)
+    return Run(*prepared_for(data, options), executor).complete(progress)
+
+
+def prepared_for(data: Any, options: Mapping[str, Any]) -> tuple[Prepared, Settings]:
+    """Check the options, then read and prepare `data` as far as it needs."""
+    reading = {name: value for name, value in options.items() if name in LOAD_OPTIONS}
+    settings = Settings.of({name: value for name, value in options.items() if name not in reading})
+    if reading and isinstance(data, Dataset | Prepared):
+        raise InputError(f"These data are already read, so it is too late for {min(reading)}. Give it to bfviz.load.")
+    data = load(data, **reading) if reading else data
+    return data if isinstance(data, Prepared) else prepare(data, settings), settings
 
 
 class Run:

@@ -7,6 +7,7 @@ import zlib
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -14,12 +15,11 @@ import bfviz
 from bfviz.data import Prepared
 from bfviz.engine.soundness import check_values
 from bfviz.errors import InputError
-from bfviz.files import replacing
 from bfviz.result import Result
 from bfviz.run import Run
 from bfviz.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
 MOST_BYTES = 4 * 2**30  # unpacked
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, AttributeError, RuntimeError)
 
@@ -28,7 +28,7 @@ class _Unopenable(InputError):
     """A file that is refused for a reason other than damage."""
 
 
-def save_run(result: Result, path: str | os.PathLike[str]) -> None:
+def write_run(result: Result, target: Path | IO[bytes]) -> None:
     record = {
         "format": FORMAT,
         "versions": {"bfviz": bfviz.__version__} | {name: version(name) for name in ("numba", "numpy", "scipy")},
@@ -40,7 +40,7 @@ def save_run(result: Result, path: str | os.PathLike[str]) -> None:
         "data": result.data.record(),
     }
     arrays = {"values": result.data.values} | {f"state/{name}": array for name, array in result.chain_state().items()}
-    with replacing(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("run.json", json.dumps(record))
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
@@ -65,13 +65,14 @@ def _read(archive: zipfile.ZipFile, name: str) -> Result:
     if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
         raise _Unopenable(f"{name} unpacks to more than the limit of {MOST_BYTES >> 30} GiB. It is not a saved run.")
     record = json.loads(archive.read("run.json"))
-    if record["format"] != FORMAT:
+    if record["format"] > FORMAT:
         raise _Unopenable(f"{name} has format {record['format']}, from a newer bfviz. Upgrade bfviz to open it.")
     arrays = {}
     for member in archive.namelist():
         if member.endswith(".npy"):
             with archive.open(member) as file:
                 arrays[member.removesuffix(".npy")] = np.lib.format.read_array(file, allow_pickle=False)
+    # What format 2 added to the data has defaults that say how format 1 did things.
     data = Prepared.from_record(record["data"], arrays.pop("values"))
     check_values(data.values, data.levels)
     state = {key.removeprefix("state/"): array for key, array in arrays.items()}

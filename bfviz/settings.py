@@ -13,12 +13,13 @@ from bfviz.errors import InputError
 DEFAULT_SCALE = {"local": 2.0, "mom": 0.348, "imom": 0.133}
 PRIOR_NAMES = {"local": "Local", "mom": "MoM", "imom": "iMoM"}
 MODELS = {
-    "graph": "Undirected network. The dissertation's model, and the quickest to converge.",
+    "graph": "Undirected network. The quickest to converge.",
     "cluster": "Separate groups of variables. Good for a few tight modules among many variables.",
     "dag": "Directed network, shown undirected. The most accurate on large or loopy networks.",
     "hdbcs": "A search for continuous data with thousands of variables. Gives weights, not probabilities.",
 }
 DEFAULT_SECONDS = 60.0
+LOAD_OPTIONS = ("samples", "annotations", "counts", "missing_values", "sheet")
 SCALE_RANGE = (1e-9, 1e6)
 
 Pairs = Sequence[tuple[str, str]]

@@ -50,6 +50,26 @@ def test_resume_and_export_carry_on_from_the_saved_run():
     assert contents("again")["edges.csv"] == contents("out")["edges.csv"]
 
 
+def test_resume_replaces_the_run_that_it_names_and_no_other():
+    bfviz.fit("t.csv", updates=1000).save("mine.bfviz")
+    Path("run.bfviz").write_text("another")
+    assert main(["resume", "mine.bfviz", *QUICK]) == 0
+    assert bfviz.open_run("mine.bfviz").updates == 101_000 and Path("run.bfviz").read_text() == "another"
+
+
+def test_files_left_by_another_run_are_named(capsys):
+    main(["fit", "t.csv", "--out", "out", "--model", "dag", "--graphml", *QUICK])
+    main(["fit", "t.csv", "--out", "out", *QUICK])
+    assert capsys.readouterr().out.count("left arcs.csv, network.graphml there") == 1
+
+
+def test_a_closed_pipe_loses_nothing():
+    command = [sys.executable, "-m", "bfviz", "fit", "t.csv", "--out", "out", *QUICK]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0 and {"run.bfviz", "report.html"} <= set(contents("out"))
+
+
 def test_compare_and_sweep(capsys):
     assert main(["compare", "t.csv", "--out", "priors", "--figures", *QUICK]) == 0
     assert linked(pd.read_csv("priors/edges.csv"), column="iMoM") == {frozenset("ab"), frozenset("bc")}
@@ -110,14 +130,16 @@ def test_a_full_disk_leaves_the_earlier_files(monkeypatch, capsys):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
-def test_a_long_run_checkpoints_and_ctrl_c_saves():
-    script = "from bfviz.cli import main, output; output.CHECKPOINT_SECONDS = 0; raise SystemExit(main())"
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP"])
+def test_a_long_run_checkpoints_and_a_signal_saves(name):
+    script = "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL); "  # also if the tests run under nohup
+    script += "from bfviz.cli import main, output; output.CHECKPOINT_SECONDS = 0; raise SystemExit(main())"
     command = [sys.executable, "-c", script, "fit", "t.csv", "--out", "out", "--seconds", "200"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         while process.poll() is None and not Path("out/run.bfviz").exists():
             time.sleep(0.05)
         checkpoint = bfviz.open_run("out/run.bfviz")
-        process.send_signal(signal.SIGINT)
+        process.send_signal(getattr(signal, name))
         printed = process.communicate()[0]
     assert process.returncode == 130 and "bfviz resume out/run.bfviz" in printed and "Traceback" not in printed
     assert bfviz.open_run("out/run.bfviz").updates >= checkpoint.updates and "report.html" in contents("out")

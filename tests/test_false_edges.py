@@ -96,6 +96,45 @@ def test_a_gaussian_tree_cut_into_levels(rows):
     assert len(found - pairs(*tree)) <= 2 and len(found & pairs(*tree)) >= 27
 
 
+@pytest.mark.parametrize("link", [lambda x: 1.5 * x, lambda x: 2 * np.abs(x), lambda x: 9.0 * (x > 0.3)])
+def test_many_rows_do_not_link_the_neighbours_of_a_cut_number(link):
+    values = np.random.default_rng(0).normal(size=(6, 60_000))
+    values[1:4] += link(values[0])
+    values[3] = values[3] > 1
+    values[1, ::20] = np.nan
+    frame = pd.DataFrame(values.T, columns=list("abcdef"))
+    assert edges(frame) == pairs("ab", "ac", "ad") < edges(frame, levels=4)
+
+
+def test_a_real_triangle_keeps_its_four_levels():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30_000, 4)) @ (np.eye(4) + 0.15), columns=list("abcd"))
+    result = fit(frame.iloc[:, :3], updates=20_000)
+    assert result.data.levels.tolist() == [4, 4, 4] and (result.edges.probability > 0.9).sum() == 3
+
+
+@pytest.mark.parametrize("code", [-99, -9, 99, 999])
+def test_people_who_skip_many_questions(code):
+    rng = np.random.default_rng(0)
+    answers = pd.DataFrame(rng.integers(1, 6, (800, 8)))
+    skipped = (rng.random((800, 1)) < 0.15) & (rng.random((800, 8)) < 0.9)
+    assert not edges(answers.mask(skipped, code))
+    assert edges(answers.mask(skipped, code), missing_values=["NA"])
+
+
+@pytest.mark.parametrize("title", ["patient_id", "record_id", "USUBJID", "PATNO", "mrn", "eid"])
+def test_repeated_visits(title):
+    rng = np.random.default_rng(0)
+    visits = pd.DataFrame(np.repeat(rng.normal(size=(60, 10)), 8, axis=0) + rng.normal(0, 0.4, (480, 10)))
+    visits.insert(0, title, np.repeat(rng.permutation(60), 8))
+    assert len(edges(visits)) <= 1 < len(edges(visits, group="none"))
+
+
+@pytest.mark.parametrize("model", ["graph", "dag"])
+@pytest.mark.parametrize(("rows", "columns"), [(10, 100), (12, 100), (14, 300)])
+def test_variables_that_split_few_rows_alike_by_chance(rows, columns, model):
+    assert not edges(pd.DataFrame(np.random.default_rng(rows).normal(size=(rows, columns))), model=model)
+
+
 @pytest.mark.parametrize("data_type", TYPES)
 @pytest.mark.parametrize("levels", [2, 5, 10**6])
 def test_identical_columns(data_type, levels):

@@ -262,3 +262,41 @@ def test_sparse_counts_are_thinned_to_one_depth():
     assert data.ranking.depth and not prepared(frame, rank_samples=True).ranking.depth
     for values in (data.values, data.encode(frame[::-1])[0]):
         assert np.ptp(values.mean(axis=0)) < 0.12
+
+
+def test_a_code_for_no_answer_is_missing_in_new_samples_too():
+    data = prepared(
+        {"mood": [1, 2, 3, 4, 5, 99] * 10, "age": [20, 41, 63, 77, 88, 99] * 10, "z": [-9, -3, 0, 2, 5, 8] * 10}
+    )
+    assert (data.values[:3] < 0).sum(axis=1).tolist() == [10, 0, 0] and noted(data, "99 to mean no answer in mood.")
+    values, notes = data.encode(pd.DataFrame({"MOOD": [99], "Age": [99]}))
+    assert values[:2, 0].tolist() == [-1, 1] and not any("not seen" in note for note in notes)
+
+
+def test_merging_names_what_varies_only_within_a_subject():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(np.repeat(rng.normal(size=(40, 4)), 2, axis=0) + rng.normal(0, 0.2, (80, 4)))
+    frame.insert(0, "treated", rng.permuted(np.tile(["no", "yes"], (40, 1)), axis=1).ravel())
+    data = prepared(frame.assign(patient=np.arange(80) // 2))
+    assert data.merged and "treated" not in data.names and noted(data, "only within a subject: treated.")
+
+
+def test_other_identifiers_that_repeat_are_pointed_out_and_not_merged():
+    frame = pd.DataFrame(np.repeat(np.random.default_rng(0).normal(size=(20, 3)), 5, axis=0))
+    data = prepared(frame.assign(school_id=np.arange(100) // 5))
+    assert data.n == 100 and noted(data, 'set group to "school_id"')
+
+
+def test_a_small_panel_that_follows_depth_is_pointed_out():
+    panel = expression(genes=40)
+    raw, scaled = (prepared(load(each.T, samples="columns")) for each in (panel, panel.div(panel.sum(axis=1), axis=0)))
+    assert noted(raw, "rise and fall together") and not raw.ranking and not noted(scaled, "rise and fall")
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 0.3, 0.999]))
+def test_refining_takes_any_long_table(seed, share):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(5001, 1)) + rng.normal(0, 0.1, (5001, 4))
+    values = np.where(rng.random(values.shape) < share, rng.choice([0, np.nan]), values.round(rng.integers(3)))
+    data = prepared(dict(enumerate(values.T)), missing=rng.choice(["impute", "level"]))
+    assert all(set(row[row >= 0]) == set(range(levels)) for row, levels in zip(data.values, data.levels, strict=True))

@@ -15,6 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bfviz
+from bfviz.saved import FORMAT
 from tests.test_runs import assert_same, star
 
 KINDS = {
@@ -55,15 +56,29 @@ def test_saving_changes_nothing(saved, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_format_1_files_open_whole_and_resume(kind):
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_files_of_every_format_open_whole_and_resume(version, kind):
     """These files stay as they are for good: a later format needs a migration, not new files."""
-    folder = Path(__file__).parent / "saved" / "format1"
+    folder = Path(__file__).parent / "saved" / f"format{version}"
     result, expected = bfviz.open_run(folder / f"{kind}.bfviz"), pd.read_csv(folder / "edges.csv")
     expected = expected[expected.pop("kind") == kind].reset_index(drop=True)
     pd.testing.assert_frame_equal(result.edges[expected.columns].head(12), expected, check_dtype=False)
     assert (result.data.n, result.data.p, result.positions) == (100, 10, {"v0": (0.25, -1.0)})
     assert KINDS[kind].keys() <= result.settings.changed().keys()
     assert result.resume(updates=1000).updates > result.updates
+
+
+def test_what_format_1_did_not_record_keeps_its_old_meaning():
+    data = bfviz.open_run(Path(__file__).parent / "saved" / "format1" / "graph.bfviz").data
+    assert (data.edge_weight, data.merged, data.study) == (1, False, {})
+    assert not any(coding.unanswered for coding in data.codings)
+
+
+def test_a_run_on_few_rows_keeps_its_prior(tmp_path):
+    result = bfviz.fit(pd.DataFrame(np.random.default_rng(0).normal(size=(10, 40))), updates=50_000)
+    result.save(tmp_path / "run")
+    assert result.data.edge_weight < 1
+    assert_same(result.resume(updates=50_000), bfviz.open_run(tmp_path / "run").resume(updates=50_000))
 
 
 def test_a_process_killed_while_saving_leaves_the_earlier_file(saved, tmp_path):

@@ -12,7 +12,6 @@ from bfviz.cli import main
 from bfviz.engine.snp import unpack
 from bfviz.examples import EXAMPLES
 from bfviz.snp.predictor import parent_lists
-from bfviz.snp.report import recipe
 from bfviz.snp.simulate import write_study
 from bfviz.snp.study import open_study
 
@@ -116,7 +115,7 @@ def test_overlapping_cliques_make_their_decomposable_model():
 
 def test_the_command_writes_every_output_and_its_report_repeats_it(tmp_path, monkeypatch, analysis, study):
     monkeypatch.chdir(study[0].parent)
-    assert main([*shlex.split(recipe(analysis)[1])[1:-1], str(tmp_path), "--scan"]) == 0
+    assert main([*shlex.split(analysis.result.as_command())[1:-1], str(tmp_path), "--scan"]) == 0
     assert all((tmp_path / name).stat().st_size for name in OUTPUTS)
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "validation.csv"), analysis.validation)
     assert pd.read_csv(tmp_path / "selected.csv").iloc[:, 0].tolist() == analysis.selected.snp.tolist()
@@ -189,3 +188,19 @@ def test_bad_studies_name_their_cause(change, options, message):
     table = pd.DataFrame({"rs0": np.arange(60) % 3, "rs1": np.arange(60) // 20, "case": np.arange(60) % 2})
     with pytest.raises(bfviz.InputError, match=message):
         bfviz.analyse_snps(table.assign(**change), **options)
+
+
+def test_a_clinical_column_of_0_1_and_2_is_no_snp():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.binomial(2, 0.3, (300, 20))).add_prefix("rs").assign(status=rng.integers(2, size=300))
+    analysis = bfviz.analyse_snps(table.assign(severity=table.status * 2), folds=3, updates=20_000)
+    assert analysis.weak and any("not named like the SNPs: severity" in note for note in analysis.result.notes)
+
+
+def test_a_saved_analysis_says_how_it_was_made_and_keeps_its_report(tmp_path, analysis, capsys):
+    analysis.result.save(path := tmp_path / "run.bfviz")
+    opened = bfviz.open_run(path)
+    assert opened.as_command() == analysis.result.as_command() and opened.as_command().startswith("bfviz snp ")
+    assert "call rate" in opened.methods() and "beforehand" not in opened.methods()
+    (tmp_path / "validation.csv").touch()
+    assert main(["resume", str(path)]) == 2 and "--out" in capsys.readouterr().err

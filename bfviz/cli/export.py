@@ -17,4 +17,4 @@ def run(args: argparse.Namespace) -> None:
     result = open_run(args.saved)
     output.output_folder(args.out)
     output.print_notes(result.notes)
-    output.write_result(result, args, save=False)
+    output.write_result(result, args, saved=None)

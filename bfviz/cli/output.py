@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,17 +18,18 @@ from tqdm import tqdm
 
 from bfviz.data.dataset import counted
 from bfviz.errors import InputError
-from bfviz.executors import open_executor
-from bfviz.export.report import Recipe, Section, overview, report_html
+from bfviz.executors import Progress, open_executor
+from bfviz.export.report import Section, overview, report_html
 from bfviz.export.scene import positions
 from bfviz.export.tables import csv_bytes
 from bfviz.files import replacing
 from bfviz.result import Result
 from bfviz.run import Run
-from bfviz.tuning.comparison import Comparison, Progress
+from bfviz.tuning.comparison import Comparison
 
 CHECKPOINT_SECONDS = 30.0
 SAVED_RUN = "run.bfviz"
+_OPTIONAL = ("arcs.csv", "network.svg", "network.png", "network.graphml")
 _TABLES = ("edges", "cliques", "arcs", "differences", "sweep")
 _SNP_TABLES = ("selected", "explained", "predictive_cliques", "validation", "filters", "scan")
 
@@ -37,7 +38,10 @@ def say(text: str) -> None:
     """Print a line. Control characters in users' names stay text, and so does what the terminal cannot encode."""
     text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
     encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except OSError:  # The terminal or the pipe has closed, which is no reason to lose a run.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def print_notes(notes: Iterable[str]) -> None:
@@ -83,7 +87,7 @@ def progress_bar() -> Iterator[Progress]:
         yield show
 
 
-def complete(run: Run, args: argparse.Namespace) -> int:
+def complete(run: Run, args: argparse.Namespace, saved: str = SAVED_RUN) -> int:
     """Finish `run` with checkpoints, or stop at Ctrl-C; then write it. Returns the exit status."""
     due = time.monotonic() + CHECKPOINT_SECONDS
     with _interruption() as stopped:
@@ -94,16 +98,16 @@ def complete(run: Run, args: argparse.Namespace) -> int:
                 show(run.fraction, f"{run.stage}, {run.updates:,} updates")
                 if (began := time.monotonic()) > due:
                     with _writing():
-                        run.result().save(Path(args.out, SAVED_RUN))
+                        run.result().save(Path(args.out, saved))
                     due = began + max(CHECKPOINT_SECONDS, 20 * (time.monotonic() - began))
                 return stopped.is_set()
 
             show(0, "Starting (the first run on a computer compiles for a while)")
             result = run.complete(watch)
         print_notes(note for note in result.notes if note not in result.data.notes)
-        write_result(result, args)
+        write_result(result, args, saved=saved)
     if stopped.is_set():
-        say(f"Stopped early. To carry on: bfviz resume {shlex.quote(str(Path(args.out, SAVED_RUN)))}")
+        say(f"Stopped early. To carry on: bfviz resume {shlex.quote(str(Path(args.out, saved)))}")
     return 130 * stopped.is_set()
 
 
@@ -111,8 +115,7 @@ def write_result(
     result: Result,
     args: argparse.Namespace,
     sections: Sequence[Section] = (),
-    recipe: Recipe | None = None,
-    save: bool = True,
+    saved: str | None = SAVED_RUN,
 ) -> None:
     """Print the verdict, and write the saved run and the files that `add_output`'s options ask for."""
     folder, threshold = Path(args.out), args.threshold
@@ -120,16 +123,16 @@ def write_result(
     say(overview(result))
     say(f"{result.diagnostics.verdict} {result.diagnostics.advice}".strip())
     say(f"{counted(count, 'edge')} of {result.measure} {threshold:g} or more, after {result.updates:,} updates.")
-    if save:
+    if saved:
         with _writing():
-            result.save(folder / SAVED_RUN)
-        say(f"Saved {folder / SAVED_RUN}. It contains the data; report.html does not.")
+            result.save(folder / saved)
+        say(f"Saved {folder / saved}. It contains the data; report.html does not.")
     # Laid out once for all the pictures, and after saving, so that a resumed run is not tied to an early layout.
     result = replace(result, positions=positions([result]))
     files = {"edges.csv": csv_bytes(result.edges), "cliques.csv": csv_bytes(result.cliques)}
     if result.settings.directed:
         files["arcs.csv"] = csv_bytes(result.arcs)
-    files["report.html"] = report_html(result, threshold, sections, recipe).encode()
+    files["report.html"] = report_html(result, threshold, sections).encode()
     if args.graphml:
         from bfviz.export.graphml import graphml
 
@@ -139,6 +142,8 @@ def write_result(
 
         files |= images("network", network_figure(result, threshold))
     write_files(folder, files)
+    if stale := [name for name in _OPTIONAL if name not in files and (folder / name).exists()]:
+        say(f"Note: An earlier command left {', '.join(stale)} there, which may be of another run.")
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -163,7 +168,7 @@ def _writing() -> Iterator[None]:
 
 @contextmanager
 def _interruption() -> Iterator[threading.Event]:
-    """The first Ctrl-C, or request to terminate, sets the event. A second has its usual effect."""
+    """The first Ctrl-C, request to terminate or hang-up sets the event. A second has its usual effect."""
     stopped = threading.Event()
 
     def restore() -> None:
@@ -173,10 +178,14 @@ def _interruption() -> Iterator[threading.Event]:
     def stop(*_: object) -> None:
         stopped.set()
         restore()
-        os.write(2, b"\nStopping and saving. Press Ctrl-C again to quit without saving.\n")
+        with suppress(OSError):
+            os.write(2, b"\nStopping and saving. Press Ctrl-C again to quit without saving.\n")
 
     on_main = threading.current_thread() is threading.main_thread()
-    usual = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM) if on_main}
+    heard = [signal.SIGINT, signal.SIGTERM]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        heard.append(signal.SIGHUP)
+    usual = {number: signal.signal(number, stop) for number in heard if on_main}
     try:
         yield stopped
     finally:

@@ -5,6 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from bfviz.cli import options
+from bfviz.errors import InputError
 from bfviz.settings import Settings
 
 
@@ -22,8 +23,11 @@ def run(args: argparse.Namespace) -> int:
     from bfviz.saved import open_run
 
     result = open_run(args.saved)
+    saved = output.SAVED_RUN if args.out else Path(args.saved).name
+    if not args.out and Path(args.saved).with_name("validation.csv").exists():
+        raise InputError("Resuming here would replace the report of a SNP analysis. Choose another folder with --out.")
     args.out = output.output_folder(args.out or Path(args.saved).parent)
     with output.cluster(args) as executor:
         live = result.reopen(executor)
         live.extend(updates=budget.updates, seconds=budget.seconds)
-        return output.complete(live, args)
+        return output.complete(live, args, saved)

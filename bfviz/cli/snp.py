@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     from bfviz.cli import output
     from bfviz.export.tables import csv_bytes
     from bfviz.snp.pipeline import analyse_snps
-    from bfviz.snp.report import recipe, sections
+    from bfviz.snp.report import sections
 
     given = options.load_options(args) | options.settings_options(args) | {name: getattr(args, name) for name in NAMES}
     phenotype = args.phenotype
@@ -41,6 +41,6 @@ def run(args: argparse.Namespace) -> None:
     tables = analysis.tables() | ({"scan.csv": analysis.snps} if args.scan else {})
     files = {name: csv_bytes(table) for name, table in tables.items()}
     output.write_files(folder, files | {"summary.txt": f"{analysis.summary}\n".encode()})
-    output.write_result(analysis.result, args, sections=sections(analysis), recipe=recipe(analysis))
+    output.write_result(analysis.result, args, sections=sections(analysis))
     for line in ["", *analysis.summary.split("\n")]:
         output.say(line)

@@ -1,7 +1,7 @@
 """From one column's values to levels or normal scores."""
 
+import math
 import zlib
-from bisect import bisect_left
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -29,6 +29,7 @@ class Coding:
     labels: list[str] = field(default_factory=list)
     ordered: bool = True
     missing_level: bool = False  # the last level stands for a missing cell
+    unanswered: list[float] = field(default_factory=list)  # numbers, such as 99, that stood for a missing cell
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         """Codes with -1 for missing, or normal scores with NaN."""
@@ -37,7 +38,7 @@ class Coding:
             # Interpolating from both sides puts a tied value in the middle of its run.
             share = np.interp(values, points, QUANTILES) + np.interp(-values, -points[::-1], QUANTILES[::-1])
             return ndtri(np.clip(share / 2, 0.01, 0.99))
-        codes = points.searchsorted(values, side="right")
+        codes = (values >= points[:, None]).sum(axis=0, dtype=np.int8)
         if self.kind != "cut":
             codes -= 1
             codes[points[codes] != values] = -1
@@ -55,16 +56,23 @@ def automatic_levels(rows: int) -> int:
     return 2 if rows < 300 else 3 if rows <= 2000 else 4
 
 
-def runs(values: np.ndarray) -> tuple[np.ndarray, list[int]]:
+def chance_twins(rows: int, variables: int) -> int:
+    """How many pairs among so many unrelated variables split the rows into the same two halves."""
+    return round(variables * (variables - 1) / math.comb(rows, rows // 2)) if rows < 100 else 0
+
+
+def runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The observed values in order, and the place where each distinct one starts, with the end."""
     ordered = np.sort(values)
     ordered = ordered[: ordered.searchsorted(np.nan)]
     if not len(ordered):
         raise Unusable("with no values")
-    return ordered, [0, *((ordered[1:] != ordered[:-1]).nonzero()[0] + 1).tolist(), len(ordered)]
+    first = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:-1])
+    return ordered, first.nonzero()[0]
 
 
-def kept(ordered: np.ndarray, starts: list[int], labels: list[str] | None) -> Coding:
+def kept(ordered: np.ndarray, starts: np.ndarray, labels: list[str] | None) -> Coding:
     """A level for each value, but for rare ones beside two commoner levels."""
     counts = np.diff(starts)
     common = counts >= min(RARE, np.sort(counts)[-2:][0])
@@ -76,13 +84,14 @@ def kept(ordered: np.ndarray, starts: list[int], labels: list[str] | None) -> Co
     return Coding("text", points, [labels[int(point)] for point in points])
 
 
-def cut(ordered: np.ndarray, starts: list[int], groups: int, ranks: bool) -> Coding:
+def cut(ordered: np.ndarray, starts: np.ndarray, groups: int, ranks: bool) -> Coding:
     """Up to `groups` balanced groups of adjacent values. A cut never falls between equal values."""
     size = len(ordered)
 
     def nearest(target: float) -> int:
-        i = bisect_left(starts, target, 1, len(starts) - 2)
-        return starts[i - 1] if i > 1 and target - starts[i - 1] < starts[i] - target else starts[i]
+        i = min(max(int(starts.searchsorted(math.ceil(target))), 1), len(starts) - 2)
+        below, above = starts.item(i - 1), starts.item(i)
+        return below if i > 1 and target - below < above - target else above
 
     edges = [0, *sorted({nearest(size * j / groups) for j in range(1, groups)}), size]
     if len(starts) <= size:  # ties have pushed cuts aside, so share out again what lies between them
@@ -108,7 +117,7 @@ def _span_labels(spans: list[tuple[float, float]]) -> list[str]:
     return labels
 
 
-def continuous(ordered: np.ndarray, starts: list[int], labels: list[str] | None) -> Coding:
+def continuous(ordered: np.ndarray, starts: np.ndarray, labels: list[str] | None) -> Coding:
     """The coding of a Gaussian variable, which must not be mostly one value."""
     largest = 1 if len(starts) > len(ordered) else np.diff(starts).max()
     # Few levels have no tail beside the tie, so they are near enough to normal while the other rows are many.

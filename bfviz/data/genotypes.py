@@ -12,7 +12,7 @@ from bfviz.data.cleaning import is_number
 NO_ALLELE = ("0", "-9", "-1", ".", "-", "N", "?")
 _LETTERS = re.compile(r"([ACGTDIBN0?.-])[/|: ]?([ACGTDIBN0?.-])")
 _NUMBERED = re.compile(r"([\d.])[/|]([\d.])")
-_SNP_NAME = re.compile(r"rs\d|snp|(chr)?\w\w?:\d", re.I)
+SNP_NAME = re.compile(r"rs\d|snp|(chr)?\w\w?:\d", re.I)
 _NO_CALL = ("0", "-9", "-1", ".", "-", "---", "?", "N", "NC", "NOCALL", "NO CALL")
 
 
@@ -46,7 +46,7 @@ def commonest_first(pairs: Sequence[tuple[str, str] | None], counts: Sequence[in
 
 def without_missing_codes(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """`frame` with -9 and -1 as missing in columns that are named like SNPs and otherwise hold 0, 1 and 2."""
-    snps = is_number(frame) & np.array([bool(_SNP_NAME.match(name)) for name in frame.columns], bool)
+    snps = is_number(frame) & np.array([bool(SNP_NAME.match(name)) for name in frame.columns], bool)
     values = frame.loc[:, snps].to_numpy(np.float32)
     codes = [-9, -1] if (values == 2).any() else [-9]  # with no 2, the genotypes may be written -1, 0, 1
     coded = np.isin(values, codes) & (np.isin(values, [0, 1, 2, *codes]) | np.isnan(values)).all(axis=0)

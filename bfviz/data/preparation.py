@@ -2,12 +2,13 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bfviz.data import choosing, coding, ranking
+from bfviz.data import choosing, coding, ranking, refining
 from bfviz.data.cleaning import FEW_VALUES
+from bfviz.data.codes import blank_codes
 from bfviz.data.coding import RARE, Coding, Unusable
 from bfviz.data.columns import Columns
 from bfviz.data.dataset import Dataset, counted, listed
@@ -20,6 +21,7 @@ from bfviz.settings import Settings
 
 COLUMN_TYPES = ("categorical", "continuous", "ignore")
 _ASSOCIATED = 50  # how many variables associated_with keeps, unless told
+_FEW_VARIABLES = 12  # too few for chance matches to snowball
 
 
 def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
@@ -29,6 +31,7 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
         raise InputError('Gaussian variables have no levels. Set missing to "impute" or "drop".')
     notes = list(data.notes)
     table = Columns.of(data.frame, notes)
+    unanswered = {} if "missing_values" in data.options or data.expression else blank_codes(table, notes)
     coder = _Coder(table, settings, _overrides(table, settings))
     extra = [i for i, name in enumerate(table.names) if name in data.annotations]
     measured = sorted(set(range(len(table.names))) - set(extra))
@@ -37,12 +40,16 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
     elif settings.variables and not settings.associated_with:
         measured = choosing.by_variability(table, measured, notes)
     ranked = _rank(data, coder, notes)
+    rows = table.values.shape[1]
     group = merge_replicates(table, data.frame.index, settings.group, notes)
+    merged = table.values.shape[1] < rows
     measured, extra = ([i for i in places if i != group] for places in (measured, extra))
     codings = _choose(coder, measured, extra, notes)
     if settings.missing == "drop":
         codings = _drop_incomplete(coder, codings, notes)
     values = coder.values(codings)
+    if settings.levels == "auto" and values.shape[1] > refining.LEAST_ROWS:
+        _refine(coder, codings, values, notes)
     for reason, names in coder.reasons().items():
         notes.append(f"Set aside {counted(len(names), 'column')} {reason}: {listed(names)}.")
     if len(codings) < 2:
@@ -50,16 +57,19 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
         raise InputError(f"A network needs two variables that vary, and the data have {len(codings)}. {causes}".strip())
     notes += _remarks(coder, codings, values)
     names = [table.names[i] for i in codings]
+    weight = _edge_weight(codings, values.shape[1], notes)
     return Prepared(
         names,
         values,
-        list(codings.values()),
+        [replace(each, unanswered=unanswered[i]) if i in unanswered else each for i, each in codings.items()],
         notes,
         data.name,
         data.options,
         ranking=ranked,
         alleles={name: list(data.alleles[name]) for name in names if name in data.alleles},
         set_aside={table.names[i]: reason for i, reason in coder.aside.items()},
+        merged=merged,
+        edge_weight=weight,
     )
 
 
@@ -202,6 +212,35 @@ def _drop_incomplete(coder: _Coder, codings: dict[int, Coding], notes: list[str]
     if dropped := before - coder.table.values.shape[1]:
         notes.append(f"Dropped {counted(dropped, 'row')} with missing cells, which leaves {before - dropped:,}.")
     return codings
+
+
+def _refine(coder: _Coder, codings: dict[int, Coding], values: np.ndarray, notes: list[str]) -> None:
+    """Code afresh, in place, the numbers that need more levels."""
+    places, rows = list(codings), values.shape[1]
+    cut = [row for row, i in enumerate(places) if codings[i].kind == "cut" and i not in coder.overrides]
+    if not cut or len(places) < 3:
+        return
+    sample = refining.sample_of(rows)
+    needed = refining.finer_levels(coder.table.values[places, sample], values[:, sample], cut, rows)
+    for row, groups in needed.items():
+        coder.overrides[places[row]] = groups
+        codings |= (recoded := coder.codings([places[row]]))
+        values[row] = coder.values(recoded)
+    if needed:
+        names = listed(coder.table.names[places[row]] for row in sorted(needed))
+        notes.append(f"These got more than 4 levels, as fewer would make their neighbours look linked: {names}.")
+
+
+def _edge_weight(codings: dict[int, Coding], rows: int, notes: list[str]) -> float:
+    """G² takes a perfect match on few rows for far rarer than it is, and each false edge makes the next more likely."""
+    halved = sum(each.kind != "continuous" and len(each.labels) == 2 for each in codings.values())
+    if halved <= _FEW_VARIABLES or not (twins := coding.chance_twins(rows, halved)):
+        return 1.0
+    notes.append(
+        f"With only {rows} rows, about {counted(twins, 'pair')} of unrelated variables would match perfectly, so the "
+        'sparse prior asks ten times the evidence of an edge. For numbers, data_type "gaussian" has far more power.'
+    )
+    return 0.1
 
 
 def _remarks(coder: _Coder, codings: dict[int, Coding], values: np.ndarray) -> list[str]:

@@ -31,6 +31,9 @@ class Prepared:
     ranking: Ranking | None = None
     alleles: dict[str, list[str]] = field(default_factory=dict)  # SNP -> counted and other allele
     set_aside: dict[str, str] = field(default_factory=dict)  # column -> why
+    merged: bool = False  # whether replicates were
+    edge_weight: float = 1.0  # a factor in the sparse prior for every edge
+    study: dict[str, Any] = field(default_factory=dict)  # the file and options of the SNP analysis that chose these
 
     def __repr__(self) -> str:
         return f"Prepared({self.n} samples, {self.p} variables)"
@@ -104,6 +107,7 @@ class Prepared:
         data = rows if isinstance(rows, Dataset) else self.read_new(rows)
         notes = list(data.notes)
         table = Columns.of(data.frame, notes)
+        table.names = self._known_as(table.names)
         places = {name: i for i, name in enumerate(table.names)}
         lacking = [name for name in self.names if name not in places]
         if len(lacking) == self.p:
@@ -119,8 +123,9 @@ class Prepared:
             if name in self.alleles and name in data.alleles:
                 (one, other), (new_one, new_other) = self.alleles[name], data.alleles[name]
                 cells = 2 - cells if one != new_one and (one == new_other or other == new_one) else cells
-            values[row] = coding.encode(cells)
-            if (absent(values[row]) & ~np.isnan(table.values[i])).any():
+            skipped = np.isin(cells, coding.unanswered)
+            values[row] = coding.encode(np.where(skipped, np.nan, cells))
+            if (absent(values[row]) & ~skipped & ~np.isnan(table.values[i])).any():
                 unseen.append(name)
         if lacking:
             notes.append(f"The new samples lack {counted(len(lacking), 'variable')}: {listed(lacking)}.")
@@ -128,11 +133,21 @@ class Prepared:
             notes.append(f"Levels that the network has not seen count as missing, in {listed(unseen)}.")
         return values, notes
 
+    def _known_as(self, names: list[str]) -> list[str]:
+        """New columns' names, in this table's letter case."""
+        own = set(self.names)
+        absent = {name.casefold(): name for name in sorted(own - set(names))}
+        return [name if name in own else absent.pop(name.casefold(), name) for name in names]
+
     def read_new(self, rows: Source) -> Dataset:
         """A file in whichever orientation shows these variables: a few new samples give little else to go by."""
         options: dict[str, Any] = {"missing_values": self.load_options.get("missing_values"), "only": {*self.names}}
         data = read(rows, samples="rows", **options)
-        return read(rows, samples="columns", **options) if set(self.names).isdisjoint(data.frame.columns) else data
+        return (
+            read(rows, samples="columns", **options)
+            if set(self.names).isdisjoint(self._known_as(list(data.frame.columns)))
+            else data
+        )
 
 
 def _as_trained(cells: np.ndarray, labels: list[str] | None, coding: Coding) -> np.ndarray:

@@ -39,19 +39,27 @@ class Ranking:
 
 def suits(table: Columns, genes: np.ndarray, expression: bool, notes: list[str]) -> bool:
     """Whether these columns are a whole expression matrix that still has each gene's level."""
-    if len(genes) < LEAST_GENES:
+    if len(genes) < (10 if expression else LEAST_GENES):
         return False
-    some = table.values[genes[:: 1 + len(genes) // 1000], :500]
+    some, whole = table.values[genes[:: 1 + len(genes) // 1000], :500], len(genes) >= LEAST_GENES
     if len(np.unique(some)) <= 10:  # genotypes or other codes
         return False
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         offset = np.abs(np.nanmean(some, axis=1)) / np.nanstd(some, axis=1)
         if np.nanmedian(offset) < 0.3 and (some < 0).mean() > 0.2:
-            notes += ["The genes are already centred, so samples were not ranked."] * expression
+            notes += ["The genes are already centred, so samples were not ranked."] * (expression and whole)
             return False
         # With samples in rows, the sign of raw counts or intensities is that all genes rise and fall together.
         ranks = mid_ranks(some) - 0.5
-        return expression or not (some < 0).any() and np.nanvar(np.nanmean(ranks, axis=0)) > 0.1 * np.nanvar(ranks)
+        together = not (some < 0).any() and np.nanvar(np.nanmean(ranks, axis=0)) > (0.1 if whole else 0.25) * np.nanvar(
+            ranks
+        )
+    if together and not whole:
+        notes.append(
+            f"All {len(genes)} variables rise and fall together. If that is the samples' depth or brightness, it gives "
+            "false edges: give the whole matrix and choose these with variables, or turn rank_samples on."
+        )
+    return whole and (expression or together)
 
 
 def rank(table: Columns, genes: np.ndarray, notes: list[str]) -> Ranking:

@@ -36,6 +36,7 @@ class Problem:
     restricted: bool = False
     sparse: bool = True
     theta: float = 1.0
+    edge_weight: float = 1.0  # a factor in the sparse prior for every edge
     required: np.ndarray = field(default_factory=no_pairs)
     forbidden: np.ndarray = field(default_factory=no_pairs)
     start: np.ndarray = field(default_factory=no_pairs)  # a graph of the model's space; arcs are (tail, head)
@@ -70,10 +71,10 @@ class Problem:
         if self.model_name == "cluster":  # Ewens: theta for each cluster, times (size - 1)!
             by_rank, by_parents = -rank * np.log(self.theta), np.log(np.arange(WIDTH).clip(1))
         elif self.sparse and self.model.directed:
-            by_edges = -_log_choose(p * (p - 1), edges)
+            by_edges = edges * np.log(self.edge_weight) - _log_choose(p * (p - 1), edges)
         elif self.sparse:
             by_rank = -_log_choose(p * (p - 1) // 2, rank) - rank * np.log(CHORD_WEIGHT)
-            by_edges = edges * np.log(CHORD_WEIGHT)
+            by_edges = edges * np.log(CHORD_WEIGHT * self.edge_weight)
         required, forbidden = (
             np.unique(np.r_[pairs, pairs[:, ::-1]] @ [p, 1]) for pairs in (self.required, self.forbidden)
         )

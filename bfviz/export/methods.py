@@ -19,22 +19,33 @@ _MEASURES = {
 
 def methods(result: Result, threshold: float = 0.5) -> str:
     settings = result.settings
-    body = [_hdbcs(settings)] if settings.model == "hdbcs" else [_model(settings), _score(result), _sampler(result)]
+    body = (
+        [_hdbcs(settings)]
+        if settings.model == "hdbcs"
+        else [_model(settings, result.data.edge_weight), _score(result), _sampler(result)]
+    )
     return " ".join(
-        [*_data(result), *body, *_constraints(settings), _MEASURES[result.measure], _finding(result, threshold)]
+        [*_data(result), *body, *_constraints(result), _MEASURES[result.measure], _finding(result, threshold)]
     )
 
 
 def _data(result: Result) -> list[str]:
     data, settings = result.data, result.settings
     text = [f"Dependencies among {data.p:,} variables were estimated from {data.n:,} samples with bfviz {__version__}."]
-    if settings.group:
-        text.append(f"Replicates with the same {settings.group} were merged.")
+    if data.merged or settings.group not in (None, "none"):
+        text.append(f"Replicates with the same {settings.group or 'subject'} were merged.")
     if data.ranking and data.ranking.depth:
         text.append("Counts were thinned at random to a common depth in every sample.")
     elif data.ranking:
         text.append(f"Values were ranked within each sample over {len(data.ranking.genes):,} variables.")
-    if settings.associated_with:
+    if data.study:
+        text.append(
+            f"SNPs were filtered by call rate and allele frequency and tested against {settings.associated_with}, and "
+            f"those that a stronger SNP on their chromosome explained away were dropped ({_JOSHI})."
+            + " Only those significant across the study could link to it."
+            * (not settings.published)
+        )
+    elif settings.associated_with:
         text.append(f"The variables were those most associated with {settings.associated_with} in the same data.")
     elif isinstance(settings.variables, int):
         text.append(f"At most {settings.variables:,} variables were kept, the most variable.")
@@ -52,12 +63,13 @@ def _data(result: Result) -> list[str]:
     return text
 
 
-def _model(settings: Settings) -> str:
+def _model(settings: Settings, edge_weight: float) -> str:
     if settings.model == "cluster":
         theta = f"θ = {settings.theta:g}" if settings.theta else f"θ set for {settings.singletons:.0%} singletons"
         return f"Variables formed clusters of at most {settings.max_clique}, with an Ewens prior ({theta})."
     uniform = settings.graph_prior == "uniform" or settings.published
     prior = "a uniform prior on graphs" if uniform else "a sparse prior on graphs that corrects for the number of pairs"
+    prior += f" (with a further factor of {edge_weight:g} for each edge)" * (edge_weight < 1 and not uniform)
     if settings.model == "dag":
         return (
             f"The model was a directed acyclic graph with at most {settings.max_parents} parents a variable and "
@@ -109,8 +121,9 @@ def _hdbcs(settings: Settings) -> str:
     )
 
 
-def _constraints(settings: Settings) -> list[str]:
-    if not settings.required and not settings.forbidden:
+def _constraints(result: Result) -> list[str]:
+    settings = result.settings
+    if result.data.study or not settings.required and not settings.forbidden:
         return []
     return [f"Edges fixed beforehand: {len(settings.required)} required and {len(settings.forbidden)} forbidden."]
 

@@ -23,7 +23,6 @@ from bfviz.views.network_plot import LEAST_THRESHOLD, NetworkPlot
 
 # A title, plain text, and a Bokeh model or a table to go under them.
 Section = tuple[str, str, Any]
-Recipe = tuple[str, str]  # Python, and a shell command
 
 MOST_ROWS = 2000
 _TITLES = {"z": "Z", "df": "d", "log_bf": "Log BF", "mc_error": "MC error", "rhat": "R-hat", "ess": "ESS"}
@@ -37,10 +36,8 @@ _SIGNS = {1: "+", -1: "−", 0: ""}
 _TEMPLATES = Environment(loader=PackageLoader("bfviz.export"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
 
 
-def report_html(
-    result: Result, threshold: float = 0.5, sections: Sequence[Section] = (), recipe: Recipe | None = None
-) -> str:
-    """The page, with any `sections` of the caller's first. `recipe` repeats a run that `fit` alone did not make."""
+def report_html(result: Result, threshold: float = 0.5, sections: Sequence[Section] = ()) -> str:
+    """The page, with any `sections` of the caller's first."""
     threshold, edges, diagnostics = max(threshold, LEAST_THRESHOLD), visible(result), result.diagnostics
     network = NetworkPlot(threshold=threshold, measure=result.measure)
     network.show(edges, positions([result]), result.arcs)
@@ -80,7 +77,7 @@ def report_html(
         notes=[shareable(note) for note in result.notes],
         options=_options(result),
         methods=methods(result, threshold),
-        recipe=recipe or (as_python(result), as_command(result)),
+        recipe=(as_python(result), as_command(result)),
         scripts=Resources("inline", components=["bokeh", "bokeh-widgets"]).js_raw,
         embedding=embedding,
         plots=plots,

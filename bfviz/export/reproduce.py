@@ -20,6 +20,9 @@ def run_options(result: Result) -> dict[str, Any]:
 def as_python(result: Result, example: str | None = None) -> str:
     """`example` is the key of the example that the data came from, if they did."""
     lines = [_RETUNED] * result.retuned + ["import bfviz"]
+    if study := result.data.study:
+        given = "".join(f", {name}={value!r}" for name, value in study["options"].items())
+        return f"import bfviz\n\nanalysis = bfviz.analyse_snps({study['file'] or 'STUDY.csv'!r}{given})\n"
     if example:
         lines += ["from bfviz.examples import EXAMPLES", "", f"data = EXAMPLES[{example!r}].load()"]
     elif result.data.source:
@@ -34,6 +37,8 @@ def as_python(result: Result, example: str | None = None) -> str:
 def as_command(result: Result, example: str | None = None) -> str:
     """For a POSIX shell."""
     file = str(EXAMPLES[example].path) if example else result.data.source or "DATA.csv"
-    words = words_for(result.data.load_options | run_options(result))
-    command = shlex.join(["bfviz", "fit", "./" * file.startswith("-") + file, *words, "--out", "results"])
+    verb, options = "fit", result.data.load_options | run_options(result)
+    if study := result.data.study:
+        verb, file, options = "snp", study["file"] or "STUDY.csv", study["options"]
+    command = shlex.join(["bfviz", verb, "./" * file.startswith("-") + file, *words_for(options), "--out", "results"])
     return f"{command}  {_RETUNED}" if result.retuned else command

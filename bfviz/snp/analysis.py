@@ -10,7 +10,8 @@ from scipy.special import chdtrc, chdtri
 
 from bfviz.assessment import Assessment
 from bfviz.data.dataset import counted
-from bfviz.predict import neighbours, predict_proba
+from bfviz.explain import around
+from bfviz.predict import predict_proba
 from bfviz.priors import log_bayes_factor
 from bfviz.result import Result
 from bfviz.snp.predictor import Predictor
@@ -30,8 +31,6 @@ class Analysis:
     predictor: Predictor
     assessment: Assessment  # of each person's prediction, from the fold that left them out
     rules: Rules
-    source: str  # the study's file name
-    options: dict[str, Any]  # those that repeat the analysis
 
     def __repr__(self) -> str:
         return self.summary
@@ -61,7 +60,7 @@ class Analysis:
     def selected(self) -> pd.DataFrame:
         """The most significant first. `probability` is that of the SNP's edge with the disease."""
         table = self.snps[self.snps.selected].sort_values(["significant", "p", "z"], ascending=[False, True, False])
-        edges = neighbours(self.result, self.disease).set_index("variable").probability
+        edges = around(self.result.edges, self.disease).set_index("variable").probability
         table = table.assign(probability=edges.reindex(table.snp, fill_value=0.0).to_numpy())
         columns = "snp chromosome position counted other call_rate maf z df p log_bf significant probability"
         return table[columns.split()].reset_index(drop=True)

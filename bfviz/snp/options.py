@@ -6,7 +6,8 @@ from bfviz.settings import _checked, option
 
 # Options of `fit` that have no meaning for genotypes, or that the analysis sets itself.
 UNUSED = (
-    *("model", "max_parents", "theta", "singletons", "delta", "tau", "epsilon", "required", "forbidden", "start"),
+    *("model", "max_parents", "theta", "singletons", "delta", "tau", "epsilon", "odds", "candidates", "starts"),
+    *("sweeps", "required", "forbidden", "start"),
     *("data_type", "levels", "rank_samples", "variables", "associated_with", "columns", "group", "missing"),
 )
 

@@ -14,8 +14,8 @@ from bfviz.data import Dataset
 from bfviz.data.dataset import counted
 from bfviz.data.loading import Source
 from bfviz.errors import InputError
-from bfviz.executors import open_executor, run_all
-from bfviz.settings import Settings
+from bfviz.executors import Progress, open_executor, run_all
+from bfviz.settings import LOAD_OPTIONS, Settings
 from bfviz.snp.analysis import Analysis, tabulate_snps
 from bfviz.snp.chromosome import Candidates, study_chromosome
 from bfviz.snp.options import NAMES, UNUSED, SnpOptions
@@ -27,7 +27,6 @@ GENOME_WIDE = 5e-8
 SUGGESTIVE_FDR = 0.1
 MOST_SELECTED = 500
 DOUBLINGS = 4  # of the default budget, at most, for the network that is reported to converge
-Progress = Callable[[float, str], None]
 
 
 def analyse_snps(
@@ -47,7 +46,7 @@ def analyse_snps(
     progress: called with the share done and the step's name. An exception that it raises ends the analysis.
     """
     own = SnpOptions(**{name: options.pop(name) for name in NAMES if name in options})
-    reading = {name: options.pop(name) for name in ("samples", "counts", "missing_values", "sheet") if name in options}
+    reading = {name: options.pop(name) for name in LOAD_OPTIONS if name in options}
     settings = Settings.of(options)
     if unused := [name for name in settings.changed() if name in UNUSED]:
         raise InputError(f"The SNP analysis does not take {unused[0]}. Leave it out, or use fit on the selected SNPs.")
@@ -109,7 +108,8 @@ class _Pipeline:
         snps = tabulate_snps(self.study, statistics, chosen, predictor.result)
         own = {name: value for name, value in vars(self.rules.options).items() if value != getattr(SnpOptions, name)}
         given = self.study.options | own | self.settings.changed()
-        return Analysis(snps, predictor, assessment, self.rules, self.study.name, given)
+        record = replace(predictor.result.data, study={"file": self.study.name, "options": given})
+        return Analysis(snps, replace(predictor, result=replace(predictor.result, data=record)), assessment, self.rules)
 
     def _each(self, function: Callable, tasks: list, start: float, end: float, step: str) -> list:
         def finished(count: int) -> None:

@@ -1,11 +1,9 @@
 """What the SNP analysis adds to the report."""
 
-import shlex
 from typing import Any
 
 from bokeh.layouts import row
 
-from bfviz.cli.options import words_for
 from bfviz.snp.analysis import Analysis
 from bfviz.views.prediction_plots import calibration, manhattan, roc
 
@@ -47,11 +45,3 @@ def sections(analysis: Analysis) -> list[tuple[str, str, Any]]:
         ("ROC curve and calibration", "", row(roc(assessment, **size), calibration(assessment, **size), **size)),
     ]
     return [part for part in parts if not getattr(part[2], "empty", False)]
-
-
-def recipe(analysis: Analysis) -> tuple[str, str]:
-    """The Python and the shell command that repeat the analysis."""
-    file = analysis.source or "STUDY.csv"
-    given = "".join(f", {name}={value!r}" for name, value in analysis.options.items())
-    words = ["bfviz", "snp", "./" * file.startswith("-") + file, *words_for(analysis.options), "--out", "results"]
-    return f"import bfviz\n\nanalysis = bfviz.analyse_snps({file!r}{given})\n", shlex.join(words)

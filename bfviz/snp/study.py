@@ -11,8 +11,9 @@ import pandas as pd
 from bfviz.data import Dataset, load, plink
 from bfviz.data.cleaning import unique_names
 from bfviz.data.columns import Columns
+from bfviz.data.dataset import listed
 from bfviz.data.files import companion, read_lines, stem_and_suffix
-from bfviz.data.genotypes import allele_pairs
+from bfviz.data.genotypes import SNP_NAME, allele_pairs
 from bfviz.data.loading import Source, read_annotations
 from bfviz.data.vcf import open_vcf
 from bfviz.engine.snp import MISSING, pack, to_words
@@ -91,7 +92,7 @@ def open_study(
     notes: list[str] = []
     spellings: dict[str, list[str]] = {}
     named = Path(annotations).name if isinstance(annotations, str | os.PathLike) else None
-    given = {"phenotype": phenotype, "annotations": named, **reading}
+    given = {"phenotype": phenotype, "annotations": named}
     path = Path(source).expanduser().absolute() if isinstance(source, str | os.PathLike) else Path()
     suffix = stem_and_suffix(path)[1]
     if suffix and not path.is_file():
@@ -107,7 +108,8 @@ def open_study(
     else:
         data = source if isinstance(source, Dataset) else load(source, annotations=annotations, **reading)
         notes, annotations = list(data.notes), annotations if isinstance(source, Dataset) else None
-        people, snps, packed, spellings = _from_table(data, phenotype)
+        given |= data.options
+        people, snps, packed, spellings = _from_table(data, phenotype, notes)
         path = path if path.name else Path(data.name)
         if suffix in (".ped", ".map"):
             sites = [line.split() for line in read_lines(companion(path, ".map")) if line.strip() and line[0] != "#"]
@@ -142,15 +144,22 @@ def _from_vcf(path: Path, notes: list[str]) -> tuple[pd.DataFrame, pd.DataFrame,
 
 
 def _from_table(
-    data: Dataset, phenotype: str | None
+    data: Dataset, phenotype: str | None, notes: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray, dict[str, list[str]]]:
-    """The SNPs are the columns of letter pairs if there are any, and else those of 0, 1 and 2."""
+    """The SNPs are the columns of letter pairs if there are any, and else those of 0, 1 and 2.
+
+    Where most of those are named like SNPs, the rest are clinical. One such as severity would predict the disease.
+    """
     table = Columns.of(data.frame, [])
     free = [i for i, name in enumerate(table.names) if name != phenotype and name not in data.annotations]
     lettered = [i for i in free if 0 < len(table.labels.get(i, ())) <= 3 and allele_pairs(table.labels[i])]
     counts = (np.isin(table.values, (0, 1, 2)) | np.isnan(table.values)).all(axis=1)
     free = [i for i in free if not (DISEASE_NAME.fullmatch(table.names[i]) or SEX_NAME.fullmatch(table.names[i]))]
     places = lettered or [i for i in free if counts[i] and i not in table.labels]
+    others = [i for i in places if not (lettered or data.alleles or SNP_NAME.match(table.names[i]))]
+    if 0 < len(others) < len(places) / 2:
+        notes.append(f"Left out, as they are not named like the SNPs: {listed(table.names[i] for i in others)}.")
+        places = sorted(set(places) - set(others))
     names = [table.names[i] for i in places]
     alleles = [data.alleles.get(name, ("", "")) for name in names]
     snps = pd.DataFrame([(name, "0", i + 1, *alleles[i]) for i, name in enumerate(names)], columns=_SNP_COLUMNS)

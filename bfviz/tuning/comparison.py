@@ -10,17 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bfviz.data import Prepared, prepare
+from bfviz.data import Prepared
 from bfviz.data.dataset import counted, listed
 from bfviz.errors import InputError
-from bfviz.executors import run_all
+from bfviz.executors import Progress, run_all
 from bfviz.result import Result
-from bfviz.run import Run
+from bfviz.run import Run, prepared_for
 from bfviz.settings import DEFAULT_SCALE, PRIOR_NAMES, Settings
 from bfviz.tuning.implications import matched_scales
 
-# Gets the share done and what is running. It may raise, to cancel.
-Progress = Callable[[float, str], None]
 Watcher = Callable[[float], None]  # gets the share done of one run
 
 NOTABLE = 0.1  # a smaller gap between two probabilities may be Monte Carlo error
@@ -128,12 +126,12 @@ def compare_priors(
 
 
 def tunable(data: Any, patience: float, options: Mapping[str, Any]) -> tuple[Prepared, Settings]:
-    settings = Settings.of(options)
     if not (isinstance(patience, Real) and patience > 0):
         raise InputError(f"patience cannot be {patience!r}. Use a number of seconds above 0.")
+    prepared, settings = prepared_for(data, options)
     if settings.model == "hdbcs":
         raise InputError("HdBCS has its own prior, set by delta and tau. Choose the graph, cluster or dag model.")
-    return data if isinstance(data, Prepared) else prepare(data, settings), settings
+    return prepared, settings
 
 
 def finish(run: Run, patience: float, watch: Watcher | None, resumable: bool = False) -> Result:

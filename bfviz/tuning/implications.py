@@ -91,7 +91,7 @@ def scale_from_false_positives(prior: str, rate: float, n: int, df: float = 1, l
     return math.exp(optimize.brentq(excess, grid[passing[-1]], grid[passing[-1] + 1]))
 
 
-def log_odds_against(settings: Settings, p: int, links: int = 0) -> float:
+def log_odds_against(settings: Settings, p: int, links: int = 0, edge_weight: float = 1.0) -> float:
     """The log Bayes factor at which an edge that joins two components is as likely as not, beside `links` others."""
     if settings.model == "cluster":
         return max(math.log(settings.theta or solve_theta(p, settings.singletons)), 0.0)
@@ -99,7 +99,7 @@ def log_odds_against(settings: Settings, p: int, links: int = 0) -> float:
         return 0.0
     # A directed model has twice the arcs to choose from, and either direction gives the edge.
     pairs, links = p * (p - 1) / 2, links if settings.directed else min(links, p - 2)
-    return max(math.log(max(pairs - links / (1 + settings.directed), 1) / (links + 1)), 0.0)
+    return max(math.log(max(pairs - links / (1 + settings.directed), 1) / (links + 1) / edge_weight), 0.0)
 
 
 def usual_df(levels: np.ndarray) -> int:

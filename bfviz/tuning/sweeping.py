@@ -11,10 +11,11 @@ import pandas as pd
 
 from bfviz.data.dataset import counted
 from bfviz.errors import InputError
+from bfviz.executors import Progress
 from bfviz.result import Result
 from bfviz.run import Run
 from bfviz.settings import DEFAULT_SCALE, Settings
-from bfviz.tuning.comparison import Comparison, Progress, Watcher, finish, run_parts, tunable
+from bfviz.tuning.comparison import Comparison, Watcher, finish, run_parts, tunable
 
 POINTS, MOST_POINTS = 12, 100
 
