@@ -112,8 +112,8 @@ def test_each_prior_remembers_its_scale_and_a_bad_one_is_put_back(result):
 
 
 def test_a_graph_whose_chains_disagree_is_offered_the_directed_model(result):
-    stuck = replace(result.diagnostics, unsettled=result.edges)
-    for shown, offered in ((result, False), (replace(result, diagnostics=stuck), True)):
+    for gap, offered in ((0.07, False), (0.6, True)):
+        shown = replace(result, diagnostics=replace(result.diagnostics, disagreement=gap))
         line = status.StatusLine(Store(replace(shown, seconds=60.0)))
         line.sync()
         assert line._dag.visible == offered

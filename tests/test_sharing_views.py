@@ -1,5 +1,6 @@
 """The tuning, explaining and export views, without a browser."""
 
+import json
 import time
 
 import pytest
@@ -56,10 +57,10 @@ def test_pins_outlive_their_data_and_a_sweep_does_not():
     runs, sweep = RunsPage(store), SweepPage(store)
     store.keep("sweep", Laid.out(bfviz.sweep(first.data, updates=20_000), {}))
     sweep.sync()
-    assert len(sweep.table.content["rows"]) >= 2
+    assert len(json.loads(sweep.table.content)["rows"]) >= 2
     runs.pin(first)
     store.adopt(second)
     runs.pin(second)
     settled(runs, lambda: store.kept["runs"])
     sweep.sync()
-    assert "The runs differ on 0 edges" in markup(runs) and sweep.table.content["rows"] == []
+    assert "The runs differ on 0 edges" in markup(runs) and json.loads(sweep.table.content)["rows"] == []

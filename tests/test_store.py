@@ -1,7 +1,7 @@
 """The dashboard's store and the thread behind it, without a browser."""
 
-import errno
 import gc
+import os
 import threading
 import time
 
@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bfviz
+from bfviz.engine import sampler
 from bfviz.errors import InputError
-from bfviz.run import Run
-from bfviz.views import registry, runner, upload
-from bfviz.views import store as stores
+from bfviz.views import jobs, registry, runner, upload
+from bfviz.views.positions import LiveLayout
 from bfviz.views.sources import Source
 from bfviz.views.store import Store
 
@@ -67,10 +67,25 @@ def test_a_run_goes_on_past_convergence_until_it_is_paused(opened):
     reached = store.result.updates
     until(lambda: store.result.updates > reached)
     store.pause()
-    stopped = store.snapshot().updates
+    until(lambda: store.state == "paused")
+    stopped = store.result.updates
     time.sleep(0.05)
     assert (store.state, store.snapshot().updates, store.result.updates) == ("paused", stopped, stopped)
     assert set(store.positions) == set("abcd")
+
+
+def test_a_run_is_not_called_paused_until_its_last_result_is_out(opened, monkeypatch):
+    store, go = running(opened()), threading.Event()
+    place = LiveLayout.place
+    monkeypatch.setattr(LiveLayout, "place", lambda *given: go.wait() and place(*given))
+    store.pause()
+    assert store.state == "pausing"
+    store.start()
+    assert store.state == "running"
+    store.pause()
+    go.set()
+    until(lambda: store.state == "paused")
+    assert store.result.updates == store.snapshot().updates
 
 
 def test_a_budget_gives_what_fit_gives_and_start_carries_on(opened):
@@ -163,27 +178,80 @@ def test_start_during_an_upload_runs_the_new_data(opened, tmp_path, read_first):
     assert store.result.data.names == list("wxyz")
 
 
-def test_an_error_in_the_sampler_is_shown_and_the_last_result_stays(opened, monkeypatch):
+@pytest.mark.parametrize("checkpoint", [False, True])
+def test_an_error_in_a_chains_thread_is_shown_and_the_run_is_kept(opened, monkeypatch, checkpoint):
+    monkeypatch.setattr(runner, "CHECKPOINT_SECONDS", 0.05 if checkpoint else 1e9)
     store = running(opened())
-    monkeypatch.setattr(Run, "advance", lambda *_: 1 / 0)
-    until(lambda: store.message)
-    assert "ZeroDivisionError" in store.message[0] and store.state == "paused" and store.result
+    until(lambda: store.runner.checkpoint or not checkpoint)
+    with monkeypatch.context() as broken:
+        broken.setattr(sampler, "_advance", lambda *_: 1 / 0)
+        until(lambda: store.message)
+    assert "ZeroDivisionError" in store.message[0] and store.state == "paused" and len(store.result.edges)
+    assert ("checkpoint" in store.message[0]) == (store.snapshot().state is not None) == checkpoint
+    last = store.result
+    store.start()
+    until(lambda: store.result is not last)
+    assert store.state == "running" and (store.result.updates > last.updates or not checkpoint)
+
+
+@pytest.mark.parametrize("click", ["reset", "prior", "model", "file"])
+def test_a_long_run_that_a_click_replaces_can_be_brought_back(opened, monkeypatch, click):
+    store = running(opened())
+    store.pause()
+    before, dataset = store.snapshot(), store.dataset
+    monkeypatch.setattr(runner, "LONG_SECONDS", 0)
+    {
+        "reset": store.reset,
+        "prior": lambda: (store.configure(prior="mom"), store.start()),
+        "model": lambda: store.configure(max_clique=2),
+        "file": lambda: store.open(Source.of_example("figure6")),
+    }[click]()
+    until(lambda: store.set_aside)
     monkeypatch.undo()
-    assert running(store).state == "running"
+    store.bring_back()
+    pd.testing.assert_frame_equal(store.result.edges, before.edges)
+    assert (store.state, store.settings, store.set_aside) == ("paused", before.settings, None)
+    assert store.dataset is dataset
+    store.start()
+    until(lambda: store.result.updates > before.updates)
 
 
-def test_an_abandoned_run_pauses_and_its_jobs_end(opened):
+def test_a_short_run_is_reset_without_a_word(opened):
     store = running(opened())
-    job = store.launch("work", "Working", lambda job: until(lambda: job.report(0.5)))
-    store.seen = time.monotonic() - 2 * stores.ABANDONED_SECONDS
-    until(lambda: store.state == "paused")
-    job.thread.join()
-    assert store.result and not store.jobs and "work" not in store.kept
+    first = store.runner
+    store.reset()
+    first.thread.join()
+    assert store.set_aside is None
+
+
+def test_the_tab_last_used_gets_every_frame_and_a_hidden_one_next_to_none(opened):
+    gc.collect()
+    first, second, third = (running(opened()) for _ in range(3))
+    assert [store.pace for store in (first, second, third)] == [3, 3, 1]
+    first.configure(prior="mom")
+    assert not second.attend(connected=True, hidden=True)
+    assert (first.pace, third.pace) == (1, 2)
+    reached = second.snapshot().updates
+    shown = second.result
+    until(lambda: second.snapshot().updates > reached + 200_000)
+    assert second.result is shown
+    assert second.attend(connected=True, hidden=False) and second.pace == 1
+    until(lambda: second.result is not shown)
+
+
+@pytest.mark.parametrize("work", ["run", "job"])
+def test_work_in_a_closed_tab_stops_and_says_so(opened, work):
+    store = running(opened()) if work == "run" else opened()
+    if work == "job":
+        store.launch("work", "Sweeping", lambda job: until(lambda: job.report(0.5)))
+    store.seen = time.monotonic() - 2 * jobs.ABANDONED_SECONDS
+    until(lambda: store.state in ("ready", "paused") and not store.jobs)
+    assert "this tab was closed" in store.message[0] and not store.kept and bool(store.result) == (work == "run")
 
 
 def test_runs_past_the_limit_are_refused_until_one_pauses(opened, monkeypatch):
     gc.collect()
-    monkeypatch.setattr(stores, "MAX_RUNS", stores.running() + 1)
+    monkeypatch.setattr(jobs, "MAX_RUNS", jobs.running() + 1)
     first, second = running(opened()), opened()
     for action in (second.start, lambda: second.launch("work", "Working", print)):
         with pytest.raises(InputError, match="limit"):
@@ -228,12 +296,11 @@ def test_the_registry_finds_runs_again_and_forgets_the_emptiest_abandoned_ones(o
     assert known.find(worked)[1].result
 
 
-def send(widget, name, *chunks):
-    widget._handle_msg({"status": "initializing"})
-    for i, chunk in enumerate(chunks):
-        event = {"name": name, "data": chunk, "chunk": i + 1, "total_chunks": len(chunks)}
-        widget._handle_msg({"status": "upload_event"} | event)
-    widget._handle_msg({"status": "finished"})
+def send(widget, name, *chunks, size=None):
+    widget.take("begin", size=size or sum(map(len, chunks)))
+    for chunk in chunks:
+        widget.take("chunk", name=name, data=chunk)
+    widget.take("end")
 
 
 @pytest.mark.parametrize("name", ["a.csv", "../../a.csv", "/etc/a.csv", "C:\\data\\a.csv"])
@@ -246,18 +313,32 @@ def test_an_upload_stays_in_its_own_folder_and_goes_with_it(name):
     assert not path.parent.exists()
 
 
-def test_an_empty_or_oversized_upload_and_a_full_disk_each_get_a_message(monkeypatch):
+def test_an_empty_oversized_or_cancelled_upload_is_not_opened(monkeypatch):
     store, received = Store(), []
     widget = upload.Upload(store, "Upload", received.append)
     send(widget, "a.csv")
     assert "empty" in store.message[0]
     monkeypatch.setattr(upload, "MAX_FILE_BYTES", 10)
-    send(widget, "a.csv", b"123456", b"123456", b"123456")
-    assert "An upload can hold" in store.message[0]
+    for size in (None, 5):
+        store.message = None
+        send(widget, "a.csv", b"123456", b"123456", size=size)
+        assert "An upload can hold" in store.message[0]
+    widget.take("begin", size=2)
+    store.cancel("upload")
+    widget.take("chunk", name="a.csv", data=b"1")
+    assert not widget.answer["carry_on"] and not received and not store.jobs
 
-    def full(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(upload.UploadedFiles, "write", full)
-    send(widget, "a.csv", b"1")
-    assert "No space left" in store.message[0] and not received and not store.jobs
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_an_upload_to_a_full_disk_gets_a_message_and_the_run_goes_on(opened):
+    store, received = running(opened()), []
+    widget = upload.Upload(store, "Upload", received.append)
+    widget.take("begin", size=2)
+    widget.take("chunk", name="a.csv", data=b"1")
+    [path] = widget._files
+    path.unlink()
+    path.symlink_to("/dev/full")
+    widget.take("chunk", name="a.csv", data=b"2")
+    widget.take("end")
+    assert "No space left" in store.message[0] and not path.parent.exists()
+    assert (received, store.jobs, store.state) == ([], {}, "running")

@@ -4,14 +4,15 @@ import argparse
 import errno
 import gc
 import logging
+import math
 import os
 import signal
 import socket
 import sys
 import threading
+import time
 import webbrowser
 from pathlib import Path
-from typing import NoReturn
 
 from bfviz.cli import options
 from bfviz.errors import InputError
@@ -20,6 +21,7 @@ from bfviz.settings import Settings
 ADDRESS = "127.0.0.1"
 PORT = 5006
 WARM_UP_DELAY = 2.0  # seconds
+CONFIRM_SECONDS = 10.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,8 +49,9 @@ def run(args: argparse.Namespace) -> None:
     import panel as pn
 
     from bfviz.views import registry, warmup
-    from bfviz.views.shell import dashboard
+    from bfviz.views.shell import PAGE_MODULES
     from bfviz.views.sources import Source
+    from bfviz.views.tab import dashboard
 
     source = Source(Path(args.file), options.load_options(args)) if args.file else None
     registry.default = registry.Registry(source, settings if given else None)
@@ -65,16 +68,17 @@ def run(args: argparse.Namespace) -> None:
         verbose=False,
     )
     server.start()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _exit)
     url = f"http://{ADDRESS}:{port}/"
+    stop = _Stopper(url)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
     print(f"bfviz is at {url} (Ctrl-C stops it)", flush=True)
     if not args.no_browser and (
         sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     ):
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     # A first page is served sooner if the warm-up waits for it, and the page then starts the warm-up itself.
-    server.io_loop.call_later(WARM_UP_DELAY, lambda: registry.default.stores or warmup.begin())
+    server.io_loop.call_later(WARM_UP_DELAY, lambda: registry.default.stores or warmup.begin(PAGE_MODULES))
     sys.setswitchinterval(0.001)  # The server lets go of the interpreter at each write, and must get it back quickly.
     gc.freeze()  # Spares each collection a walk through the libraries.
     gc.enable()
@@ -97,9 +101,25 @@ def _free_port(asked: int | None) -> int:
         raise InputError(f"Port {asked} {cause}. Choose another with --port.") from None
 
 
-def _exit(*_: object) -> NoReturn:
-    """Leave at once. A normal exit would wait for the threads that are compiling or sampling."""
-    from bfviz.views.upload import delete_uploads
+class _Stopper:
+    """Exits on a signal. At a terminal, Ctrl-C must be pressed twice if a long run would be lost."""
 
-    delete_uploads()
-    os._exit(0)
+    def __init__(self, url: str) -> None:
+        self._url, self._asked = url, -math.inf
+
+    def __call__(self, number: int, _frame: object) -> None:
+        from bfviz.views import registry
+        from bfviz.views.upload import delete_uploads
+
+        runs = "".join(f"\n  {run}: {self._url}?run={key}" for key, run in registry.default.unsaved().items())
+        if runs and number == signal.SIGINT and os.isatty(0) and time.monotonic() > self._asked + CONFIRM_SECONDS:
+            self._asked = time.monotonic()
+            advice = "Save each on its Export page, or press Ctrl-C again to stop without them."
+            print(f"\nThese runs are not saved:{runs}\n{advice}", file=sys.stderr)
+            return
+        try:
+            delete_uploads()
+            if runs:
+                print(f"\nStopped without saving:{runs}", file=sys.stderr, flush=True)
+        finally:
+            os._exit(0)  # A normal exit would wait for the threads that are compiling or sampling.

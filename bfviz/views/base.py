@@ -1,20 +1,23 @@
 """What every view has in common."""
 
+import asyncio
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from typing import Any
 
 import panel as pn
+import panel_material_ui as pmui
 from panel.viewable import Viewable, Viewer
 
 from bfviz.views.jobs import explained
-from bfviz.views.store import Store, running
+from bfviz.views.parts import LOW
+from bfviz.views.store import Store
 
-TICK_MS = 30
 ALONE_TICK_MS, ALONE_HEIGHT = 200, 560
-LIVE_SHARE = 0.08  # of the server's time, at most, goes on redrawing one view in all tabs as a run moves on
+LIVE_SHARE = 0.08  # of the server's time, at most, goes on redrawing one view as a run moves on
 _UNSEEN = object()
 
 
@@ -65,6 +68,20 @@ class View(Viewer):
         """`action`, with its errors shown on the page. For buttons."""
         return self.guarded()(action)
 
+    def download(self, label: str, filename: str, content: Callable[[], bytes], variant: Any = "text") -> Any:
+        """A button that downloads `content()`, which is made off the page's thread. Errors show on the page."""
+
+        async def make() -> BytesIO:
+            # The browser saves a file only when `data` changes, so the same file could not be had twice.
+            with button.param.update(loading=True), self.guarded():
+                button.data = None
+                return BytesIO(await asyncio.to_thread(content))
+            raise asyncio.CancelledError  # The page shows the error, and nothing is downloaded.
+
+        button = pmui.FileDownload(label=label, filename=filename, callback=make, margin=0, size="small", sx=LOW)
+        button.variant = variant  # The constructor mistakes it for a deprecated argument.
+        return button
+
     @contextmanager
     def guarded(self) -> Iterator[None]:
         try:
@@ -88,7 +105,7 @@ class View(Viewer):
                 self.refresh(changed)
             self._refreshing = False
             wait = max(self.period, (time.thread_time() - began) / LIVE_SHARE)
-            self._due = time.monotonic() + wait * max(1, running())
+            self._due = time.monotonic() + wait * self.store.pace
         for child in self.children:
             child.sync(until)
 

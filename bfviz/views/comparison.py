@@ -10,7 +10,6 @@ from panel.viewable import Viewable
 import bfviz
 from bfviz import palette
 from bfviz.data.dataset import counted
-from bfviz.errors import InputError
 from bfviz.export.report import prior_in_words
 from bfviz.tuning.comparison import compare_priors, compare_runs
 from bfviz.tuning.implications import probability_density
@@ -47,8 +46,8 @@ class _SideBySide(LinkedView):
         )
         table = parts.card(
             self._heading,
-            self.table,
-            tools=[self.on(self._kind, self.redraw), self.download("comparison.csv")],
+            self.listing,
+            tools=[self.on(self._kind, self.redraw), self.download_rows("comparison.csv")],
             grow=1.7,
         )
         return parts.column(networks, parts.row(table, *beside, sizing_mode="stretch_both"), sizing_mode="stretch_both")
@@ -88,7 +87,9 @@ class PriorsPage(_SideBySide):
         about = parts.text(
             "Each runs at the same multiple of its default scale, or at its own automatic scale.", "muted"
         )
-        self._densities = Curves("Probability of the cliques above 0.05", "", yaxis=None)
+        self._densities = Curves(
+            "Probability of the cliques above 0.05", "Each prior will be a curve here.", y_axis=False
+        )
         hint = (
             "<b>How much does the prior matter?</b><span>Run all three on these data, and see where they differ.</span>"
         )
@@ -129,9 +130,7 @@ class RunsPage(_SideBySide):
         return self.assemble(controls, hint)
 
     def _current(self) -> Any:
-        if not self.store.result:
-            raise InputError("There is no run to pin yet. Press Start first.")
-        return replace(self.store.result, positions=self.store.positions)
+        return replace(self.store.latest(), positions=self.store.positions)
 
     def _pin_saved(self, files: list) -> None:
         self.store.launch("pinning", "Opening the saved run", lambda _job: self.pin(bfviz.open_run(files[0])))

@@ -1,9 +1,11 @@
-"""A HoloViews plot of some curves, whose data are replaced without rebuilding it."""
+"""A plot of some curves, whose data are replaced without rebuilding it."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from bokeh.models import ColumnDataSource, Range1d
+from bokeh.plotting import figure
 
 from bfviz.views import parts
 
@@ -24,15 +26,17 @@ def _span(values: np.ndarray, limits: tuple | None, padding: float) -> dict[str,
 
 
 class Curves:
-    """`layout` shows `hint` until there is something to draw. `hook` receives the Bokeh figure once.
+    """`layout` shows `hint` until there is something to draw. `hook` receives the Bokeh figure once."""
 
-    HoloViews makes the figure, and later curves go straight to its data source: an update through HoloViews walks
-    every model on the page, which takes far longer than the update itself.
-    """
-
-    def __init__(self, xlabel: str, hint: str, hook: Callable[[Any], None] | None = None, **options: Any) -> None:
-        self._xlabel, self._hint, self._hook = xlabel, hint, hook
-        self._options = {"xlabel": "", "ylabel": ""} | options
+    def __init__(
+        self,
+        xlabel: str,
+        hint: str,
+        hook: Callable[[Any], None] | None = None,
+        y_axis: bool = True,
+        log_y: bool = False,
+    ) -> None:
+        self._xlabel, self._hint, self._hook, self._y_axis, self._log_y = xlabel, hint, hook, y_axis, log_y
         self.figure: Any = None
         self._overlay = parts.text(hint)
         self._plot = parts.column(sizing_mode="stretch_both", styles={"gap": "0"})
@@ -61,30 +65,22 @@ class Curves:
             ]
 
     def _rendered(self) -> Any:
-        # Only ever on the page's thread: Panel reaches into HoloViews as soon as another thread starts to import it.
-        import holoviews as hv
-        import holoviews.plotting.bokeh
-
-        kinds = (("gray", "solid"), ("black", "dashed"))  # Two, or the styles would become constants.
-        rows = [{"x": [1, 2], "y": [1, 2], "colour": colour, "dash": dash} for colour, dash in kinds]
-        plot = hv.Contours(rows, vdims=["colour", "dash"]).opts(
-            color="colour",
-            line_dash="dash",
-            line_width=1.8,
-            responsive=True,
-            show_legend=False,
-            show_grid=True,
-            toolbar=None,
-            default_tools=[],
-            backend="bokeh",
-            **self._options,
+        plot: Any = figure(
+            x_range=Range1d(),
+            y_range=Range1d(),
+            y_axis_type="log" if self._log_y else "linear",
+            tools="",
+            toolbar_location=None,
+            min_border=4,
+            min_border_right=12,
+            outline_line_color=None,
         )
-        figure = hv.render(plot, backend="bokeh")
-        # WebGL, the default, is very slow without a graphics card.
-        figure.update(output_backend="canvas", min_border=4, min_border_right=12, outline_line_color=None)
-        for axis in figure.axis:
-            axis.update(axis_label=axis.axis_label or None, major_tick_out=0, minor_tick_out=0, major_label_standoff=4)
+        source = ColumnDataSource({name: [] for name in ("xs", "ys", "color", "line_dash")})
+        plot.multi_line("xs", "ys", color="color", line_dash="line_dash", line_width=1.8, source=source)
+        plot.yaxis.visible = self._y_axis
+        for axis in plot.axis:
+            axis.update(major_tick_out=0, minor_tick_out=0, major_label_standoff=4)
             axis.ticker.desired_num_ticks = 4
         if self._hook:
-            self._hook(figure)
-        return figure
+            self._hook(plot)
+        return plot

@@ -1,18 +1,17 @@
 """The Export page: the report, figures, tables and saved run, and the text that describes and repeats the run."""
 
-import asyncio
-import tempfile
 from collections.abc import Callable
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 import panel as pn
 from panel.viewable import Viewable
 
+from bfviz.errors import InputError
 from bfviz.export.report import report_html
 from bfviz.export.reproduce import as_command, as_python
 from bfviz.export.tables import csv_bytes
+from bfviz.saved import write_run
 from bfviz.views import parts
 from bfviz.views.base import View
 from bfviz.views.parts import escape
@@ -90,14 +89,8 @@ class ExportPage(View):
     def _download(
         self, label: str, filename: str, content: Callable[[Any], bytes], variant: str = "outlined"
     ) -> Viewable:
-        async def make() -> BytesIO:
-            with self.guarded():
-                return BytesIO(await asyncio.to_thread(lambda: content(self.store.snapshot())))
-            raise asyncio.CancelledError  # The page shows the error, and nothing is downloaded.
-
-        self._downloads[filename] = button = parts.download(label, filename, bytes, variant=variant)
-        button.callback = make
-        return button
+        self._downloads[filename] = self.download(label, filename, lambda: content(self.store.snapshot()), variant)
+        return self._downloads[filename]
 
     def _figure(self, kind: str) -> Callable[[Any], bytes]:
         def draw(result: Any) -> bytes:
@@ -113,10 +106,12 @@ class ExportPage(View):
         return graphml(result, self.store.threshold)
 
     def _saved(self, result: Any) -> bytes:
-        with tempfile.TemporaryDirectory() as folder:
-            result.save(path := Path(folder, "run.bfviz"))
-            self.store.say("The saved run contains the data. The report does not.")
-            return path.read_bytes()
+        if result.state is None:
+            raise InputError("This run stopped on an error before it could be kept. Its tables can still be exported.")
+        write_run(result, content := BytesIO())
+        self.store.say("The saved run contains the data. The report does not.")
+        self.store.saved_seconds = result.seconds
+        return content.getvalue()
 
     def refresh(self, changed: set[str]) -> None:
         store, result = self.store, self.store.result

@@ -6,20 +6,20 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
-import panel as pn
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 from bfviz import palette
-from bfviz.errors import InputError
 from bfviz.export.scene import drawn
 from bfviz.export.tables import csv_bytes
 from bfviz.layout import Positions, follow
 from bfviz.tuning.comparison import Comparison
 from bfviz.views import parts
 from bfviz.views.base import View
+from bfviz.views.network import threshold_slider
 from bfviz.views.network_plot import NetworkPlot
-from bfviz.views.store import MAX_EDGES_DRAWN, Store
+from bfviz.views.positions import MAX_EDGES_DRAWN
+from bfviz.views.store import Store
 from bfviz.views.table import Table
 
 Inks = dict[frozenset[str], str]  # the colours of some edges
@@ -61,10 +61,9 @@ class LinkedView(View):
         for plot in self.plots:
             plot.on_pick(self.pick)
         self.plots[0].on_move(self._dragged.update)
-        slider = self.plots[0].slider
-        slider.update(stylesheets=[parts.CSS], margin=(0, 8, 0, 8), width=140)
-        slider.on_change("value", lambda attr, old, new: setattr(store, "threshold", new))
-        self.threshold = pn.pane.Bokeh(slider, margin=0)
+        self.threshold = threshold_slider(self.plots[0], store)
+        self._table_hint = parts.text()
+        self.listing = parts.hinted(self.table, self._table_hint)
         super().__init__(store)
 
     def launcher(self, key: str, label: str, doing: str, work: Callable[..., Comparison], seconds: int) -> list[Any]:
@@ -74,8 +73,7 @@ class LinkedView(View):
 
         def launch() -> None:
             store = self.store
-            if store.data is None:
-                raise InputError("There are no data to run on. Choose an example, or upload a file.")
+            store.check_data()
             options = store.settings.changed() | {"seconds": None, "updates": None, "patience": patience.value}
             call, fixed = partial(work, store.data, **options), store.positions
             store.pause()
@@ -104,7 +102,7 @@ class LinkedView(View):
         """Each result in its plot. Edges in `inks` take that colour, as may their `ends`; others are grey."""
         inks, plain = inks or {}, palette.theme(self.store.dark).signs[0]
         store = self.store
-        self.plots[0].slider.value = store.threshold
+        self.plots[0].slider.update(value=store.threshold, visible=bool(laid))
         for plot in self.plots:
             plot.theme(store.dark, 12 if self.count == 1 else 11)
             plot.highlight(self.chosen if laid else ())
@@ -113,7 +111,7 @@ class LinkedView(View):
         if not laid:
             self._dragged.clear()
             return
-        passing = pd.concat([store.passing(each).head(MAX_EDGES_DRAWN) for each in laid.comparison.results.values()])
+        passing = pd.concat([store.drawn(each) for each in laid.comparison.results.values()])
         names = {*passing["source"], *passing["target"]}
         placed = {name: xy for name, xy in (laid.positions | self._dragged).items() if name in names}
         nodes = {name: ink for pair, ink in inks.items() for name in pair} if ends else None
@@ -126,6 +124,8 @@ class LinkedView(View):
     def list_rows(self, rows: pd.DataFrame, hidden: Sequence[str] = ()) -> None:
         """Fill the table with edges or cliques. The `hidden` columns are in its download only."""
         self._rows, shown = rows, rows.head(MOST_ROWS).drop(columns=list(hidden))
+        self._download.disabled = rows.empty
+        self._table_hint.object = "" if len(rows.columns) else "The edges will be listed here."
         if "members" in shown:
             groups, shown = list(shown["members"]), shown.rename(columns={"members": "clique"})
         elif len(shown.columns):
@@ -138,5 +138,6 @@ class LinkedView(View):
         self.table.decimals = dict.fromkeys(shown.select_dtypes(float).columns, 2)
         self.table.show(shown, [i for i, group in enumerate(groups) if self.chosen and set(self.chosen) <= set(group)])
 
-    def download(self, filename: str) -> Viewable:
-        return parts.download("CSV", filename, lambda: csv_bytes(self._rows))
+    def download_rows(self, filename: str) -> Viewable:
+        self._download = self.download("CSV", filename, lambda: csv_bytes(self._rows))
+        return self._download

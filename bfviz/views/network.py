@@ -15,7 +15,8 @@ from bfviz.views.base import View
 from bfviz.views.network_plot import LEAST_THRESHOLD, NetworkPlot
 from bfviz.views.options import typed_number
 from bfviz.views.parts import escape, swatch
-from bfviz.views.store import MAX_EDGES_DRAWN
+from bfviz.views.positions import MAX_EDGES_DRAWN
+from bfviz.views.store import Store
 from bfviz.views.upload import Upload
 
 LABEL_SIZES = {False: 12, True: 20}  # by whether presenting
@@ -35,6 +36,13 @@ _NO_ARROW = {
 _WELCOME = "<b>The network will form here.</b><span>Press Start. Each edge gets a probability.</span>"
 
 
+def threshold_slider(plot: NetworkPlot, store: Store) -> Viewable:
+    """The plot's slider, which now sets the store's threshold."""
+    plot.slider.update(stylesheets=[parts.CSS], margin=(0, 8, 0, 0), width=140)
+    plot.slider.on_change("value", lambda attr, old, new: setattr(store, "threshold", new))
+    return pn.pane.Bokeh(plot.slider, margin=0)
+
+
 class Network(View):
     watches = ("result", "data", "positions", "threshold", "selection", "groups", "dark", "presenting")
     period = 0.25
@@ -46,8 +54,6 @@ class Network(View):
         self._focus: str | None = None
         plot.on_pick(partial(setattr, store, "selection"))
         plot.on_move(store.move)
-        plot.slider.update(stylesheets=[parts.CSS], margin=(0, 8, 0, 0), width=140)
-        plot.slider.on_change("value", lambda attr, old, new: setattr(store, "threshold", new))
         self._search = parts.field(
             pmui.AutocompleteInput,
             "",
@@ -78,7 +84,7 @@ class Network(View):
         ]
         picture = parts.hinted(parts.plot_pane(plot.figure), self._hint)
         caption = parts.column(self._summary, self._legend, styles={"gap": "0"})
-        footer = parts.row(pn.pane.Bokeh(plot.slider, margin=0), caption, self._in_full_screen)
+        footer = parts.row(threshold_slider(plot, store), caption, self._in_full_screen)
         return parts.card(self._title, self._options, picture, footer, tools=tools, grow=2.2)
 
     def _fold(self) -> None:
@@ -96,7 +102,7 @@ class Network(View):
         if (rate := typed_number(typed.replace("%", ""))) is not None:
             if isinstance(rate, str) or not 0 < rate < 100:
                 raise InputError(f"The target rate cannot be {typed}. Give a percentage, such as 5.")
-            self.store.threshold = min(max(self._result().threshold_for(rate / 100), LEAST_THRESHOLD), 1.0)
+            self.store.threshold = min(max(self.store.latest().threshold_for(rate / 100), LEAST_THRESHOLD), 1.0)
 
     def _colour_by(self, choice: str) -> None:
         self.store.groups = self.store.kept["annotation"] if choice == "annotation" else choice or None
@@ -106,13 +112,8 @@ class Network(View):
         self._colour_by("annotation")
 
     def _tidy(self) -> None:
-        self.store.arrange(self._result(), afresh=True)
+        self.store.arrange(self.store.latest(), afresh=True)
         self._plot.refit()
-
-    def _result(self) -> Any:
-        if not self.store.result:
-            raise InputError("There is no network yet. Press Start first.")
-        return self.store.result
 
     def refresh(self, changed: set[str]) -> None:
         store, plot, result = self.store, self._plot, self.store.result

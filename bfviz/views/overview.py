@@ -1,7 +1,5 @@
 """The first screen: the four live views, and the explanation of whatever is selected."""
 
-from pkgutil import resolve_name
-
 from panel.viewable import Viewable
 
 from bfviz.views import parts
@@ -10,8 +8,6 @@ from bfviz.views.cliques import CliqueTable
 from bfviz.views.densities import Densities
 from bfviz.views.network import Network
 from bfviz.views.traces import Traces
-
-EXPLAIN = "explain:ExplainPanel"  # "module:class" of the view that takes the traces' place while something is selected
 
 
 class Overview(View):
@@ -29,9 +25,11 @@ class Overview(View):
 
     def refresh(self, changed: set[str]) -> None:
         presenting = self.store.presenting
-        explaining = bool(self.store.selection and EXPLAIN and not presenting)
+        explaining = bool(self.store.selection and not presenting)
         if explaining and not self._explain:
-            self._explain = resolve_name(f"{__package__}.{EXPLAIN}")(self.store)
+            from bfviz.views.explain import ExplainPanel
+
+            self._explain = ExplainPanel(self.store)
             self._slot.objects = [self._explain.layout]
         self._right.visible = self._densities.layout.visible = not presenting
         self._slot.visible, self._traces.layout.visible = explaining, not explaining

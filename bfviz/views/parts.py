@@ -3,11 +3,12 @@
 import html
 from collections.abc import Callable, Iterable, Mapping
 from importlib.resources import files
-from io import BytesIO
 from typing import Any
 
 import panel as pn
 import panel_material_ui as pmui
+from bokeh.models.layouts import Column
+from bokeh.models.ui.panes import Pane
 from panel.viewable import Viewable
 
 CSS = files(__package__).joinpath("style.css").read_text(encoding="utf-8")
@@ -101,13 +102,13 @@ def field(kind: type, label: str, **params: Any) -> Any:
     return kind(label=label, **{"margin": 0, "size": "small", "sizing_mode": sizing, "sx": style} | params)
 
 
-def download(label: str, filename: str, content: Callable[[], bytes], **params: Any) -> pmui.FileDownload:
-    params = {"margin": 0, "variant": "text", "size": "small", "sx": LOW} | params
-    return pmui.FileDownload(label=label, filename=filename, callback=lambda: BytesIO(content()), **params)
+def plot_pane(figure: Any) -> pn.pane.Bokeh:
+    """A Bokeh figure that fills its place.
 
-
-def plot_pane(figure: Any, **params: Any) -> pn.pane.Bokeh:
-    """A Bokeh figure that fills its place."""
-    if not params.get("min_height", figure.min_height):  # Otherwise it can grow with its place, but never shrink.
-        figure.styles = {"min-height": "0", "min-width": "0"} | dict(figure.styles)
-    return pn.pane.Bokeh(figure, **{"margin": 0, "sizing_mode": "stretch_both"} | params)
+    Bokeh measures every plot of a layout again whenever any part of that layout changes. Inside a `Pane`, a figure is a
+    layout of its own.
+    """
+    figure.update(sizing_mode="stretch_both", styles={"width": "100%", "height": "100%"} | dict(figure.styles))
+    alone = Pane(elements=[figure], styles={"position": "absolute", "inset": "0"})
+    holder = Column(children=[alone], sizing_mode="stretch_both", styles={"position": "relative"})
+    return pn.pane.Bokeh(holder, margin=0, sizing_mode="stretch_both")

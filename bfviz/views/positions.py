@@ -1,8 +1,12 @@
-"""When the live network's layout may change. It forms with the network, and then stays put."""
+"""Where variables are drawn. The layout forms with the network, and then stays put."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import threading
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import param
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -10,8 +14,47 @@ if TYPE_CHECKING:
     from bfviz.layout import Positions
     from bfviz.result import Result
 
+MAX_EDGES_DRAWN = 5_000
 FORMING_SECONDS = 3.0
 OUTGROWN = 0.05  # the share of edges that a layout was not made for, past which a forming network is laid out again
+
+
+class Placement(param.Parameterized):
+    """The part of a store that holds which edges are drawn, and where."""
+
+    threshold = param.Number(0.5, bounds=(0, 1))
+    positions = param.Dict({}, doc="Where each variable is drawn.")
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__(**params)
+        self._dragged: Positions = {}
+        self._moving = threading.RLock()
+
+    def passing(self, result: Result) -> pd.DataFrame:
+        """The edges at or above the threshold."""
+        return result.edges[result.edges.probability >= self.threshold - 1e-9]
+
+    def drawn(self, result: Result) -> pd.DataFrame:
+        return self.passing(result).head(MAX_EDGES_DRAWN)
+
+    def arrange(self, result: Result, afresh: bool = False) -> None:
+        """Give a position to each variable that is drawn and has none, or, `afresh`, to all of them."""
+        from bfviz.layout import place
+
+        if afresh:
+            self._dragged = {}
+        self._move_to(place(self.drawn(result), {} if afresh else self.positions))
+
+    def move(self, positions: Mapping[str, tuple[float, float]]) -> None:
+        """Pin variables where the user has dragged them."""
+        with self._moving:
+            self._dragged = self._dragged | dict(positions)
+            self._move_to(self.positions)
+
+    def _move_to(self, positions: Positions) -> None:
+        with self._moving:
+            if (positions := positions | self._dragged) != self.positions:
+                self.positions = positions
 
 
 class LiveLayout:

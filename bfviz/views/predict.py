@@ -10,8 +10,9 @@ from panel.viewable import Viewable
 
 from bfviz.assessment import Assessment
 from bfviz.data.loading import main_file
+from bfviz.explain import around
 from bfviz.export.tables import csv_bytes
-from bfviz.predict import FOLDS, FoldNetworks, neighbours, predictive_cliques, score
+from bfviz.predict import FOLDS, FoldNetworks, by_sample, predictive_cliques, score
 from bfviz.result import Result
 from bfviz.views import parts
 from bfviz.views.base import View
@@ -53,7 +54,7 @@ class PredictPage(View):
         self._target = parts.field(pmui.AutocompleteInput, "Variable to predict", width=220, **search)
         self.on(self._target, lambda name: store.keep("target", name) if name else None)
         self._back = parts.button("Cross-validate", partial(store.keep, "new samples", None), variant="text")
-        self._save = parts.download("Predictions", "predictions.csv", lambda: csv_bytes(self._scores()))
+        self._save = self.download("Predictions", "predictions.csv", lambda: csv_bytes(self._scores()))
         self._again = parts.button("The test was stopped. Run it again", self._retry, variant="text")
         upload = Upload(store, "Score new samples", self._receive, width=220)
         self._figures, self._about = parts.text(), parts.text(kind="muted")
@@ -94,7 +95,7 @@ class PredictPage(View):
         if target not in result.data.names:
             store.keep("target", target := _likely_target(result, store.selection, store.dataset))
         self._target.param.update(options=result.data.names, value=target)
-        near = neighbours(result, target).query("probability >= 0.05")[["variable", "probability", "log_bf"]]
+        near = around(result.edges, target).query("probability >= 0.05")[["variable", "probability", "log_bf"]]
         self._neighbours.show(near.set_axis(["Variable", "Prob.", "log BF"], axis=1), "It has no probable edge.")
         self._cliques.rank(predictive_cliques(result, target).head(_MOST_SHOWN))
 
@@ -129,12 +130,7 @@ class PredictPage(View):
             self._new.show(self._scores().head(_MOST_SHOWN).round(3), "The file has no samples.")
 
     def _scores(self) -> pd.DataFrame:
-        scores = self.store.kept["prediction"].scores
-        table = scores.rename(columns="P({})".format)
-        table.insert(0, "Predicted", scores.idxmax(axis=1).astype(str).to_numpy())
-        numbered = isinstance(scores.index, pd.RangeIndex)
-        table.insert(0, "Sample", scores.index + 1 if numbered else scores.index)
-        return table
+        return by_sample(self.store.kept["prediction"].scores)
 
     def _receive(self, files: UploadedFiles) -> None:
         main_file(files)

@@ -5,7 +5,10 @@ import time
 
 from bfviz.examples import EXAMPLES
 from bfviz.settings import Settings
+from bfviz.views.jobs import logger
+from bfviz.views.runner import LONG_SECONDS
 from bfviz.views.sources import Source
+from bfviz.views.status import run_in_words
 from bfviz.views.store import Store
 
 MAX_ABANDONED = 8  # stores without a tab that stay in memory
@@ -37,10 +40,17 @@ class Registry:
         self.stores[key] = store
         store.seen = time.monotonic()
         idle = [name for name, other in self.stores.items() if other.abandoned]
-        idle.sort(key=lambda name: (self.stores[name].result is not None, self.stores[name].seen))
+        idle.sort(key=lambda name: (self.stores[name].unsaved, self.stores[name].seen))
         for name in idle[:-MAX_ABANDONED]:
+            if lost := self.unsaved().get(name):
+                logger.warning("To save memory, bfviz has dropped the shortest unsaved run of a closed tab: %s.", lost)
             self.stores.pop(name).close()
         return key
+
+    def unsaved(self) -> dict[str, str]:
+        """The long runs that exist only in this server's memory, in words, by id."""
+        found = {key: store.result for key, store in self.stores.items() if store.unsaved >= LONG_SECONDS}
+        return {key: run_in_words(result) for key, result in found.items() if result}
 
 
 default = Registry()

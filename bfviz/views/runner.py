@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 import threading
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from bfviz.errors import InputError
 from bfviz.settings import Settings, cores
-from bfviz.views.jobs import in_background
+from bfviz.views.jobs import Desk, in_background
 
 if TYPE_CHECKING:
     from bfviz.result import Result
@@ -24,6 +25,9 @@ LIVE = {"prior", "scale", "seconds", "updates"}
 CHUNK_SECONDS = 0.1
 SNAPSHOT_SECONDS = 0.25  # between snapshots at first; up to four times that as the estimates settle
 SETTLING_SECONDS = 4.0
+HIDDEN_SECONDS = 10.0  # between snapshots that nobody can see
+CHECKPOINT_SECONDS = 30.0
+LONG_SECONDS = 120.0  # of sampling, past which a run is not lost without a word
 NICENESS = 4
 SNAPSHOT_SHARE = 0.15  # of the time, at most, goes on snapshots
 
@@ -39,41 +43,45 @@ CHAIN_THREADS = ThreadPoolExecutor(cores(), "bfviz-chain", _yield_to_the_page)
 
 
 class Runner:
-    """`state` is "running", "paused", "finished" (nothing is left to do) or "closed".
+    """`state` is "running", "pausing", "paused", "finished" (nothing is left to do) or "closed".
 
     The options in `LIVE` may be changed by replacing `settings`. The run takes them up at its next chunk.
+    `set_aside` receives a long run just before a new prior, or closing, would lose its estimates.
     """
 
     def __init__(
         self,
+        desk: Desk,
         settings: Settings,
         begin: Callable[[], Run],
         publish: Callable[[Runner, Result], None],
         fail: Callable[[Runner, Exception], None],
-        abandoned: Callable[[], bool],
+        set_aside: Callable[[Result], None],
     ) -> None:
         self.settings = settings
         self.state = "paused"
         self.stage = ""
         self.fraction: float | None = None  # of a run that has an end
         self.rate = 0.0  # updates a second
-        self._begin, self._publish, self._fail, self._abandoned = begin, publish, fail, abandoned
+        self.checkpoint: Result | None = None  # a recent result that can be resumed, should the run fail
+        self._desk, self._begin, self._publish, self._fail, self._set_aside = desk, begin, publish, fail, set_aside
         self._run: Run | None = None
         self._past_budget = False
-        self._due, self._changed = 0.0, time.monotonic()
+        self._published, self._wait, self._changed = -math.inf, 0.0, time.monotonic()
+        self._retuned_at = self._kept_at = 0.0  # seconds into the run
         self._shown = (0, 0.0)  # updates and seconds
         self._lock = threading.Lock()
         self._tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self.thread = in_background(self._serve, "bfviz-run")
 
     def play(self) -> None:
-        self._change("paused", "running", lambda: None)
+        self._change(("pausing", "paused"), "running")
 
     def pause(self) -> None:
-        self._change("running", "paused", self._show)
+        self._change(("running",), "pausing", self._come_to_rest)
 
     def close(self) -> None:
-        self._change("any", "closed", lambda: None)
+        self._change(("running", "pausing", "paused", "finished"), "closed")
 
     def snapshot(self) -> Result | None:
         """A result that can be saved and resumed, taken between two chunks. None if the run has not begun."""
@@ -85,9 +93,9 @@ class Runner:
             raise InputError("The run was reset or stopped by an error, so it cannot be saved. Start it again.")
         return future.result()
 
-    def _change(self, old: str, new: str, task: Callable[[], None]) -> None:
+    def _change(self, old: tuple[str, ...], new: str, task: Callable[[], None] = lambda: None) -> None:
         with self._lock:
-            if old in (self.state, "any"):
+            if self.state in old:
                 self.state = new
                 self._tasks.put(task)
 
@@ -99,6 +107,7 @@ class Runner:
                 except Empty:
                     task = self._advance
                 task()
+            self._spare()
         except Exception as error:
             self.state = "closed"
             if threading.main_thread().is_alive():  # Otherwise Python is exiting, and has closed the chains' threads.
@@ -106,7 +115,8 @@ class Runner:
         self._run = None
 
     def _advance(self) -> None:
-        if self._abandoned():
+        if self._desk.abandoned:
+            self._desk.say("The run paused itself a minute after this tab was closed. Start carries on.")
             return self.pause()
         run = self._run = self._run or self._begin()
         self._follow_settings(run)
@@ -119,18 +129,34 @@ class Runner:
         self.fraction = run.fraction if budget or run.settings.runs or run.settings.model == "hdbcs" else None
         if run.finished or (budget and run.done):
             self._show()
-            self._change("running", "finished" if run.finished else "paused", lambda: None)
+            self._change(("running", "pausing"), "finished" if run.finished else "paused")
         elif time.monotonic() >= self._due:
             self._show()
+        if run.elapsed - self._kept_at >= CHECKPOINT_SECONDS:
+            self.checkpoint, self._kept_at = run.result(), run.elapsed
+
+    @property
+    def _due(self) -> float:
+        return self._published + max(self._wait * self._desk.pace, HIDDEN_SECONDS * self._desk.hidden)
+
+    def _come_to_rest(self) -> None:
+        self._show()
+        self._change(("pausing",), "paused")
+
+    def _spare(self) -> None:
+        if self._run and self._run.elapsed - self._retuned_at >= LONG_SECONDS:
+            self._set_aside(self._run.result())
 
     def _follow_settings(self, run: Run) -> None:
         wanted, had = self.settings, run.settings
         if (wanted.prior, wanted.scale) != (had.prior, had.scale):
+            self._spare()
             run.retune(prior=wanted.prior, scale=wanted.scale)
+            self._retuned_at = run.elapsed
         if (wanted.updates, wanted.seconds) != (had.updates, had.seconds):
             run.extend(wanted.updates, wanted.seconds)
         if run.settings is not had:
-            self._due, self._past_budget, self._changed = 0.0, False, time.monotonic()
+            self._wait, self._past_budget, self._changed = 0.0, False, time.monotonic()
 
     def _show(self) -> None:
         if self._run and self.state != "closed":
@@ -142,4 +168,4 @@ class Runner:
             self._publish(self, result)
             now = time.monotonic()
             usual = SNAPSHOT_SECONDS * min(max((now - self._changed) / SETTLING_SECONDS, 1), 4)
-            self._due = now + max(usual, (time.thread_time() - began) / SNAPSHOT_SHARE)
+            self._published, self._wait = now, max(usual, (time.thread_time() - began) / SNAPSHOT_SHARE)

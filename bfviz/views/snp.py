@@ -10,7 +10,6 @@ import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 from bfviz import palette
-from bfviz.cli.options import number
 from bfviz.data.dataset import counted
 from bfviz.data.files import stem_and_suffix
 from bfviz.errors import InputError
@@ -23,6 +22,7 @@ from bfviz.snp.study import STREAMED, Study, open_study
 from bfviz.views import parts, registry
 from bfviz.views.base import View
 from bfviz.views.jobs import Job
+from bfviz.views.options import typed_number
 from bfviz.views.prediction_parts import AssessmentCards, Listing, PredictiveCliques, accuracy
 from bfviz.views.prediction_plots import manhattan
 from bfviz.views.sources import Source
@@ -110,7 +110,7 @@ class SnpPage(View):
 
     def _set(self, name: str, typed: str) -> None:
         try:
-            change: dict[str, Any] = {name: number(typed.replace(",", "."))}
+            change: dict[str, Any] = {name: typed_number(typed)}
             options = replace(self._choice.options, **change)
             self.store.keep("snp choice", replace(self._choice, options=options))
         finally:
@@ -178,7 +178,7 @@ class Findings(View):
         self._cliques, self._cards = PredictiveCliques(), AssessmentCards()
         self._notes = parts.text(kind="muted")
         network = parts.button("Show the network", self.safely(self._show_network), variant="text")
-        tools = [network, parts.download("Tables and report", "snp-analysis.zip", self._archive)]
+        tools = [network, self.download("Tables and report", "snp-analysis.zip", self._archive)]
         selected = parts.card("Selected SNPs", self._selected.layout, grow=1.25)
         cliques = parts.card("Predictive cliques", self._cliques.layout)
         self._body = parts.column(
@@ -206,14 +206,14 @@ class Findings(View):
 
     def _archive(self) -> bytes:
         from bfviz.export.report import report_html
-        from bfviz.snp.report import recipe, sections
+        from bfviz.snp.report import sections
 
         analysis, content = self._analysis, io.BytesIO()
         tables = analysis.tables() | {"edges.csv": analysis.result.edges, "cliques.csv": analysis.result.cliques}
         with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
             for name, table in tables.items():
                 archive.writestr(name, csv_bytes(table))
-            report = report_html(analysis.result, sections=sections(analysis), recipe=recipe(analysis))
+            report = report_html(analysis.result, sections=sections(analysis))
             archive.writestr("report.html", report)
         return content.getvalue()
 
@@ -244,7 +244,7 @@ class Findings(View):
         colours, tone = palette.theme(dark), "warn" if analysis.weak else "good"
         headline, _, rest = analysis.verdict.partition(". ")
         self._title.object = f'<span class="{tone}">{parts.escape(headline)}.</span>'
-        self._verdict.object = parts.escape(f"{analysis.source}: {rest}")
+        self._verdict.object = parts.escape(f"{analysis.result.data.study['file']}: {rest}")
         counts = {
             "SNPs tested": f"{len(analysis.tested):,}",
             "selected": f"{len(analysis.selected):,}",

@@ -1,13 +1,16 @@
 """The status line, and the messages and questions that appear under it."""
 
 import math
+import time
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 from bfviz.data import OrientationError
+from bfviz.settings import PRIOR_NAMES
 from bfviz.views import parts, warmup
 from bfviz.views.base import View
 from bfviz.views.jobs import Job
@@ -15,7 +18,11 @@ from bfviz.views.parts import escape
 from bfviz.views.sources import Source
 from bfviz.views.store import Store
 
+if TYPE_CHECKING:
+    from bfviz.result import Result
+
 PATIENCE_SECONDS = 10  # before a graph whose chains disagree is offered the directed model
+WIDE_GAP = 0.2  # between chains, on some edge. More time is the remedy for a narrower one.
 
 
 def _count(number: float) -> str:
@@ -30,6 +37,11 @@ def _duration(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
 
 
+def run_in_words(result: "Result") -> str:
+    prior = "HdBCS" if result.settings.model == "hdbcs" else f"{PRIOR_NAMES[result.settings.prior]} prior"
+    return f"{result.data.source or 'a table'}, {prior}, {result.seconds / 60:.0f} minutes"
+
+
 def _progress(label: str, fraction: float | None, detail: str = "") -> str:
     bar = (
         "<progress></progress>" if fraction is None else f'<progress value="{fraction:.2f}"></progress> {fraction:.0%}'
@@ -37,9 +49,9 @@ def _progress(label: str, fraction: float | None, detail: str = "") -> str:
     return f"<span>{escape(label)}{escape(': ' + detail) if detail else ''} {bar}</span>"
 
 
-def status_markup(store: Store) -> str:
+def status_markup(store: Store, state: str) -> str:
     """The state of the run, in plain words."""
-    state, result, runner = store.state, store.result, store.runner
+    result, runner = store.result, store.runner
     jobs: list[Job] = list(store.jobs.values())
     if warmup.compiling():
         jobs.append(warmup.compilation)
@@ -62,19 +74,16 @@ def status_markup(store: Store) -> str:
     if diagnostics.capped:
         limit = "max_parents" if settings.directed else "max_clique"
         items.append(f'<span class="warn">{limit} = {getattr(settings, limit)} is holding the graph back.</span>')
-    if state == "paused" and settings.prior != result.settings.prior or state == "paused" and _rescaled(store):
+    same = settings.prior == result.settings.prior and settings.scale in (result.settings.scale, result.scale)
+    if state == "paused" and not same:
         items.append('<span class="warn">Press Start to use the new prior.</span>')
     return "".join(items)
-
-
-def _rescaled(store: Store) -> bool:
-    return store.settings.scale not in (store.result.settings.scale, store.result.scale)
 
 
 class StatusLine(View):
     def build(self) -> Viewable:
         store = self.store
-        self._text = parts.text()
+        self._text, self._state = parts.text(), store.state
         self._cancel = parts.button("Cancel", self._cancel_jobs, variant="text", visible=False)
         self._dag = parts.button(
             "Try the directed model", self.safely(partial(store.configure, model="dag")), visible=False
@@ -87,31 +96,46 @@ class StatusLine(View):
 
     def sync(self, until: float = math.inf) -> None:
         """Progress is not in the store's attributes, so this view looks on every tick. Equal text is not sent."""
+        if time.monotonic() > until:
+            return
         store, result = self.store, self.store.result
-        self._text.object = f'<div class="status" role="status">{status_markup(store)}</div>'
+        # The other views may have had their turn just before the last result came, so they are given one more.
+        before, self._state = self._state, store.state
+        state = "pausing" if self._state == "paused" and before in ("running", "pausing") else self._state
+        self._text.object = f'<div class="status" role="status">{status_markup(store, state)}</div>'
         self._cancel.visible = bool(store.jobs)
         plain_graph = store.settings.model == "graph" and not store.settings.published
-        stuck = result and result.seconds > PATIENCE_SECONDS and len(result.diagnostics.unsettled)
+        stuck = result and result.seconds > PATIENCE_SECONDS and result.diagnostics.disagreement > WIDE_GAP
         self._dag.visible = bool(plain_graph and stuck)
 
 
 class Notices(View):
-    """The store's message, and its question about a file's orientation."""
+    """The store's message, its question about a file's orientation, and long runs that can be had back."""
 
-    watches = ("message", "question")
+    watches = ("message", "question", "set_aside", "left_behind")
 
     def build(self) -> Viewable:
         return parts.column(visible=False)
 
     def refresh(self, changed: set[str]) -> None:
-        notices = []
-        if message := self.store.message:
+        store, notices = self.store, []
+        if message := store.message:
             text, kind = message
-            close = parts.button("Dismiss", partial(setattr, self.store, "message", None), variant="text")
-            notices.append(self._notice(kind, parts.text(f'<div role="alert">{escape(text)}</div>'), close))
-        if self.store.question:
-            notices.append(self._orientation(*self.store.question))
+            notices.append(self._notice(kind, parts.text(f'<div role="alert">{escape(text)}</div>'), self._dismiss()))
+        if store.question:
+            notices.append(self._orientation(*store.question))
+        if earlier := store.set_aside:
+            about = parts.text(f"The last run was set aside: {escape(run_in_words(earlier.result))}.")
+            back = parts.button("Bring it back", self.safely(store.bring_back))
+            notices.append(self._notice("info", about, back, self._dismiss("set_aside")))
+        if store.left_behind:
+            links = "; ".join(f'<a href="?run={key}">{escape(run)}</a>' for key, run in store.left_behind.items())
+            about = parts.text(f"Still on the server, unsaved, from a tab that was closed: {links}.")
+            notices.append(self._notice("info", about, self._dismiss("left_behind", {})))
         self.layout.param.update(objects=notices, visible=bool(notices))
+
+    def _dismiss(self, name: str = "message", nothing: object = None) -> Viewable:
+        return parts.button("Dismiss", partial(setattr, self.store, name, nothing), variant="text")
 
     def _notice(self, kind: str, *objects: Viewable) -> Viewable:
         return parts.row(*objects, css_classes=["notice", kind], stylesheets=[parts.CSS])

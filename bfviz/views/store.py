@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import threading
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
-from weakref import WeakSet
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import param
 
@@ -18,27 +15,29 @@ from bfviz.errors import InputError
 from bfviz.examples import EXAMPLES
 from bfviz.settings import DEFAULT_SCALE, Settings
 from bfviz.views import warmup
-from bfviz.views.jobs import Cancelled, Job, explained, in_background
-from bfviz.views.positions import LiveLayout
-from bfviz.views.runner import CHAIN_THREADS, LIVE, Runner
+from bfviz.views.jobs import Desk, Job, check_room, explained
+from bfviz.views.positions import LiveLayout, Placement
+from bfviz.views.runner import CHAIN_THREADS, LIVE, LONG_SECONDS, Runner
 from bfviz.views.sources import Source
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from bfviz.data import Dataset, Prepared
     from bfviz.result import Result
     from bfviz.run import Run
 
-MAX_RUNS = 8  # live runs and background jobs, over all tabs
-MAX_EDGES_DRAWN = 5_000
-ABANDONED_SECONDS = 60.0
 _PREPARATION = ("gaussian", "levels", "rank_samples", "variables", "associated_with", "columns", "group", "missing")
 _PREPARING = "Preparing the variables"
-_stores: WeakSet[Store] = WeakSet()
 
 
-class Store(param.Parameterized):
+class SetAside(NamedTuple):
+    """A long run that a click has replaced."""
+
+    result: Result
+    source: Source | None
+    dataset: Dataset | None
+
+
+class Store(Desk, Placement):
     """Values are replaced and never changed in place, so any thread may read them. Use the methods to write."""
 
     source = param.Parameter(doc="The Source of the data, if they came from a file.")
@@ -47,12 +46,9 @@ class Store(param.Parameterized):
     settings = param.Parameter(Settings())
     result = param.Parameter(doc="The latest Result, or None before Start. To save it, use `snapshot`.")
     question = param.Parameter(doc="A Source whose orientation the user must give, with its OrientationError.")
-    message = param.Parameter(doc="A text for the user and its kind, 'info' or 'error', or None.")
-    jobs = param.Dict({}, doc="The Jobs in progress, by key.")
-    kept = param.Dict({}, doc="What pages keep for themselves, such as their jobs' results.")
+    set_aside = param.Parameter(doc="The last SetAside, which `bring_back` shows again, or None.")
+    left_behind = param.Dict({}, doc="Long runs of this browser's closed tabs, in words, by the id of their store.")
     selection = param.Parameter((), doc="Names: one variable, the ends of an edge, or the members of a clique.")
-    threshold = param.Number(0.5, bounds=(0, 1))
-    positions = param.Dict({}, doc="Where each variable is drawn.")
     groups = param.Parameter(doc="Node colours: None, 'cluster', or a mapping from variables to an annotation.")
     page = param.String("Network")
     dark = param.Boolean(False)
@@ -60,20 +56,17 @@ class Store(param.Parameterized):
 
     def __init__(self, result: Result | None = None, **params: Any) -> None:
         super().__init__(**params)
-        self.seen: float | None = None  # when a browser last showed this store; None if none ever has
         self.runner: Runner | None = None
-        self._lock = threading.RLock()
+        self.saved_seconds = 0.0  # how long the run had gone on when it was last saved
         self._prepared_with = self.settings
         self._resumable: Result | None = None
-        self._dragged: dict[str, tuple[float, float]] = {}
         self._start_when_loaded = False
-        _stores.add(self)
         if result:
             self.adopt(result)
 
     @property
     def state(self) -> str:
-        """One of "ready", "running", "paused" and "finished"."""
+        """One of "ready", "running", "pausing", "paused" and "finished"."""
         runner = self.runner
         if self._start_when_loaded:
             return "running"
@@ -93,74 +86,31 @@ class Store(param.Parameterized):
         return self.seen is None or warmup.statistics_ready.is_set()
 
     @property
-    def abandoned(self) -> bool:
-        return self.seen is not None and time.monotonic() - self.seen > ABANDONED_SECONDS
+    def load(self) -> int:
+        return super().load + (self.state == "running")
 
-    def say(self, text: str, kind: str = "info") -> None:
-        self.message = (text, kind)
-
-    def keep(self, key: str, value: Any) -> None:
-        with self._lock:
-            self.kept = self.kept | {key: value}
-
-    # Background jobs
-
-    def launch(self, key: str, label: str, work: Callable[[Job], Any]) -> Job:
-        """Run `work(job)` in the background, in place of any job with this key, and keep its result under the key."""
-        if key not in self.jobs:
-            _check_room()
-        return self._launch(key, label, work, lambda value: self.keep(key, value))
-
-    def track(self, key: str, label: str) -> Job:
-        """A job that shows in the status line until `untrack`."""
-        with self._lock:
-            if earlier := self.jobs.get(key):
-                earlier.cancel()
-            self.jobs = self.jobs | {key: Job(label, lambda: self.abandoned)}
-            return self.jobs[key]
-
-    def untrack(self, job: Job) -> None:
-        with self._lock:
-            self.jobs = {name: other for name, other in self.jobs.items() if other is not job}
-            if not self._loading:
-                self._start_when_loaded = False
-
-    def cancel(self, key: str) -> None:
-        with self._lock:
-            if job := self.jobs.get(key):
-                job.cancel()
-                self.untrack(job)
-                if key == "data":
-                    self.settings = self._prepared_with
-
-    def _launch(self, key: str, label: str, work: Callable[[Job], Any], done: Callable[[Any], None]) -> Job:
-        job = self.track(key, label)
-
-        def attempt() -> None:
-            try:
-                value = work(job)
-                with self._lock:
-                    if not job.cancelled:
-                        self.jobs = {name: other for name, other in self.jobs.items() if other is not job}
-                        done(value)
-            except Cancelled:
-                pass
-            except Exception as error:
-                if not job.cancelled:
-                    self.say(explained(error), "error")
-            finally:
-                with self._lock:
-                    if self.jobs.get(key) is job:
-                        self.cancel(key)
-
-        job.thread = in_background(attempt)
-        return job
+    @property
+    def unsaved(self) -> float:
+        """The seconds of sampling that would be lost with this store."""
+        result = self.result
+        return result.seconds - self.saved_seconds if result else 0.0
 
     # Data. Nothing that is open changes until its replacement has been read and prepared.
 
     @property
     def _loading(self) -> bool:
         return "data" in self.jobs or "upload" in self.jobs
+
+    def untrack(self, job: Job) -> None:
+        with self._lock:
+            if self.jobs.get("data") is job:
+                self.settings = self._prepared_with
+            super().untrack(job)
+            self._start_when_loaded &= self._loading
+
+    def check_data(self) -> None:
+        if self.data is None:
+            raise InputError("There are no data to run on. Choose an example, or upload a file.")
 
     def open(self, source: Source, settings: Settings | None = None) -> Job:
         """Read a file, or a saved run, in the background."""
@@ -201,19 +151,27 @@ class Store(param.Parameterized):
         if start:
             self._play()
 
-    def adopt(self, result: Result, source: Source | None = None) -> None:
+    def adopt(self, result: Result, source: Source | None = None, dataset: Dataset | None = None) -> None:
         """Show a finished or saved result, paused, so that Start resumes it."""
         with self._lock:
             same = result.data is self.data
             start, self._start_when_loaded = self._start_when_loaded, False
             positions = self.positions if same else {}
-            self._use(self.source if same else source, self.dataset if same else None, result.data, result.settings)
+            self._use(self.source if same else source, self.dataset if same else dataset, result.data, result.settings)
             self._dragged = dict(result.positions) or self._dragged
             self.positions = positions | self._dragged
             self.arrange(result)
-            self.result = self._resumable = result
+            self.result, self._resumable = result, result if result.state else None
+            self.saved_seconds = result.seconds if source and source.saved_run else 0.0
             if start:
                 self._play()
+
+    def bring_back(self) -> None:
+        with self._lock:
+            if earlier := self.set_aside:
+                self.cancel("data")
+                self.set_aside = None
+                self.adopt(*earlier)
 
     def copy(self) -> Store:
         """A store of its own with the same data and run, which carries on from where this one is."""
@@ -233,6 +191,7 @@ class Store(param.Parameterized):
                 return
             if (job := self.jobs.get("data")) and job.label != _PREPARING:
                 raise InputError("The data are still being read. Try again when they are open.")
+            self.touch()
             self.message, running = None, self.state == "running"
             if job or any(getattr(old, name) != getattr(new, name) for name in _PREPARATION):
                 self._prepare(new, running)
@@ -267,14 +226,14 @@ class Store(param.Parameterized):
         with self._lock:
             if self._loading:
                 self._start_when_loaded = True
-            elif self.data is None:
-                raise InputError("There are no data to run on. Choose an example, or upload a file.")
-            elif self.state in ("ready", "paused"):
+            elif self.state in ("ready", "pausing", "paused"):
+                self.check_data()
                 self._play()
 
     def _play(self) -> None:
         """Does not wait for the upload's own job, which may outlast the reading of a small file."""
-        _check_room()
+        check_room()
+        self.touch()
         self.message = None
         if not self.runner or self.runner.state == "closed":
             self.runner = self._new_runner()
@@ -282,14 +241,18 @@ class Store(param.Parameterized):
 
     def _new_runner(self) -> Runner:
         data, settings, saved = self.data, self.settings, self._resumable
+        source, dataset = self.source, self.dataset
 
         def begin() -> Run:
             from bfviz.run import Run
 
             return saved.reopen(CHAIN_THREADS) if saved else Run(data, settings, CHAIN_THREADS)
 
+        def set_aside(result: Result) -> None:
+            self.set_aside = SetAside(result, source, dataset)
+
         publish = partial(self._publish, LiveLayout(formed=bool(saved)))
-        return Runner(settings, begin, publish, self._fail, lambda: self.abandoned)
+        return Runner(self, settings, begin, publish, self._fail, set_aside)
 
     def pause(self) -> None:
         with self._lock:
@@ -299,8 +262,11 @@ class Store(param.Parameterized):
 
     def reset(self) -> None:
         with self._lock:
-            if self.runner:
+            if self.runner and self.runner.state != "closed":
                 self.runner.close()
+            elif self.unsaved >= LONG_SECONDS:
+                self.set_aside = SetAside(self.result, self.source, self.dataset)
+            self.saved_seconds = 0.0
             self.runner = self.result = self._resumable = None
             self.selection, self.positions, self._start_when_loaded = (), dict(self._dragged), False
 
@@ -309,17 +275,21 @@ class Store(param.Parameterized):
         for key in self.jobs:
             self.cancel(key)
 
+    def latest(self) -> Result:
+        if (result := self.result) is None:
+            raise InputError("There is no result yet. Press Start first.")
+        return result
+
     def snapshot(self) -> Result:
         """The run as it stands, with the positions on screen, fit to save, resume or export. May wait for a chunk."""
-        runner = self.runner
-        result = (runner and runner.state != "closed" and self.result and runner.snapshot()) or self.result
-        if result is None:
-            raise InputError("There is no result yet. Press Start first.")
+        runner, result = self.runner, self.latest()
+        if runner and runner.state != "closed":
+            result = runner.snapshot() or result
         return replace(result, positions=dict(self.positions))
 
     def _publish(self, layout: LiveLayout, runner: Runner, result: Result) -> None:
         before = self.positions
-        placed = layout.place(result, self.passing(result).head(MAX_EDGES_DRAWN), before, self._dragged)
+        placed = layout.place(result, self.drawn(result), before, self._dragged)
         with self._lock:
             if runner is self.runner:
                 self._move_to(placed if self.positions is before else placed | self.positions)
@@ -329,39 +299,9 @@ class Store(param.Parameterized):
         text = explained(error)
         with self._lock:
             if runner is self.runner:
-                self.say(text if isinstance(error, InputError) else f"The run stopped. {text}", "error")
-
-    # Positions
-
-    def passing(self, result: Result) -> pd.DataFrame:
-        """The edges at or above the threshold."""
-        return result.edges[result.edges.probability >= self.threshold - 1e-9]
-
-    def arrange(self, result: Result, afresh: bool = False) -> None:
-        """Give a position to each variable that is drawn and has none, or, `afresh`, to all of them."""
-        from bfviz.layout import place
-
-        if afresh:
-            self._dragged = {}
-        self._move_to(place(self.passing(result).head(MAX_EDGES_DRAWN), {} if afresh else self.positions))
-
-    def move(self, positions: Mapping[str, tuple[float, float]]) -> None:
-        """Pin variables where the user has dragged them."""
-        with self._lock:
-            self._dragged = self._dragged | dict(positions)
-            self._move_to(self.positions)
-
-    def _move_to(self, positions: dict) -> None:
-        with self._lock:
-            if (positions := positions | self._dragged) != self.positions:
-                self.positions = positions
-
-
-def running() -> int:
-    """The runs and jobs at work in this process."""
-    return sum((store.state == "running") + len(store.jobs) for store in list(_stores))
-
-
-def _check_room() -> None:
-    if running() >= MAX_RUNS:
-        raise InputError(f"This server is at its limit of {MAX_RUNS} runs at once. Pause one in another tab first.")
+                if runner.checkpoint:
+                    self.result = self._resumable = runner.checkpoint
+                if not isinstance(error, InputError):
+                    start = "carries on from a recent checkpoint" if self._resumable else "begins afresh"
+                    text = f"The run stopped. {text} Start {start}."
+                self.say(text, "error")

@@ -51,7 +51,7 @@ class SweepPage(LinkedView):
             grow=1.35,
         )
         curves = parts.card("Edge probabilities", self._curves.layout, self._keys, grow=1.15)
-        table = parts.card("Robust or prior-sensitive", self.table, tools=[self.download("sweep.csv")])
+        table = parts.card("Robust or prior-sensitive", self.listing, tools=[self.download_rows("sweep.csv")])
         return parts.row(network, parts.column(curves, table, sizing_mode="stretch_both"), sizing_mode="stretch_both")
 
     def _mark(self, figure: Any) -> None:

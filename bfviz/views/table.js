@@ -1,11 +1,17 @@
 // The browser's half of table.py. Rows are drawn a batch at a time as they scroll into view, and then reused.
 const BATCH = 50
+const MEANINGS = {
+  "Prob.": "Posterior probability",
+  "Z": "The test statistic against independence",
+  "d": "The test's degrees of freedom",
+  "log BF": "Natural logarithm of the Bayes factor against independence: over 3 is strong evidence",
+}
 
 export function render({model}) {
   const frame = Object.assign(document.createElement("div"), {className: "frame"})
   const table = frame.appendChild(document.createElement("table"))
   const [head, body] = [table.createTHead().insertRow(), table.createTBody()]
-  let [sorted, direction, reach, formats] = [-1, 1, BATCH, []]
+  let [sorted, direction, reach, formats, content] = [-1, 1, BATCH, [], null]
 
   function drawHead({titles, rows}) {
     const numeric = titles.map((_, i) => rows.some((row) => typeof row[i] === "number"))
@@ -22,6 +28,7 @@ export function render({model}) {
     head.replaceChildren(...titles.map((title, i) => {
       const cell = Object.assign(document.createElement("th"), {textContent: title, scope: "col", tabIndex: 0})
       cell.classList.toggle("number", numeric[i])
+      if (Object.hasOwn(MEANINGS, title)) cell.title = MEANINGS[title]
       if (i === sorted) cell.ariaSort = direction > 0 ? "ascending" : "descending"
       cell.onclick = () => {
         ;[sorted, direction] = [i, i === sorted ? -direction : numeric[i] ? -1 : 1]
@@ -43,8 +50,8 @@ export function render({model}) {
   }
 
   function draw() {
-    const {titles, rows, keys, marked} = model.content
-    const numeric = drawHead(model.content)
+    const {titles, rows, keys, marked} = content
+    const numeric = drawHead(content)
     const order = rows.map((_, i) => i)
     if (sorted >= 0 && sorted < titles.length) {
       const collator = new Intl.Collator("en", {numeric: true})
@@ -69,8 +76,9 @@ export function render({model}) {
 
   let lastMarked = ""
   function update() {
+    content = JSON.parse(model.content)
     const first = draw()
-    const now = JSON.stringify(model.content.keys[model.content.marked[0]] ?? "")
+    const now = JSON.stringify(content.keys[content.marked[0]] ?? "")
     if (now !== lastMarked && first >= 0) {
       reach = Math.max(reach, first + BATCH)
       draw()
@@ -82,7 +90,7 @@ export function render({model}) {
   body.onclick = ({target}) => model.pickable && model.send_msg([target.closest("tr").key])
   table.onkeydown = ({key, target}) => key === "Enter" && target.click()
   frame.onscroll = () => {
-    if (reach >= model.content.rows.length || frame.scrollTop + 2 * frame.clientHeight < frame.scrollHeight) return
+    if (reach >= content.rows.length || frame.scrollTop + 2 * frame.clientHeight < frame.scrollHeight) return
     reach += BATCH
     draw()
   }

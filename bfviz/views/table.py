@@ -3,6 +3,7 @@
 Tabulator takes longer over one update than a control may take to answer, and Bokeh's DataTable fails inside a Page.
 """
 
+import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -22,7 +23,8 @@ class Table(JSComponent):
     shown, of a clicked row.
     """
 
-    content = param.Dict({"titles": [], "rows": [], "keys": [], "marked": []})
+    # JSON, as Panel is slow to send a nested list.
+    content = param.String('{"titles": [], "rows": [], "keys": [], "marked": []}')
     decimals = param.Dict({})
     pickable = param.Boolean(False)
 
@@ -34,22 +36,20 @@ class Table(JSComponent):
     ) -> None:
         params = {"margin": 0, "sizing_mode": "stretch_both", "min_height": 60, "css_classes": ["table"]} | params
         super().__init__(decimals=dict(decimals or {}), pickable=on_pick is not None, **params)
-        self._on_pick = on_pick
+        if on_pick:
+            # The browser sends the row's label and not its position, which an update on its way may have changed.
+            self.on_msg(lambda event: on_pick(tuple(key) if isinstance(key := event.data[0], list) else key))
 
     def show(self, frame: pd.DataFrame, marked: Sequence[int] = ()) -> None:  # type: ignore[override]
         """Show `frame`, with the rows at the positions `marked` highlighted."""
         columns = [[_plain(cell) for cell in frame.iloc[:, i].tolist()] for i in range(frame.shape[1])]
-        self.content = {
+        content = {
             "titles": [str(title) for title in frame.columns],
             "rows": [list(row) for row in zip(*columns, strict=True)],
             "keys": frame.index.tolist() if self.pickable else [],
             "marked": [int(i) for i in marked],
         }
-
-    def _handle_msg(self, key: Any) -> None:
-        # The browser sends the row's label and not its position, which an update on its way may already have changed.
-        if self._on_pick:
-            self._on_pick(tuple(key[0]) if isinstance(key[0], list) else key[0])
+        self.content = json.dumps(content)
 
 
 def _plain(cell: Any) -> Any:

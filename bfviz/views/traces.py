@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from bokeh.models import NumeralTickFormatter
+from bokeh.models import CustomJSTickFormatter, NumeralTickFormatter
 from panel.viewable import Viewable
 
 from bfviz import palette
@@ -20,7 +20,7 @@ LEAST_RATE = 1e-4  # the foot of the logarithmic axis, which stands for this or 
 
 
 def _axes(y_format: str, labels: dict[float, str], figure: Any) -> None:
-    figure.xaxis.formatter = NumeralTickFormatter(format="0.[0]a")
+    figure.xaxis.formatter = CustomJSTickFormatter(code='return tick.toLocaleString("en", {notation: "compact"})')
     figure.yaxis.formatter = NumeralTickFormatter(format=y_format)
     figure.yaxis.major_label_overrides = labels
 
@@ -32,7 +32,7 @@ class Traces(View):
     def build(self) -> Viewable:
         hint = "How often each kind of move is accepted will show here."
         self._rates = Curves(
-            "Acceptance rate, by updates", hint, partial(_axes, "0.[00]%", {LEAST_RATE: "≤0.01%"}), logy=True
+            "Acceptance rate, by updates", hint, partial(_axes, "0.[00]%", {LEAST_RATE: "≤0.01%"}), log_y=True
         )
         hint = "Chains that agree will settle at one level here."
         self._scores = Curves("Each chain's log posterior", hint, partial(_axes, "0,0.[0]", {}))

@@ -6,12 +6,12 @@ import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 from bfviz import palette
-from bfviz.cli.options import number
 from bfviz.errors import InputError
 from bfviz.settings import PRIOR_NAMES
 from bfviz.views import parts
 from bfviz.views.base import View
 from bfviz.views.curves import Curves, Line
+from bfviz.views.options import typed_number
 from bfviz.views.table import Table
 
 _STATEMENTS = {
@@ -33,7 +33,7 @@ class TunePage(View):
 
     def build(self) -> Viewable:
         self._data = None
-        self._densities = Curves("Standardised effect (about a correlation, when small)", _OWN_PRIOR, yaxis=None)
+        self._densities = Curves("Standardised effect (about a correlation, when small)", _OWN_PRIOR, y_axis=False)
         self._power = Curves("Power: the chance that a pair with this true effect gets an edge", "")
         self._legend, self._reading = (
             parts.text(kind="muted single", height=18),
@@ -126,7 +126,7 @@ class TunePage(View):
         store, df = self.store, self._df.value
         n, p, settings = store.data.n, store.data.p, store.settings
         found = int((store.result.edges["probability"] >= 0.5).sum()) if store.result else 0
-        bar = implications.log_odds_against(settings, p, found)
+        bar = implications.log_odds_against(settings, p, found, store.data.edge_weight)
         rows = {prior: implications.implications(prior, s, n, df, bar) for prior, s in scales.items()}
         effects = np.linspace(0, 2.2 * max(each.effect for each in rows.values()) or 1, 80)
         power = {prior: implications.power(each.z, n, df, effects) for prior, each in rows.items()}
@@ -154,8 +154,8 @@ class TunePage(View):
 
 
 def _typed(field: pmui.TextInput) -> float:
-    value = number(str(field.value_input).replace(",", ".").replace("%", "").strip())
-    if isinstance(value, str):
+    value = typed_number(str(field.value_input).replace("%", ""))
+    if value is None or isinstance(value, str):
         raise InputError(f"{field.label.removesuffix(', %')} must be a number.")
     return value
 

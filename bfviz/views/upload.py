@@ -1,23 +1,22 @@
 """Files from the browser, written to a private temporary folder as they arrive."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import Any
 from weakref import WeakSet
 
-import panel_material_ui as pmui
+import panel as pn
+import param
+from panel.custom import JSComponent
 
 from bfviz.data.limits import MAX_FILE_BYTES
 from bfviz.errors import InputError
-from bfviz.views.jobs import Job, explained
-from bfviz.views.parts import LOW
+from bfviz.views.jobs import Cancelled, Job, explained
+from bfviz.views.parts import CSS
 from bfviz.views.store import Store
 
-CHUNK_BYTES = 2**21
-TOO_LARGE = (
-    f"An upload can hold {MAX_FILE_BYTES >> 30} GB. Compress the file, or use the command line for a larger one."
-)
 _folders: WeakSet[TemporaryDirectory] = WeakSet()
 
 
@@ -32,13 +31,9 @@ class UploadedFiles(list[Path]):
     def __init__(self) -> None:
         super().__init__()
         self._folder = TemporaryDirectory(prefix="bfviz-", ignore_cleanup_errors=True)
-        self._size = 0
         _folders.add(self._folder)
 
     def write(self, name: str, chunk: bytes) -> None:
-        self._size += len(chunk)
-        if self._size > MAX_FILE_BYTES:
-            raise InputError(TOO_LARGE)
         path = Path(self._folder.name, PureWindowsPath(name).name)  # Drops folders written with either slash.
         if path not in self:
             self.append(path)
@@ -46,41 +41,62 @@ class UploadedFiles(list[Path]):
             file.write(chunk)
 
 
-class Upload(pmui.FileInput):
-    """A button, and drop target, that calls `receive` with the uploaded files. Progress and errors show on the page."""
+class Upload(JSComponent):
+    """A button, and drop target, that calls `receive` with the uploaded files. Progress and errors show on the page.
+
+    Panel's own file inputs keep several copies of each file in memory, and cannot be called off.
+    """
+
+    label = param.String()
+    multiple = param.Boolean(True)
+    disabled = param.Boolean()
+    answer = param.Dict({"number": 0, "carry_on": False}, doc="To the browser's last message.")
+
+    _esm = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
+    _stylesheets = [CSS]
 
     def __init__(self, store: Store, label: str, receive: Callable[[UploadedFiles], object], **params: Any) -> None:
-        params = {"multiple": True, "variant": "outlined", "margin": 0, "sx": LOW} | params
-        super().__init__(
-            label=label, uploaded_label=label, chunk_size=CHUNK_BYTES, max_total_file_size=MAX_FILE_BYTES, **params
-        )
+        super().__init__(label=label, margin=0, **params)
         self._store, self._receive = store, receive
         self._files: UploadedFiles | None = None
         self._job = Job("Uploading")
+        self._size = self._written = 0
+        # Panel drops an answer that is sent before the page has loaded.
+        self.on_msg(lambda event: pn.state.onload(partial(self.take, **event.data)))
 
-    def _handle_msg(self, msg: Any) -> None:
-        """In place of the widget's own, which keeps several copies of each file in memory and shows no progress."""
+    def take(self, step: str, size: int = 0, name: str = "", data: bytes = b"") -> None:
+        """One message from the browser: "begin" with the size of all files, then each "chunk", then "end"."""
+        carry_on = False
         try:
-            if msg["status"] == "initializing":
-                self._job = self._store.track("upload", "Uploading")
-                self._files = UploadedFiles()
-            elif msg["status"] == "error":
-                raise InputError(TOO_LARGE if "size" in msg["error"] else "The browser could not read that file.")
-            elif self._files is None or self._job.cancelled:
-                self._end()
-            elif msg["status"] == "upload_event":
-                self._files.write(msg["name"], bytes(msg["data"]))
-                self._job.report(msg["chunk"] / msg["total_chunks"], msg["name"])
-            elif not self._files:
-                raise InputError("That file is empty. Check that it was saved or downloaded in full.")
-            else:
+            if step == "begin":
+                self._size, self._written = size, 0
+                self._check_size()
+                self._job, self._files = self._store.track("upload", "Uploading"), UploadedFiles()
+            elif self._files is None:
+                raise Cancelled
+            elif step == "chunk":
+                self._written += len(data)
+                self._check_size()
+                self._job.report(self._written / self._size, name)
+                self._files.write(name, data)
+            elif step == "unreadable":
+                raise InputError(f"The browser could not read {name}. Choose a file, not a folder, that is not in use.")
+            elif not self._job.cancelled:
                 self._receive(self._files)
-                self._end()
+            carry_on = step != "end"
+        except Cancelled:
+            pass
         except Exception as error:
             self._store.say(explained(error), "error")
-            self._end()
+        if not carry_on:
+            self._files = None
+            self._store.untrack(self._job)
+        self.answer = {"number": self.answer["number"] + 1, "carry_on": carry_on}
 
-    def _end(self) -> None:
-        self._files = None
-        self._store.untrack(self._job)
-        self._send_msg({"status": "finished"})
+    def _check_size(self) -> None:
+        if not self._size:
+            raise InputError("That file is empty. Check that it was saved or downloaded in full.")
+        if max(self._size, self._written) > MAX_FILE_BYTES:
+            raise InputError(
+                f"An upload can hold {MAX_FILE_BYTES >> 30} GB. Compress the file, or use the command line."
+            )

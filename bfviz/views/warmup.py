@@ -16,9 +16,9 @@ _slow_after = math.inf
 
 
 @cache
-def begin() -> None:
-    """Start, if nothing has yet."""
-    in_background(_warm)
+def begin(modules: tuple[str, ...]) -> None:
+    """Start, if nothing has yet. The `modules` are imported last."""
+    in_background(lambda: _warm(modules))
 
 
 def compiling() -> bool:
@@ -26,7 +26,7 @@ def compiling() -> bool:
     return time.monotonic() > _slow_after
 
 
-def _warm() -> None:
+def _warm(modules: tuple[str, ...]) -> None:
     global _slow_after
     _slow_after = time.monotonic() + LOADING_SECONDS
     try:
@@ -34,6 +34,9 @@ def _warm() -> None:
         import_module("bfviz.tuning.implications")
         statistics_ready.set()
         import_module("bfviz.run").compile_kernels(compilation.report)
+        _slow_after = math.inf
+        for name in modules:
+            import_module(name)
     except Exception as error:  # A run meets the same error, and shows it on its page.
         explained(error)
     finally:

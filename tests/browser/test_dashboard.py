@@ -60,18 +60,13 @@ def test_upload_start_tune_pause_and_reload(tab, real_data):
     expect(tab.page.get_by_label("Scale c")).not_to_have_value("2")
     eventually(tab, lambda: all(old != new for old, new in zip(before, views(), strict=True)))
 
-    def survives_a_reload():
-        scale, table, places = tab.page.get_by_label("Scale c").input_value(), rows(tab).all_inner_texts(), tab.places()
-        tab.page.reload()
-        expect(tab.status).to_contain_text("Paused")
-        tab.wait_for_edges()
-        expect(tab.page.get_by_label("Scale c")).to_have_value(scale)
-        return rows(tab).all_inner_texts() == table and tab.places() == places
-
     tab.pause()
-    tab.page.wait_for_timeout(700)
-    # On a busy machine the paused run's last snapshot can arrive after the first reading of the page.
-    assert survives_a_reload() or survives_a_reload()
+    scale, table, places = tab.page.get_by_label("Scale c").input_value(), rows(tab).all_inner_texts(), tab.places()
+    tab.page.reload()
+    expect(tab.status).to_contain_text("Paused")
+    tab.wait_for_edges()
+    expect(tab.page.get_by_label("Scale c")).to_have_value(scale)
+    assert (rows(tab).all_inner_texts(), tab.places()) == (table, places)
 
     tab.click("Automatic")
     tab.sees("Press Start to use the new prior")
@@ -127,9 +122,10 @@ def test_exploring_a_network_whose_names_look_like_markup(tab, tmp_path):
 
     tab.page.get_by_placeholder("Search cliques").fill("LAST")
     eventually(tab, lambda: all("last" in row for row in rows(tab).all_inner_texts()))
-    with tab.page.expect_download() as download:
-        tab.click("CSV")
-    assert ODD[1] in download.value.path().read_text()
+    for _ in range(2):  # The same file can be had twice.
+        with tab.page.expect_download() as download:
+            tab.click("CSV")
+        assert ODD[1] in download.value.path().read_text()
 
     tab.click("Present")
     expect(tab.button("Start")).to_be_hidden()
