@@ -1,5 +1,6 @@
 """Time and peak memory of loading and preparing large files, each in a process of its own."""
 
+import csv
 import resource
 import subprocess
 import sys
@@ -60,16 +61,29 @@ def write_h5ad(path: Path, cells: int, genes: int) -> None:
     AnnData(expression(genes, cells).T.astype(np.float32)).write_h5ad(path)
 
 
+def write_numbers(path: Path, rows: int) -> None:
+    table = pd.DataFrame(np.random.default_rng(1).normal(size=(rows, 50)).round(3))
+    table.add_prefix("v").to_csv(path, index=False)
+
+
+def write_quoted(path: Path, rows: int) -> None:
+    """As R's write.csv does."""
+    survey(rows, 50).rename(index=str).rename_axis(None).to_csv(path, quoting=csv.QUOTE_NONNUMERIC)
+
+
 CASES: dict[str, tuple[str, Callable[[Path], object]]] = {
     "Expression CSV, 20,000 genes x 500": ("a.csv", lambda path: expression(20_000, 500).to_csv(path)),
-    "Mixed CSV, 50,000 x 50": ("a.csv", lambda path: survey(50_000, 50).to_csv(path)),
-    "Mixed CSV, 500,000 x 50": ("a.csv", lambda path: survey(500_000, 50).to_csv(path)),
     "Mixed CSV, 200 x 10,000": ("a.csv", lambda path: survey(200, 10_000).to_csv(path)),
-    "Mixed Parquet, 500,000 x 50": ("a.parquet", lambda path: survey(500_000, 50).to_parquet(path)),
     "Mixed Excel, 10,000 x 50": ("a.xlsx", lambda path: survey(10_000, 50).to_excel(path)),
     "h5ad, 5,000 cells x 2,000": ("a.h5ad", lambda path: write_h5ad(path, 5000, 2000)),
     "PLINK bed, 1,000 x 20,000 SNPs": ("a.bed", lambda path: write_bed(path, 1000, 20_000)),
     "VCF, 1,000 x 20,000 SNPs": ("a.vcf", lambda path: write_vcf(path, 1000, 20_000)),
+}
+GROWING: dict[str, tuple[str, Callable[[Path, int], object]]] = {
+    "Numeric CSV": ("a.csv", write_numbers),
+    "Mixed CSV": ("a.csv", lambda path, rows: survey(rows, 50).to_csv(path)),
+    "Quoted CSV": ("a.csv", write_quoted),
+    "Mixed Parquet": ("a.parquet", lambda path, rows: survey(rows, 50).to_parquet(path)),
 }
 
 
@@ -78,25 +92,41 @@ def measure(path: str) -> None:
     data = load(path)
     loaded = time.perf_counter()
     prepare(data, Settings())
-    prepared, size = time.perf_counter(), Path(path).stat().st_size / 2**20
+    prepared = time.perf_counter()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(f"{size:.0f} | {loaded - start:.2f} | {prepared - loaded:.2f} | {peak:.0f}")
+    print(loaded - start, prepared - loaded, peak)
+
+
+def best_of_three(name: str, *case: str) -> tuple[str, float]:
+    """The cells of a row of results, and the whole time."""
+    with tempfile.TemporaryDirectory() as folder:
+        # A child's peak memory starts at its parent's, so the parent does not write the file either.
+        path = Path(folder, name)
+        command = [sys.executable, __file__, str(path)]
+        subprocess.run([*command, *case], check=True)
+        runs = [[*map(float, subprocess.check_output(command).split())] for _ in range(3)]
+        loading, preparing, peak = min(runs, key=lambda run: run[0] + run[1])
+        return f"{path.stat().st_size / 2**20:.0f} | {loading:.2f} | {preparing:.2f} | {peak:.0f}", loading + preparing
 
 
 def main() -> None:
-    print("| File | MB | Load (s) | Prepare (s) | Peak memory (MB) |\n|---|--:|--:|--:|--:|")
+    print("| File | MB | Load (s) | Prepare (s) | Peak memory (MB) | Time over that for a tenth of the rows |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for title, (name, _) in GROWING.items():
+        before = None
+        for rows in (5000, 50_000, 500_000):
+            cells, seconds = best_of_three(name, title, str(rows))
+            print(f"| {title}, {rows:,} x 50 | {cells} | {f'{seconds / before:.1f}' if before else ''} |", flush=True)
+            before = seconds
     for title, (name, _) in CASES.items():
-        if name.endswith(".h5ad") and not find_spec("anndata"):
-            continue
-        with tempfile.TemporaryDirectory() as folder:
-            # A child's peak memory starts at its parent's, so the parent does not write the file either.
-            path = str(Path(folder, name))
-            subprocess.run([sys.executable, __file__, path, title], check=True)
-            print(f"| {title} | {subprocess.check_output([sys.executable, __file__, path], text=True).strip()} |")
+        if name != "a.h5ad" or find_spec("anndata"):
+            print(f"| {title} | {best_of_three(name, title)[0]} | |", flush=True)
 
 
 if __name__ == "__main__":
     match sys.argv[1:]:
+        case [path, title, rows]:
+            GROWING[title][1](Path(path), int(rows))
         case [path, title]:
             CASES[title][1](Path(path))
         case [path]:

@@ -21,12 +21,14 @@ _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _DATE_NAME = re.compile(rf"\d\d?-({_MONTH})(-\d+)?|({_MONTH})-\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?/\d\d?/\d+", re.I)
 _DATE = re.compile(r"\w{1,9}[-/. ]+\w{1,9}[-/., ]+\d{1,4}([ T]\d+:.*)?")
 _DATE_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y")
+_TEXT_TYPES = (np.dtype(object), pd.Series([""]).dtype)  # the second is "str" from pandas 3 on
+_FLOATS = (float, np.floating)
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\ufeff\u2060]")
 
 
 def text_of(value: object) -> str:
     """A cell or a name as text: one form for accents and spaces, and 1.0 as 1."""
-    if isinstance(value, float | np.floating):
+    if isinstance(value, _FLOATS):
         whole = value.is_integer() and abs(float(value)) < 1e16
         return "" if math.isnan(value) else str(int(value)) if whole else str(value)
     if value is None or value is pd.NA or value is pd.NaT:
@@ -37,6 +39,8 @@ def text_of(value: object) -> str:
 
 def number_of(text: str, decimal: str = ".") -> float:
     """The number that `text` spells, also as 1,200.50, $3, 40% or <0.1; otherwise NaN."""
+    if text[:1].isalpha() and text[0] not in "iI":
+        return math.nan
     if decimal == ",":
         text = (
             text.translate({ord(","): ".", ord("."): ","}) if re.search(r",|^[1-9]\d{0,2}(\.\d{3})+$", text) else text
@@ -103,13 +107,14 @@ def is_number(frame: pd.DataFrame) -> np.ndarray:
 def clean(frame: pd.DataFrame, missing: Collection[str], notes: list[str], decimal: str = ".") -> pd.DataFrame:
     """`frame` with every column as numbers, text or ordered categories, and every missing cell as NaN."""
     numeric = is_number(frame)
+    tidy = _are_tidy(frame, np.flatnonzero(numeric), missing)
     if numeric.all():
-        return _numbers(frame, missing, notes)
+        return frame if tidy else _numbers(frame, missing, notes)
     names, frame = frame.columns, titled(frame, range(frame.shape[1]))
     ordered = np.array([getattr(dtype, "ordered", False) for dtype in frame.dtypes], bool)
-    given = frame.loc[:, numeric]
-    changed = {} if (numbers := _numbers(given, missing, notes)) is given else dict(numbers.items())
-    changed |= _texts(dict(frame.loc[:, ~numeric & ~ordered].items()), names, missing, notes, decimal)
+    changed = {} if tidy else dict(_numbers(frame.loc[:, numeric], missing, notes).items())
+    others = {place: frame[place] for place in frame.columns[~numeric & ~ordered]}
+    changed |= _texts(others, names, missing, notes, decimal)
     for place, cells in changed.items():
         frame.isetitem(place, getattr(cells, "array", cells))  # so that no index is aligned
     return titled(frame, names)
@@ -122,23 +127,36 @@ def titled(frame: pd.DataFrame, names: Iterable[object]) -> pd.DataFrame:
     return frame
 
 
-def _numbers(frame: pd.DataFrame, missing: Collection[str], notes: list[str]) -> pd.DataFrame:
-    plain = all(isinstance(dtype, np.dtype) for dtype in set(frame.dtypes))
-    values = frame.to_numpy() if plain else frame.to_numpy(float, na_value=np.nan)
+def _absent(values: np.ndarray, missing: Collection[str]) -> np.ndarray:
     absent = np.isinf(values)
-    if absent.any():
-        notes.append(f"{counted(int(absent.sum()), 'infinite value')} counted as missing.")
     for code in map(number_of, missing):
         if not math.isnan(code):
             absent |= values == code
-    if absent.any():
-        return pd.DataFrame(np.where(absent, np.nan, values), frame.index, frame.columns, copy=False)
-    return frame if plain else pd.DataFrame(values, frame.index, frame.columns, copy=False)
+    return absent
+
+
+def _are_plain(dtypes: pd.Series) -> bool:
+    return all(isinstance(dtype, np.dtype) for dtype in set(dtypes))
+
+
+def _are_tidy(frame: pd.DataFrame, places: np.ndarray, missing: Collection[str]) -> bool:
+    """Whether these columns of numbers can stay as they are. They are looked at in parts, to spare a copy of all."""
+    parts = np.array_split(places, 1 + min(len(places), len(places) * len(frame) // 500_000))
+    plain = _are_plain(frame.dtypes.iloc[places])
+    return plain and not any(_absent(frame.iloc[:, part].to_numpy(), missing).any() for part in parts if len(part))
+
+
+def _numbers(frame: pd.DataFrame, missing: Collection[str], notes: list[str]) -> pd.DataFrame:
+    values = frame.to_numpy() if _are_plain(frame.dtypes) else frame.to_numpy(float, na_value=np.nan)
+    if infinite := int(np.isinf(values).sum()):
+        notes.append(f"{counted(infinite, 'infinite value')} counted as missing.")
+    return pd.DataFrame(np.where(_absent(values, missing), np.nan, values), frame.index, frame.columns, copy=False)
 
 
 def _texts(
     given: dict[int, pd.Series], names: pd.Index, missing: Collection[str], notes: list[str], decimal: str
-) -> dict[int, np.ndarray]:
+) -> dict[int, np.ndarray | pd.Series]:
+    """New cells for those of these columns that need them."""
     columns, strays, missing = {}, dict[str, str](), {"", *missing}
     missing_numbers = [number_of(code) for code in missing]
     for place, cells in given.items():
@@ -146,12 +164,15 @@ def _texts(
             columns[place] = cells.dt.total_seconds().to_numpy()
             continue
         try:
-            codes, distinct = cells.array.factorize()
+            codes, distinct = factorized(cells)
         except TypeError:  # lists, dicts and arrays in cells
-            codes, distinct = pd.factorize(np.array([text_of(cell) for cell in cells], object))
+            columns[place] = cells = cells.map(text_of)
+            codes, distinct = factorized(cells)
         texts = np.array([*map(text_of, distinct), ""], object)  # factorize gives -1, the last, to a missing cell
         absent = np.array([text in missing for text in texts])
-        numbers = np.array([number_of(text, decimal) for text in texts])
+        # Cells that were read as numbers are spelled with a point, whatever the file had.
+        marks = [decimal if isinstance(cell, str) else "." for cell in (*distinct, "")]
+        numbers = np.array([*map(number_of, texts, marks)])
         absent |= np.isin(numbers, missing_numbers)
         words = np.isnan(numbers) & ~absent
         found = ~words & ~absent
@@ -164,7 +185,15 @@ def _texts(
                 columns[place] = np.where(found & np.isfinite(numbers), numbers, np.nan)[codes]
                 strays |= {names[place]: repr(texts[words][0])} if words.any() else {}
                 continue
-        columns[place] = np.where(absent, np.nan, texts)[codes]
+        levels = np.where(absent, np.nan, texts)
+        if cells.dtype not in _TEXT_TYPES or codes.min(initial=0) < 0 or levels[:-1].tolist() != distinct:
+            columns[place] = levels[codes]
     if strays:
         notes.append(f"Text among the numbers of {listed(strays)} counts as missing.{quoting(strays.values())}")
     return columns
+
+
+def factorized(cells: pd.Series) -> tuple[np.ndarray, list]:
+    """Each cell's code, -1 if it is missing, and the distinct cells."""
+    codes, distinct = pd.factorize(cells.to_numpy()) if cells.dtype == object else cells.array.factorize()
+    return codes, distinct.tolist()

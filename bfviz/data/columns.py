@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from bfviz.data.cleaning import is_number, number_of, text_of, years_of
+from bfviz.data.cleaning import factorized, is_number, number_of, text_of, years_of
 from bfviz.data.dataset import listed
 from bfviz.data.genotypes import allele_pairs, commonest_first
 
@@ -56,12 +56,12 @@ class Columns:
 
     def _add_text(self, i: int, cells: pd.Series) -> bool:
         """Code a column of text, and say whether any spellings were merged."""
-        codes, distinct = cells.array.factorize()
+        codes, distinct = factorized(cells)
         texts = [str(text) for text in distinct]
         if len(texts) > _FEW_DATES and (years := years_of(texts)) is not None:
             self.values[i] = np.append(years, np.nan)[codes]
             return False
-        counts = np.bincount(codes[codes >= 0], minlength=len(texts)).tolist()
+        counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:].tolist()
         keys = level_keys(texts)
         spelling = {
             keys[j]: texts[j] for j in np.lexsort(([-len(text) for text in texts], counts)) if keys[j] is not None

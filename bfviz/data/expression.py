@@ -9,9 +9,10 @@ import pandas as pd
 from bfviz.data.annotations import with_annotations
 from bfviz.data.cleaning import clean, number_of
 from bfviz.data.dataset import Dataset, counted
-from bfviz.data.delimited import fields, read_table
+from bfviz.data.delimited import read_table
 from bfviz.data.files import beside, read_lines
 from bfviz.data.orientation import transposed
+from bfviz.data.splitting import fields
 from bfviz.errors import InputError
 
 

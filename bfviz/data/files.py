@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import zipfile
 import zlib
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 from charset_normalizer import from_bytes
 
 from bfviz.data import limits
@@ -74,28 +76,37 @@ def unpacked(path: Path) -> Iterator[IO[bytes]]:
             yield next((opener(file) for magic, opener in _OPENERS.items() if start.startswith(magic)), file)
 
 
-def measure(path: Path) -> None:
-    """Stream through a text file, so that one past the limits is refused before it reaches memory."""
+def measure(path: Path) -> int:
+    """A text file's size. It is streamed, so that one past the limits is refused before it reaches memory."""
     size = lines = cells = unbroken = 0
     with unpacked(path) as file:
-        while chunk := file.read(1 << 22):
+        while chunk := file.read(1 << 18):
             size += len(chunk)
-            breaks = chunk.count(b"\n") or chunk.count(b"\r")
+            breaks = _count(chunk, "\n") or _count(chunk, "\r")
             lines, unbroken = lines + breaks, 0 if breaks else unbroken + len(chunk)
-            cells += chunk.count(b",") or chunk.count(b"\t")
+            cells += _count(chunk, ",") or _count(chunk, "\t")
             limits.check_bytes(size)
             limits.check_shape(lines - 1, cells / (lines + 1))
             limits.check_line(unbroken)
+    return size
+
+
+def _count(chunk: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(character)))  # far faster than bytes.count
 
 
 def read_lines(path: Path) -> list[str]:
-    measure(path)
-    with unpacked(path) as file:
-        readings = from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
-    best = max(readings, key=lambda reading: reading.encoding == "utf_8", default=None)
-    text = "\0" if best is None else str(best)
+    text = _text(path)
     if "\0" in text or sum(c < "\t" or "\x0e" <= c < "\x1a" for c in text[:2000]) > 2:
         raise InputError(f"{path.name} is a binary file in no format that bfviz reads. Save it as CSV or Excel.")
     if not text or text.isspace():
         raise InputError(f"{path.name} is empty. Give a table with a header and a row for each sample.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+    return text.split("\n")
+
+
+def _text(path: Path) -> str:
+    with unpacked(path) as file:
+        readings = from_bytes(file.read(measure(path)), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+    best = max(readings, key=lambda reading: reading.encoding == "utf_8", default=None)
+    return "\0" if best is None else str(best)

@@ -73,7 +73,8 @@ def read(
     if isinstance(path, pd.DataFrame):
         frame = path.T if samples == "columns" else path
         limits.check_shape(*frame.shape)
-        data = Dataset(clean(frame, missing, notes), notes, samples=samples or "rows", expression=samples == "columns")
+        frame = clean(frame.copy(), missing, notes)
+        data = Dataset(frame, notes, samples=samples or "rows", expression=samples == "columns")
     else:
         data = _read_file(_as_path(path), samples, sheet, missing, notes, only)
         data.name = Path(path).name

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bfviz.data.cleaning import is_number, text_of
+from bfviz.data.cleaning import is_number, text_of, titled
 from bfviz.data.dataset import Dataset, OrientationError, listed
 from bfviz.data.genotypes import allele_pairs
 
@@ -58,7 +58,9 @@ def orient(table: pd.DataFrame, samples: str | None, notes: list[str]) -> Datase
             table = table.set_axis([f"V{i + 1}" for i in range(len(table))])
             return transposed(table, notes)
         return Dataset(table, notes)
-    table = table.iloc[:, 1:]
+    names, table = table.columns[1:], titled(table, range(table.shape[1]))
+    del table[0]  # which, unlike iloc, copies no other column before pandas 3
+    table.columns = names
     table.index = pd.Index(first if numeric else first.fillna(""), name=title or None)
     if numeric and not first.hasnans:
         table.index = table.index.astype("int64")
@@ -75,8 +77,8 @@ def _are_names(title: str, cells: pd.Series) -> bool:
     distinct = cells.nunique() / max(cells.count(), 1)
     genes = _FEATURE_TITLE.fullmatch(title)
     if cells.dtype.kind in "fiu":
-        titled = names_samples(title) or bool(genes and len(cells) > 20 and "id" in title.lower())
-        return titled and distinct == 1 and not (cells.dropna() % 1).any()
+        called = names_samples(title) or bool(genes and len(cells) > 20 and "id" in title.lower())
+        return called and distinct == 1 and not (cells.dropna() % 1).any()
     return distinct > 0.5 if genes or not title else distinct > 0.9 and (len(cells) > 4 or names_samples(title))
 
 

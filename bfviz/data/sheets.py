@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import string
 import zipfile
 from collections.abc import Collection
 from pathlib import Path
@@ -11,11 +12,13 @@ from typing import IO
 import pandas as pd
 
 from bfviz.data import limits
-from bfviz.data.cleaning import clean, text_of
+from bfviz.data.cleaning import clean, text_of, titled
 from bfviz.data.dataset import listed
 from bfviz.data.delimited import read_table
 from bfviz.data.files import reading
 from bfviz.errors import InputError
+
+_FILLED = re.compile(rb"""r(?<=\sr)=["']([A-Z]{1,3}\d{1,9})["'][^<>/]*>""")  # the address of a cell that has content
 
 
 def read_sheet(path: Path, sheet: str | None, missing: Collection[str], notes: list[str]) -> pd.DataFrame:
@@ -58,11 +61,12 @@ def _check_workbook(path: Path) -> None:
 def _extent(xml: IO[bytes]) -> tuple[int, int]:
     """The rows and columns out to a sheet's farthest value. The reader allocates them all, however few are filled."""
     rows, columns, tail = 0, 0, b""
-    while chunk := xml.read(1 << 22):
-        addresses = re.findall(rb"""\sr=["']([A-Z]{1,3})(\d{1,9})["'][^<>/]*>""", tail + chunk)
-        for letters in {letters for letters, _ in addresses}:
+    while chunk := xml.read(1 << 18):
+        found = b" ".join(_FILLED.findall(tail + chunk))
+        for letters in set(found.translate(None, string.digits.encode()).split()):
             columns = max(columns, sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters))))
-        rows, tail = max(rows, *(int(row) for row in {row for _, row in addresses}), 0), chunk[-200:]
+        numbers = set(found.translate(None, string.ascii_uppercase.encode()).split())
+        rows, tail = max([rows, *map(int, numbers)]), chunk[-200:]
     return rows, columns
 
 
@@ -74,7 +78,8 @@ def read_parquet(path: Path, missing: Collection[str], notes: list[str]) -> pd.D
     with reading(path, "Parquet", pyarrow.ArrowException, KeyError, TypeError), parquet.ParquetFile(path) as file:
         limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
         limits.check_bytes(sum(file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups)))
-        frame = file.read(use_pandas_metadata=True).to_pandas()
+        frame = file.read(use_threads=False, use_pandas_metadata=True).to_pandas(use_threads=False)
+    pyarrow.default_memory_pool().release_unused()
     if frame.index.nlevels > 1 or frame.index.name or frame.index.dtype.kind not in "iu":
         frame = frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
-    return clean(frame.set_axis([text_of(name) for name in frame.columns], axis=1), missing, notes)
+    return clean(titled(frame, [text_of(name) for name in frame.columns]), missing, notes)

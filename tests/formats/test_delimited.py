@@ -1,9 +1,15 @@
 import gzip
+import io
 
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from bfviz import InputError, load
+from bfviz.data import delimited
+from bfviz.data.splitting import width_of, widths_of
 from tests.formats.study import SURVEY, noted
 
 FORMS = {
@@ -108,3 +114,37 @@ def test_names_are_made_unique_and_dates_pointed_out(saved):
 def test_a_bad_file_gets_its_cause(saved, content, cause):
     with pytest.raises(InputError, match=cause):
         load(saved(content))
+
+
+def test_a_long_table_is_whole_though_its_columns_change_on_the_way(saved, monkeypatch):
+    monkeypatch.setattr(delimited, "_PIECE_CELLS", 1)
+    rows = [[i, i % 3, i % 50, "", ["yes", "no"][i % 2]] for i in range(5000)]
+    rows[2500] = [0.5, "other", "?", "late", " yes "]
+    rows[4500][3:] = [7, "NA"]
+    frame = load(saved(pd.DataFrame(rows, columns=list("abcde")).to_csv(index=False))).frame
+    assert frame["a"].tolist() == [row[0] for row in rows]
+    assert frame["b"].tolist() == [str(row[1]) for row in rows]
+    assert frame["c"].fillna(0).tolist() == [i % 50 for i in range(5000)]
+    assert frame["d"].dropna().to_dict() == {2500: "late", 4500: "7"}
+    assert frame["e"].value_counts().to_dict() == {"yes": 2499, "no": 2500}
+
+
+def test_a_slip_far_down_leaves_the_decimal_commas_above_it_alone(saved, monkeypatch):
+    monkeypatch.setattr(delimited, "_PIECE_CELLS", 1)
+    frame = load(saved("a;b\n" + "1,234;1\n" * 4100 + "?;2\n1.500;2\n")).frame
+    assert frame["a"].value_counts().to_dict() == {1.234: 4100, 1500: 1}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_the_frame_is_the_users_to_change(tmp_path, suffix):
+    own = pd.read_csv(io.StringIO(SURVEY), index_col=0, keep_default_na=False)
+    getattr(own, f"to_{suffix}")(tmp_path / f"a.{suffix}")
+    for frame in (load(tmp_path / f"a.{suffix}").frame, load(own).frame):
+        frame.loc["P0", ["region", "bmi"]] = "Oslo", 1.5
+        assert (frame["region"] + frame["smoker"]).iloc[0] == "Osloyes" and (frame["region"] == "None").sum() == 4
+    assert own.loc["P0"].tolist() == ["Zürich", 20, "yes"]
+
+
+@given(st.lists(st.text(' ,;"aü', max_size=12), min_size=1), st.sampled_from(",; "))
+def test_lines_count_alike_together_and_alone(lines, separator):
+    assert widths_of(lines, separator) == [width_of(line, separator) for line in lines]
