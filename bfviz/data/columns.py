@@ -1,5 +1,6 @@
 """A Dataset as one matrix of numbers, in which text is held as the codes of its levels."""
 
+import unicodedata
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -91,5 +92,6 @@ def level_keys(texts: list[str]) -> list[str | None]:
 
 
 def _key(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text).removesuffix(".")
     plain = text[:1] in "0123456789+-." and text[-1:] in "0123456789."
     return text_of(number) if plain and np.isfinite(number := number_of(text)) else text.casefold()

@@ -106,7 +106,7 @@ def read_lines(path: Path) -> list[str]:
 
 
 def _text(path: Path) -> str:
+    """A NUL if no encoding fits. The library's own ranking may take UTF-8 with few accents for Windows-1252."""
     with unpacked(path) as file:
         readings = from_bytes(file.read(measure(path)), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
-    best = max(readings, key=lambda reading: reading.encoding == "utf_8", default=None)
-    return "\0" if best is None else str(best)
+    return str(max(readings, key=lambda reading: reading.encoding == "utf_8", default="\0"))

@@ -32,6 +32,8 @@ def find_table(lines: list[str], notes: list[str], separator: str, headed: bool)
         separator, records[records.index(declared[0])] = declared[1], ""
     uncommented = dropwhile(_is_comment, filter(str.strip, records))
     separator = separator or separator_of(list(islice(uncommented, _HEAD)) or records[:_HEAD])
+    if separator == " ":
+        records = [line.replace("\xa0", " ") for line in records]  # as pasted from a web page
     blank = separator + ' "'
     numbers = [number for number, line in enumerate(records, 1) if line.strip(blank) and not line.isspace()]
     records = [records[number - 1] for number in numbers]
@@ -136,15 +138,15 @@ def _is_footer(line: str, above: str, separator: str, width: int) -> bool:
 
 
 def _header_rows(head: list[list[str]]) -> int:
-    """How many lines under the header, three at most, have words and no numbers where the rest have numbers."""
+    """How many lines under the header, three at most, have words or dashes where the rest have numbers."""
     columns = zip(*(row[:100] for row in head[3:23]), strict=False)
     numeric = [i for i, cells in enumerate(columns) if _numbers(list(cells)) > max(1, 0.7 * len(cells))]
     count = 0
     for row in head[:3]:
         cells = [row[i] for i in numeric if i < len(row)]
-        if _numbers(cells) or sum(bool(cell) and not NO_NUMBER.fullmatch(cell) for cell in cells) < max(
-            2, len(cells) / 2
-        ):
+        words = sum(bool(cell) and not NO_NUMBER.fullmatch(cell) for cell in cells)
+        rule = any(cells) and not "".join(row).strip("-–—:=")
+        if not rule and (_numbers(cells) or words < max(2, len(cells) / 2)):
             break
         count += 1
     return count

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from bfviz.data.cleaning import is_number, text_of, titled
+from bfviz.data.cleaning import is_number, text_of, titled, years_of
 from bfviz.data.dataset import Dataset, OrientationError, listed
 from bfviz.data.genotypes import allele_pairs
 
@@ -53,7 +53,8 @@ def orient(table: pd.DataFrame, samples: str | None, notes: list[str]) -> Datase
     table = _genes_first(table)
     title, first = table.columns[0], table.iloc[:, 0]
     numeric = first.dtype.kind in "fiu"
-    if table.shape[1] < 2 or not (_are_names(title, first) or samples == "columns" and not numeric):
+    named = _are_names(title, first) and not _dates_beside_names(table)
+    if table.shape[1] < 2 or not (named or samples == "columns" and not numeric):
         if samples == "columns":
             table = table.set_axis([f"V{i + 1}" for i in range(len(table))])
             return transposed(table, notes)
@@ -80,6 +81,12 @@ def _are_names(title: str, cells: pd.Series) -> bool:
         called = names_samples(title) or bool(genes and len(cells) > 20 and "id" in title.lower())
         return called and distinct == 1 and not (cells.dropna() % 1).any()
     return distinct > 0.5 if genes or not title else distinct > 0.9 and (len(cells) > 4 or names_samples(title))
+
+
+def _dates_beside_names(table: pd.DataFrame) -> bool:
+    """Whether the first column holds dates and another identifies the samples, so that the dates are a variable."""
+    dates = years_of([text_of(cell) for cell in table.iloc[:50, 0].dropna()]) is not None
+    return dates and not names_samples(table.columns[0]) and any(map(names_samples, filter(None, table.columns[1:])))
 
 
 def _genes_first(table: pd.DataFrame) -> pd.DataFrame:

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bfviz import InputError, load
-from bfviz.data import delimited
+from bfviz import InputError, Settings, load
+from bfviz.data import delimited, prepare
 from bfviz.data.splitting import width_of, widths_of
 from tests.formats.study import SURVEY, noted
 
@@ -17,6 +17,9 @@ FORMS = {
     "pipes": SURVEY.replace(",", "|"),
     "semicolons and decimal commas": SURVEY.replace(",", ";").replace(".", ","),
     "spaces and quotes": SURVEY.replace("New York", '"New York"').replace(",", "  "),
+    "no-break spaces": SURVEY.replace("New York", '"New York"').replace(",", "\xa0 ").replace(" ", "\xa0", 3),
+    "dashes for units": SURVEY.replace("smoker\n", "smoker\n,,-,\n"),
+    "rule under the header": SURVEY.replace("smoker\n", "smoker\n---,---,--:,---\n").replace(",", "|"),
     "padded": SURVEY.replace(",", " , "),
     "windows": SURVEY.replace("\n", "\r\n").encode("cp1252"),
     "old mac": SURVEY.replace("\n", "\r"),
@@ -148,3 +151,13 @@ def test_the_frame_is_the_users_to_change(tmp_path, suffix):
 @given(st.lists(st.text(' ,;"aü', max_size=12), min_size=1), st.sampled_from(",; "))
 def test_lines_count_alike_together_and_alone(lines, separator):
     assert widths_of(lines, separator) == [width_of(line, separator) for line in lines]
+
+
+def test_dashes_beside_a_name_or_among_signs_are_a_sample(saved):
+    assert len(load(saved(SURVEY.replace("smoker\n", "smoker\nP99,-,-,-\n"))).frame) == 13
+    assert len(load(saved("a,b\n" + "-,-\n+,-\n+,+\n" * 4)).frame) == 12
+
+
+def test_a_full_stop_or_wide_letters_make_no_new_level(saved):
+    typed = SURVEY.replace("yes", "yes.", 1).replace(",no", ",ｎｏ", 1)
+    np.testing.assert_array_equal(*(prepare(saved(text), Settings()).values for text in (typed, SURVEY)))

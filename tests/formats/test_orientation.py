@@ -44,3 +44,9 @@ def test_orientation(saved, rows, columns, title, profile, samples):
 
 def test_gene_names_after_row_numbers(saved):
     assert list(load(saved(GENES.reset_index().to_csv())).frame.columns) == list(GENES.index)
+
+
+def test_dates_name_the_samples_unless_another_column_does(saved):
+    table = pd.DataFrame({"visit": pd.date_range("2020-01-01", periods=20), "a": range(20), "b": 0.5})
+    assert list(load(saved(table.to_csv(index=False))).frame.columns) == ["a", "b"]
+    assert "visit" in load(saved(table.assign(id=series("P", 20)).to_csv(index=False))).frame.columns
