@@ -55,7 +55,7 @@ def reading(path: Path, kind: str = "a table", *errors: type[BaseException]) -> 
     except (IsADirectoryError, PermissionError) as error:
         raise InputError(f"Cannot open {path}: {error.strerror}. Give a file that you can read.") from None
     except damage as error:
-        cause = " ".join(str(error).replace(str(path), path.name).split())[:200].rstrip(".")
+        cause = " ".join((str(error) or repr(error)).replace(str(path), path.name).split())[:200].rstrip(".")
         raise InputError(
             f"{path.name} cannot be read as {kind}: it is truncated or damaged ({cause}). Copy or export it again."
         ) from error

@@ -90,7 +90,7 @@ def _bcf_lines(path: Path) -> Iterator[str]:
         ) from None
     pysam.set_verbosity(0)
     with path.open("rb") as file, pysam.VariantFile(file) as records:  # type: ignore[arg-type]
-        yield str(records.header).rstrip().rpartition("\n")[2]
+        yield "\t".join(["#CHROM", *[""] * (_FIXED - 1), *records.header.samples])
         for record in records:
             for key in set(record.format) - {"GT"}:  # depths and likelihoods are slow to spell out
                 del record.format[key]
