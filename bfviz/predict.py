@@ -52,6 +52,14 @@ def score(data: Prepared, graphs: np.ndarray, new_rows: Any, target: str) -> tup
     return out, _assess(data, place, out, values[place])
 
 
+def by_sample(probabilities: pd.DataFrame) -> pd.DataFrame:
+    """As a table to hand on: each sample's name or number, its most probable level, and the probabilities."""
+    table, index = probabilities.rename(columns="P({})".format), probabilities.index
+    table.insert(0, "Predicted", probabilities.idxmax(axis=1).astype(str).to_numpy())
+    table.insert(0, "Sample", index + 1 if isinstance(index, pd.RangeIndex) else index)
+    return table
+
+
 @dataclass(frozen=True, eq=False)
 class FoldNetworks:
     """A network for each fold, fitted without that fold's samples."""

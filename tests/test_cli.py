@@ -70,6 +70,14 @@ def test_a_closed_pipe_loses_nothing():
     assert process.returncode == 0 and {"run.bfviz", "report.html"} <= set(contents("out"))
 
 
+def test_predict_writes_what_the_api_gives(capsys):
+    main(["fit", "t.csv", "--out", "out", *QUICK])
+    assert main(["predict", "out/run.bfviz", "t.csv", "--target", "b", "--out", "out"]) == 0
+    expected = bfviz.open_run("out/run.bfviz").predict_proba("t.csv", "b")
+    assert pd.read_csv("out/predictions.csv", index_col=[0, 1]).to_numpy() == pytest.approx(expected.to_numpy())
+    assert "of 400 samples are misclassified" in capsys.readouterr().out
+
+
 def test_compare_and_sweep(capsys):
     assert main(["compare", "t.csv", "--out", "priors", "--figures", *QUICK]) == 0
     assert linked(pd.read_csv("priors/edges.csv"), column="iMoM") == {frozenset("ab"), frozenset("bc")}

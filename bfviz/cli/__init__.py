@@ -18,6 +18,7 @@ COMMANDS = {
     "export": "write the tables, report, figures or GraphML of a saved run",
     "compare": "compare the three priors on a table, or two saved runs",
     "sweep": "follow each edge's probability over a range of scales",
+    "predict": "predict one variable for new samples, from a saved run",
     "snp": "select SNPs, fit their network with a disease, and validate its predictions",
     "reproduce": "regenerate the tables and figures of Joshi (2010), beside the published values",
 }

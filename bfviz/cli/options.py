@@ -55,11 +55,16 @@ def load_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name in _LOAD if (value := getattr(args, name)) is not None}
 
 
-def add_output(parser: argparse.ArgumentParser, default: str = "", graphml: bool = True) -> None:
-    """`default` describes the folder used without --out; with none, --out is required."""
+def add_folder(parser: argparse.ArgumentParser, default: str = "") -> Any:
+    """`default` describes the folder used without --out; with none, --out is required. Returns the group."""
     group = parser.add_argument_group("output")
     text = "the folder to write to" + f" (default: {default})" * bool(default)
     group.add_argument("--out", required=not default, metavar="DIR", help=text)
+    return group
+
+
+def add_output(parser: argparse.ArgumentParser, default: str = "", graphml: bool = True) -> None:
+    group = add_folder(parser, default)
     group.add_argument("--figures", action="store_true", help="write the figure as SVG and PNG too")
     if graphml:
         group.add_argument("--graphml", action="store_true", help="write network.graphml too, for Cytoscape")

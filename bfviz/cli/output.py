@@ -30,7 +30,7 @@ from bfviz.tuning.comparison import Comparison
 CHECKPOINT_SECONDS = 30.0
 SAVED_RUN = "run.bfviz"
 _OPTIONAL = ("arcs.csv", "network.svg", "network.png", "network.graphml")
-_TABLES = ("edges", "cliques", "arcs", "differences", "sweep")
+_TABLES = ("edges", "cliques", "arcs", "differences", "sweep", "predictions")
 _SNP_TABLES = ("selected", "explained", "predictive_cliques", "validation", "filters", "scan")
 
 

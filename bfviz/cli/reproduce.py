@@ -4,9 +4,11 @@ import argparse
 from collections.abc import Callable
 from functools import partial
 
+from bfviz.cli.options import add_folder
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", required=True, metavar="DIR", help="the folder to write to")
+    add_folder(parser)
     parser.add_argument("--west", metavar="FILE", help="the West et al. (2001) matrix, for Tables 4, 6 and 13")
     parser.add_argument("--alarm", metavar="FILE", help="an ALARM sample for Table 15 (default: the 5,000-row example)")
     for name, default, text in (
