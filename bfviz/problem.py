@@ -6,6 +6,7 @@ import difflib
 from dataclasses import fields
 from itertools import combinations
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from bfviz.settings import DEFAULT_SCALE, Settings
 
 if TYPE_CHECKING:
     from bfviz.data import Prepared
+    from bfviz.engine.screen import Screen
+
+_screens: WeakKeyDictionary[Prepared, Screen] = WeakKeyDictionary()
 
 
 def make_sampler(data: Prepared, settings: Settings, problem: Problem) -> Sampler:
@@ -34,6 +38,14 @@ def make_sampler(data: Prepared, settings: Settings, problem: Problem) -> Sample
 
         return Restarts(problem, prior, scale, settings.seed, chains, settings.runs, settings.cycles)
     return Ensemble(problem, prior, scale, auto, chains, settings.seed)
+
+
+def screen_once(data: Prepared, problem: Problem) -> None:
+    """Screen the pairs, unless another run of these data has. On a wide table that is most of the wait."""
+    if problem.model_name != "hdbcs":
+        if data not in _screens:
+            _screens[data] = problem.screen
+        problem.screen = _screens[data]
 
 
 def prior_of(settings: Settings) -> tuple[int, float, float]:

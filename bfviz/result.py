@@ -14,7 +14,7 @@ import pandas as pd
 
 from bfviz.diagnostics import Diagnostics, diagnose
 from bfviz.engine.evidence import clique_tests, edge_tests
-from bfviz.engine.soundness import State
+from bfviz.engine.saving import State
 from bfviz.engine.summary import Estimates, Summary, companions
 from bfviz.errors import InputError
 from bfviz.files import replacing

@@ -14,9 +14,9 @@ import numpy as np
 from bfviz.data import Dataset, Prepared, load, prepare
 from bfviz.engine.ensemble import Ensemble
 from bfviz.engine.sampler import Sampler
-from bfviz.engine.soundness import State
+from bfviz.engine.saving import State
 from bfviz.errors import InputError
-from bfviz.problem import make_problem, make_sampler, prior_of
+from bfviz.problem import make_problem, make_sampler, prior_of, screen_once
 from bfviz.result import Result, label
 from bfviz.settings import DEFAULT_SECONDS, LOAD_OPTIONS, Settings, cores
 
@@ -74,6 +74,7 @@ class Run:
         if self._saved:
             sampler.restore(self._saved)
         else:
+            screen_once(self.data, self._problem)
             self.elapsed += time.perf_counter() - began
         return sampler
 
@@ -118,6 +119,7 @@ class Run:
     def advance(self, seconds: float = 0.1) -> None:
         """Work for about this long. It stops short once, exactly where the run becomes `done`."""
         sampler, was_done = self._sampler, self.done
+        screen_once(self.data, self._problem)  # A saved run opens without.
         deadline = self.elapsed + seconds
         deadline = deadline if was_done else min(deadline, self._since[1] + self._seconds)
         while not self.finished:

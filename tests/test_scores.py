@@ -13,7 +13,7 @@ import bfviz
 from bfviz.engine.bayes import PRIORS
 from bfviz.engine.evidence import clique_tests, edge_tests, observed_tests
 from bfviz.engine.score import make_score, with_prior
-from bfviz.engine.screen import make_screen
+from bfviz.engine.screen import best_partners, make_screen
 from bfviz.engine.table import make_table
 from tests import exact
 
@@ -124,6 +124,17 @@ def test_signs_follow_the_trend_within_strata():
     score = make_score(make_table(values, values.max(axis=1) + 1), 0, 2.0, 64)
     signs = edge_tests(score, np.array([1, 1, 1]), np.array([2, 2, 3]), np.array([[-1], [0], [4]]))[2]
     assert signs.tolist() == [1, -1, 0]
+
+
+@pytest.mark.parametrize("gaussian", [False, True])
+def test_the_screen_is_the_same_on_any_number_of_threads(monkeypatch, gaussian):
+    values = np.random.default_rng(0).integers(2, size=(500, 12)).astype(float if gaussian else np.int8)  # many ties
+    table, found = make_table(values, np.full(500, 2 * (not gaussian))), []
+    for threads in (1, 2, 3):
+        monkeypatch.setattr("bfviz.engine.screen.THREADS", threads)
+        found.append(best_partners(table, 8))
+    assert np.array_equal(found[0], found[1]) and np.array_equal(found[0], found[2])
+    assert (found[0] != np.arange(500)[:, None]).all()
 
 
 def test_screen_finds_pairs_and_triples():

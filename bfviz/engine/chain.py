@@ -5,22 +5,26 @@ from typing import Any, Self
 import numpy as np
 
 from bfviz.engine import tally as tallies
+from bfviz.engine.bayes import LOCAL
 from bfviz.engine.driver import BEST, CURSOR, FIRST_RUNG, RUNG, Replicas
 from bfviz.engine.impute import redraw
 from bfviz.engine.jumps import make_jumps
 from bfviz.engine.problem import Problem
 from bfviz.engine.rng import seeded
+from bfviz.engine.saving import Saving, State
 from bfviz.engine.score import make_score, with_prior
-from bfviz.engine.screen import Screen
-from bfviz.engine.soundness import State, check_chain, require
+from bfviz.engine.screen import Screen, no_screen
+from bfviz.engine.soundness import check_chain, require
 from bfviz.engine.state import EDGES, PRIOR, RANK, SCORE, SPARE, Walker, rows_of
 from bfviz.engine.table import WIDTH, filled, make_table, refresh
 
+TRACE_LENGTH = 1024
 
-class Chain:
+
+class Chain(Saving):
     """Makes updates as its cursor and ladder say. A subclass decides what they say, and when, in `advance`."""
 
-    SAVED: tuple[str, ...] = ("prior", "scale", "clock")  # numbers and arrays that are part of the state as they are
+    SAVED: tuple[str, ...] = ("prior", "scale", "clock")
 
     def __init__(self, problem: Problem, prior: int, scale: float, seed: int, number: int) -> None:
         self.problem, self.prior, self.scale, self.seed, self.number = problem, prior, scale, seed, number
@@ -32,7 +36,7 @@ class Chain:
         self.walker = Walker(
             make_score(table, prior, scale, 2 ** min(8 + 2 * p.bit_length(), 21)),
             problem.rules(),
-            Screen._make(np.require(array, requirements="W") for array in problem.screen),
+            no_screen(),
             seeded(seed, number),
             kinds,
             np.arange(p),
@@ -70,6 +74,9 @@ class Chain:
     def run(self, updates: int) -> None:
         """Make exactly this many updates, redrawing the missing cells on the way."""
         problem, end = self.problem, self.clock + updates
+        if not len(self.walker.screen.partners):  # Arrays from another process may be read-only.
+            screen = Screen._make(np.require(array, requirements="W") for array in problem.screen)
+            self.walker = self.walker._replace(screen=screen)
         interval = max(200 * problem.p, 2 * problem.n, 2000) if len(problem.missing) else 2**62
         while self.clock < end:
             count = min(end - self.clock, interval - self.clock % interval)
@@ -139,6 +146,14 @@ class Chain:
         self.walker = self.walker._replace(score=with_prior(self.walker.score, prior, scale))
         self.measure_all()
 
+    def go_local(self) -> None:
+        """Section 4.7.1: a published non-local run starts where a local one of `preliminary` updates ended."""
+        self.set_prior(LOCAL, 2.0)
+
+    @property
+    def preliminary(self) -> int:
+        return min(100 * self.problem.p**2, 10**6)
+
     def best_at(self, scales: np.ndarray) -> np.ndarray:
         """The best graph's log posterior at each scale."""
         score = make_score(self.walker.score.table, self.prior, 1.0, 2 ** (6 + self.problem.p.bit_length()))
@@ -155,20 +170,17 @@ class Chain:
         return table.scores if table.gaussian else table.codes
 
     def state(self) -> State:
-        """A copy of all that decides what the chain does next, and of what it has counted."""
         rows = self.replicas.rows.reshape(-1, self.replicas.rows.shape[2])
         row, place = np.nonzero(np.arange(rows.shape[1] - 1) < rows[:, :1])
-        state = {name: getattr(self, name) for name in self.SAVED}
-        state |= {name: getattr(self.replicas, name) for name in _SAVED_REPLICAS}
+        state = {name: getattr(self.replicas, name) for name in _SAVED_REPLICAS}
         state |= {f"tally_{name}": array for name, array in tallies.contents(self.tally).items()}
         state |= {"rng": self.walker.rng, "region": self.walker.region}
         state |= {"entries": np.c_[row, rows[row, place + 1]], "imputed": self.completed[tuple(self.problem.missing.T)]}
-        return {name: np.array(value) for name, value in state.items()}
+        return super().state() | {name: np.array(value) for name, value in state.items()}
 
     def restore(self, state: State) -> None:
         check_chain(state, self.problem)
-        for name in self.SAVED:
-            setattr(self, name, np.array(state[name]) if state[name].ndim else state[name].item())
+        super().restore(state)
         graphs, size, entries = len(state["status"]), self.replicas.rows.shape[1], state["entries"]
         width = _width(np.bincount(entries[:, 0], minlength=1).max())
         rows = rows_of(entries, graphs * size, width).reshape(graphs, size, width)

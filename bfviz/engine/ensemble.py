@@ -8,7 +8,8 @@ from bfviz.engine.driver import BEST
 from bfviz.engine.problem import Problem
 from bfviz.engine.rounds import TICKS, RoundChain
 from bfviz.engine.sampler import Sampler
-from bfviz.engine.soundness import State, require
+from bfviz.engine.saving import State
+from bfviz.engine.soundness import require
 from bfviz.engine.summary import Estimates, Summary, estimate, estimate_all, tally_of
 from bfviz.engine.tally import EDGE, Tally, has_unsampled
 

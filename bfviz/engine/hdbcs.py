@@ -9,13 +9,13 @@ from typing import Any, Self
 import numpy as np
 
 from bfviz.engine.bayes import LOCAL
-from bfviz.engine.chain import State
 from bfviz.engine.hdbcs_filter import both_ways, choose_odds, fill_once, filter_variables, strongest_arcs
 from bfviz.engine.hdbcs_order import Dag, build, make_dag, make_trial, runners_up, sweep
 from bfviz.engine.hdbcs_score import Searcher, make_scorer, make_searcher
 from bfviz.engine.problem import Problem
 from bfviz.engine.rng import seeded
 from bfviz.engine.sampler import Sampler
+from bfviz.engine.saving import Saving, State
 from bfviz.engine.score import make_score
 from bfviz.engine.soundness import check_parents, require, within
 from bfviz.engine.state import Rules
@@ -40,7 +40,7 @@ class Plan:
     seed: int
 
 
-class Start:
+class Start(Saving):
     """A share of the filtering, and then one starting model and its improvement.
 
     Work is done a variable at a time, ahead of the clock, so the state depends on the clock and not on the chunks.
@@ -156,12 +156,10 @@ class Start:
         return models, self.totals[0] + changes[chosen]
 
     def state(self) -> State:
-        state = {name: getattr(self, name) for name in self.SAVED} | self.dag._asdict()
-        return {name: np.array(value) for name, value in state.items()}
+        return super().state() | {name: np.array(value) for name, value in self.dag._asdict().items()}
 
     def restore(self, state: State) -> None:
-        for name in self.SAVED:
-            setattr(self, name, np.array(state[name]) if state[name].ndim else state[name].item())
+        super().restore(state)
         self.dag = Dag._make(np.array(state[name]) for name in Dag._fields)
         vars(self).pop("_tools", None)
         self._check()

@@ -11,11 +11,12 @@ from typing import Self
 import numpy as np
 
 from bfviz.engine.bayes import LOCAL
-from bfviz.engine.chain import Chain, State
+from bfviz.engine.chain import TRACE_LENGTH, Chain
 from bfviz.engine.problem import Problem
 from bfviz.engine.published import STRONGEST
 from bfviz.engine.rng import seeded
 from bfviz.engine.sampler import Sampler
+from bfviz.engine.saving import Saving, State
 from bfviz.engine.score import make_score
 from bfviz.engine.soundness import check_parents, require
 from bfviz.engine.summary import Summary, estimate_all
@@ -25,13 +26,13 @@ from bfviz.engine.tally import make_tally, record_all
 # A lane's legs. From 0 on, the even ones are main chains and the odd ones auxiliary.
 WANDERING, SETTLING, WARMING = -3, -2, -1
 LOG_4 = math.log(4)
-TRACE_LENGTH = 1024
 
 
-class Runner:
+class Runner(Saving):
     """Makes the runs numbered in `share`, one after another."""
 
     SAVED = ("clock", "leg", "position", "strongest", "cliques", "graphs", "totals", "trace", "traced")
+    PREFIX = "run_"
 
     def __init__(self, problem: Problem, prior: int, scale: float, seed: int, share: range, cycles: int | None) -> None:
         self.prior, self.scale, self.share, self.given_cycles = prior, scale, share, cycles
@@ -54,7 +55,7 @@ class Runner:
     @property
     def length(self) -> int:
         """Of the present leg."""
-        return min(100 * self.chain.problem.p**2, 10**6) if self.leg < 0 else 200 * self.cliques * (2 - self.leg % 2)
+        return self.chain.preliminary if self.leg < 0 else 200 * self.cliques * (2 - self.leg % 2)
 
     @property
     def runs_made(self) -> float:
@@ -95,8 +96,8 @@ class Runner:
         if len(chain.problem.missing):  # The next run fills in other values under the same keys.
             chain.walker.score.tags[:] = 0
         chain.walker.rng[:] = seeded(chain.seed, 1, self.share.start + len(self.totals) * self.share.step)
-        if self.prior != LOCAL:  # Section 4.7.1: a non-local run starts where a local one ended.
-            chain.set_prior(LOCAL, 2.0)
+        if self.prior != LOCAL:
+            chain.go_local()
         self._enter(0 if self.prior == LOCAL else WARMING)
 
     def _trace(self) -> None:
@@ -106,13 +107,10 @@ class Runner:
             self.trace = np.r_[self.trace, [[self.clock, self.chain.log_posterior(self.chain.cold)]]]
 
     def state(self) -> State:
-        state = {f"run_{name}": np.array(getattr(self, name)) for name in self.SAVED}
-        return state | self.chain.state()
+        return super().state() | self.chain.state()
 
     def restore(self, state: State) -> None:
-        for name in self.SAVED:
-            value = state[f"run_{name}"]
-            setattr(self, name, np.array(value) if value.ndim else value.item())
+        super().restore(state)
         require(min(self.clock, self.strongest) >= 0 and 0 <= self.cliques <= self.chain.problem.p, "count")
         require(WANDERING <= self.leg <= 2 * self.cycles and 0 <= self.position < self.length, "place in the run")
         require(self.cliques > 0 or self.leg <= SETTLING, "count of cliques")

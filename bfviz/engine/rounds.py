@@ -11,16 +11,16 @@ import numpy as np
 
 from bfviz.engine import ladder, tally
 from bfviz.engine.bayes import LOCAL
-from bfviz.engine.chain import Chain
+from bfviz.engine.chain import TRACE_LENGTH, Chain
 from bfviz.engine.driver import BASE, BEST, FIRST_RUNG, RIVAL, SCOUT
 from bfviz.engine.problem import Problem
 from bfviz.engine.regions import STEPS
-from bfviz.engine.soundness import State, check_parents, require
+from bfviz.engine.saving import State
+from bfviz.engine.soundness import check_parents, require
 from bfviz.engine.table import WIDTH
 
 TICKS = 2 * tally.CURRENT
 KEPT_GRAPHS = 48
-TRACE_LENGTH = 1024
 LADDER_BYTES = 2**27
 
 
@@ -66,10 +66,10 @@ class RoundChain(Chain):
         return self
 
     def _warm_start(self) -> None:
-        """Section 4.7.1: a non-local run starts where a local one ended. Its updates are not the run's."""
+        """Its updates are not the run's."""
         prior, scale = self.prior, self.scale
-        self.set_prior(LOCAL, 2.0)
-        self.run(min(100 * self.problem.p**2, 10**6))
+        self.go_local()
+        self.run(self.preliminary)
         self.set_prior(prior, scale)
         self.clock, self.replicas.moves[:] = 0, 0
         tally.start_round(self.tally, keep=False)

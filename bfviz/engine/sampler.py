@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import Any
 
-import numpy as np
-
-from bfviz.engine.soundness import State, check_layout
+from bfviz.engine.saving import Saving, State
+from bfviz.engine.soundness import check_layout
 from bfviz.engine.summary import Summary
 
 
@@ -14,10 +13,9 @@ def _advance(lane: Any, updates: int) -> Any:
     return lane.advance(updates)
 
 
-class Sampler:
+class Sampler(Saving):
     """Each lane has `advance(updates)`, `clock`, `state()` and `restore(state)`."""
 
-    SAVED: tuple[str, ...] = ()
     lanes: list[Any]
     scale: float
     converged = False  # as last judged
@@ -45,15 +43,14 @@ class Sampler:
         self.lanes = [future.result() for future in futures]
 
     def state(self) -> State:
-        state = {name: np.array(getattr(self, name)) for name in self.SAVED}
+        state = super().state()
         for number, lane in enumerate(self.lanes):
             state |= {f"chain{number}/{name}": array for name, array in lane.state().items()}
         return state
 
     def restore(self, state: State) -> None:
         check_layout(state, self.state())
-        for name in self.SAVED:
-            setattr(self, name, state[name].item())
+        super().restore(state)
         for number, lane in enumerate(self.lanes):
             prefix = f"chain{number}/"
             lane.restore({name.removeprefix(prefix): array for name, array in state.items() if name.startswith(prefix)})

@@ -1,16 +1,18 @@
 """Screens of pairs and triples, which tell the moves where to look. They change speed, never the posterior."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from bfviz.engine.jit import inline, kernel, popcount
-from bfviz.engine.rng import below, bits
-from bfviz.engine.table import Table, correlation, entropy, pack, shared_bits
+from bfviz.engine.jit import THREADS, inline, kernel, popcount
+from bfviz.engine.rng import below, bits, scramble
+from bfviz.engine.table import Table, correlation, entropy, pack, shared_bits, with_own_scratch
 
 PARTNERS = 32
 TRIPLES = 4
+_PIECE = 128  # variables that a thread pairs with all earlier ones, at a time
 _TRIPLE_WORK = 6e8  # words of 64 samples, over all triples: a few tenths of a second
 _TRIPLE_FLOOR = 12.0
 
@@ -25,12 +27,28 @@ class Screen(NamedTuple):
 def best_partners(table: Table, count: int) -> np.ndarray:
     """(p, count): each variable's most associated others, strongest first. No p x p table is ever held."""
     p = len(table.levels)
-    partners = np.zeros((p, min(count, p - 1)), np.int32)
-    strengths = np.full(partners.shape, -np.inf)
-    singles, floors, pair = np.zeros(p), np.full(p, -np.inf), np.zeros(2, np.int64)
-    for start in range(0, p, 256):  # in pieces, so that Ctrl-C is heard
-        _screen_pairs(table, start, min(start + 256, p), singles, floors, pair, partners, strengths)
-    return partners
+    singles = np.zeros(p)
+    if not table.gaussian:
+        counts = np.bitwise_count(table.bits.view(np.uint64)).sum(axis=1, dtype=int)
+        singles = np.add.reduceat(table.xlogx[counts], table.first)
+    shape = (min(THREADS, 1 + p // _PIECE), p, min(count, p - 1))
+    partners, strengths, floors = np.zeros(shape, np.int32), np.full(shape, -np.inf), np.full(shape[:2], -np.inf)
+    tables = [with_own_scratch(table) for _ in partners]
+
+    def work(thread: int, start: int) -> None:
+        lists = floors[thread], partners[thread], strengths[thread]
+        _screen_pairs(tables[thread], start, min(start + _PIECE, p), singles, np.zeros(2, np.int64), *lists)
+
+    with ThreadPoolExecutor(len(tables)) as threads:
+        for start in range(0, p, _PIECE * len(tables)):  # in turns, so that Ctrl-C is heard
+            list(threads.map(work, range(len(tables)), range(start, p, _PIECE)))
+    order = np.argsort(-np.hstack(list(strengths)))[:, : shape[2]]
+    return np.take_along_axis(np.hstack(list(partners)), order, axis=1)
+
+
+def no_screen() -> Screen:
+    """A stand-in of the right types, for a chain that has yet to move."""
+    return Screen(np.zeros((0, 0), np.int32), np.zeros(0, np.int64), np.zeros(0), np.zeros((0, 0, 0), np.int32))
 
 
 def make_screen(table: Table) -> Screen:
@@ -82,25 +100,24 @@ def _screen_pairs(
     start: int,
     stop: int,
     singles: np.ndarray,
-    floors: np.ndarray,
     pair: np.ndarray,
+    floors: np.ndarray,
     partners: np.ndarray,
     strengths: np.ndarray,
 ) -> None:
-    for a in range(start, stop):
-        pair[0] = a
-        for b in range(a, -1, -1):
-            pair[1] = b
+    for b in range(stop):  # outermost, so that the piece stays in the cache
+        pair[1] = b
+        for a in range(max(start, b + 1), stop):
+            pair[0] = a
             if table.gaussian:
                 strength = abs(correlation(table, a, b))
             else:
-                h = entropy(table, pair, 1 + (b < a))
-                if b == a:
-                    singles[a] = h
-                z = 2 * (h + table.xlogx[table.n] - singles[a] - singles[b])
+                z = 2 * (entropy(table, pair, 2) + table.xlogx[table.n] - singles[a] - singles[b])
                 strength = z - 3 * (table.levels[a] - 1) * (table.levels[b] - 1)
+            # With no ties, the lists do not depend on which thread met a pair.
+            strength += (1 + abs(strength)) * (scramble(a << 32 | b) >> 32) * 2.0**-51
             for v, other in ((a, b), (b, a)):
-                if strength > floors[v] and a != b:
+                if strength > floors[v]:
                     partners[v, make_room(strengths[v], partners[v], strength)] = other
                     floors[v] = strengths[v, -1]
 

@@ -6,10 +6,9 @@ from bfviz.engine import jumps
 from bfviz.engine.driver import FIRST_RUNG
 from bfviz.engine.problem import Problem
 from bfviz.engine.regions import STEPS
+from bfviz.engine.saving import State
 from bfviz.engine.state import SPARE
 from bfviz.engine.table import WIDTH
-
-State = dict[str, np.ndarray]
 
 
 def require(condition: object, what: str) -> None:

@@ -79,6 +79,11 @@ def make_table(full: np.ndarray, levels: np.ndarray) -> Table:
     return table
 
 
+def with_own_scratch(table: Table) -> Table:
+    """The same data, for another thread."""
+    return table._replace(**{name: np.zeros_like(getattr(table, name)) for name in ("masks", "cells", "counts")})
+
+
 @kernel
 def refresh(table: Table, variables: np.ndarray) -> None:
     """Bring the packed bits or the moments of `variables` up to date with their values."""
