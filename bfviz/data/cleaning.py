@@ -21,7 +21,6 @@ _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _DATE_NAME = re.compile(rf"\d\d?-({_MONTH})(-\d+)?|({_MONTH})-\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?/\d\d?/\d+", re.I)
 _DATE = re.compile(r"\w{1,9}[-/. ]+\w{1,9}[-/., ]+\d{1,4}([ T]\d+:.*)?")
 _DATE_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y")
-_TEXT_TYPES = (np.dtype(object), pd.Series([""]).dtype)  # the second is "str" from pandas 3 on
 _FLOATS = (float, np.floating)
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\ufeff\u2060]")
 
@@ -186,7 +185,7 @@ def _texts(
                 strays |= {names[place]: repr(texts[words][0])} if words.any() else {}
                 continue
         levels = np.where(absent, np.nan, texts)
-        if cells.dtype not in _TEXT_TYPES or codes.min(initial=0) < 0 or levels[:-1].tolist() != distinct:
+        if cells.dtype.name not in ("object", "str") or codes.min(initial=0) < 0 or levels[:-1].tolist() != distinct:
             columns[place] = levels[codes]
     if strays:
         notes.append(f"Text among the numbers of {listed(strays)} counts as missing.{quoting(strays.values())}")
