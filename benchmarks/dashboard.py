@@ -30,6 +30,18 @@ _ROUND_TRIP = """async (button, sentence) => {
     while (shown() === before && performance.now() < began + 9000) await new Promise(next => setTimeout(next, 2))
     return performance.now() - began
 }"""
+# From a click on a page's title until the page has been painted.
+_PAGE_OPENS = """async title => {
+    const name = `page-${[...title.parentNode.children].indexOf(title)}`
+    const holds = node => [...(node.shadowRoot ?? node).querySelectorAll("*")]
+        .some(each => each.matches(".text") ? each.offsetHeight : each.shadowRoot && holds(each))
+    const slot = [...Bokeh.index.all_views()].find(view => view.model.css_classes?.includes(name)).el
+    const began = performance.now()
+    title.click()
+    while (!holds(slot) && performance.now() < began + 20000) await new Promise(requestAnimationFrame)
+    await new Promise(next => requestAnimationFrame(() => setTimeout(next)))
+    return performance.now() - began
+}"""
 
 
 def _timed(action: Callable[[], Any]) -> str:
@@ -81,8 +93,9 @@ def _example(browser: Browser) -> Rows:
         tab.sees("Choose a prior")
         yield "Start to first network", _timed(lambda: _first_network(tab))
         yield "A control's answer while sampling", _latency(tab)
-        for title in tab.page.get_by_role("tab").all_inner_texts()[1:]:
-            yield f"Opening the {title} page while sampling", _timed(lambda title=title: tab.go(title))
+        for title in tab.page.get_by_role("tab").element_handles()[1:]:
+            yield f"Opening the {title.inner_text()} page while sampling", f"{title.evaluate(_PAGE_OPENS) / 1e3:.2f} s"
+            tab.page.wait_for_timeout(1_000)
         tab.go("Network")
         others = [_tab(browser, server).open() for _ in range(4)]
         for other in others:

@@ -113,7 +113,7 @@ def test_each_prior_remembers_its_scale_and_a_bad_one_is_put_back(result):
 
 def test_a_graph_whose_chains_disagree_is_offered_the_directed_model(result):
     for gap, offered in ((0.07, False), (0.6, True)):
-        shown = replace(result, diagnostics=replace(result.diagnostics, disagreement=gap))
+        shown = replace(result, diagnostics=replace(result.diagnostics, disagreement=gap, warming=False))
         line = status.StatusLine(Store(replace(shown, seconds=60.0)))
         line.sync()
         assert line._dag.visible == offered

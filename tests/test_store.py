@@ -268,6 +268,7 @@ def test_a_saved_run_resumes_with_its_dragged_positions(opened, tmp_path):
     other = opened(chain("wxyz"))
     other.open(Source(tmp_path / "run.bfviz")).thread.join()
     assert (other.state, other.result.updates, other.positions["a"]) == ("paused", saved.updates, (7.0, 8.0))
+    assert other.unsaved == 0 < store.unsaved
     with pytest.raises(InputError, match="original file"):
         other.configure(levels=3)
     other.configure(prior="mom")

@@ -14,6 +14,7 @@ from bfviz.export.report import prior_in_words
 from bfviz.tuning.comparison import compare_priors, compare_runs
 from bfviz.tuning.implications import probability_density
 from bfviz.views import parts
+from bfviz.views.choice import Choice
 from bfviz.views.curves import Curves, Line
 from bfviz.views.linked import Laid, LinkedView
 from bfviz.views.parts import escape, swatch
@@ -29,12 +30,7 @@ class _SideBySide(LinkedView):
         self._hint, self._overlay = hint, parts.text()
         self._titles = [parts.text(kind="caption single", height=18) for _ in self.plots]
         self._legend = parts.text(kind="muted")
-        self._kind = pmui.RadioButtonGroup(
-            options=["Differences", "All edges", "Cliques"],
-            size="small",
-            margin=0,
-            sx={"& button": {"py": "2px", "whiteSpace": "nowrap"}},
-        )
+        self._kind = Choice({kind: kind for kind in ("Differences", "All edges", "Cliques")})
         self._heading = parts.text(kind="title")
         panels = [
             parts.column(title, parts.plot_pane(plot.figure), sizing_mode="stretch_both", styles={"gap": "0"})

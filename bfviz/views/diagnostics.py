@@ -12,6 +12,7 @@ from bfviz import palette
 from bfviz.data.dataset import counted
 from bfviz.views import parts
 from bfviz.views.base import View
+from bfviz.views.network_plot import tooltip
 from bfviz.views.parts import escape
 from bfviz.views.table import Table
 
@@ -40,18 +41,11 @@ class DiagnosticsPage(View):
         plot.update(sizing_mode="stretch_both", styles={"font-size": "12px"}, outline_line_color=None)
         self._diagonal = plot.line([0, 1], [0, 1], line_dash="dashed").glyph
         dots = plot.scatter("x", "y", source=self._points, size=7, fill_alpha=0.55, line_color=None)
-        plot.add_tools(
-            HoverTool(renderers=[dots], tooltips=[("Edge", "@edge"), ("Estimates", "@x{0.00}, @y{0.00}")], limit=3)
-        )
+        plot.add_tools(HoverTool(renderers=[dots], tooltips=tooltip("@edge", "@x{0.00} and @y{0.00}"), limit=3))
         self._plot, self._dots = plot, dots.glyph
         self._table = Table(_DECIMALS, self._explain)
-        scatter = parts.card(
-            "Chain against chain",
-            parts.plot_pane(plot),
-            parts.text(
-                "A dot for each edge, from the two chains that differ most. Agreement is the diagonal.", "muted"
-            ),
-        )
+        self._about_dots = parts.text(kind="muted")
+        scatter = parts.card("Chain against chain", parts.plot_pane(plot), self._about_dots)
         glossary = (
             "MC error: how far the estimate may be from that of an endless run. R-hat: near 1 when the halves of all "
             "chains agree. ESS: how many independent samples the estimate is worth. Gap: between chains."
@@ -76,7 +70,7 @@ class DiagnosticsPage(View):
             "largest gap between chains": _number(found.disagreement, ".3f"),
             "largest Monte Carlo error": _number(found.max_mc_error, ".3f"),
             "largest split R-hat": _number(found.max_rhat, ".3f"),
-            "smallest effective sample size": _number(found.min_ess, ",.0f"),
+            "smallest ESS of an uncertain edge": _number(found.min_ess, ",.0f"),
             "round trips of the ladder, by chain": " · ".join(f"{trips:,}" for trips in found.round_trips) or "–",
             "temperatures, by chain": " · ".join(map(str, found.rungs)) or "–",
             "best log posterior": _number(result.log_posterior, ",.2f"),
@@ -102,6 +96,8 @@ class DiagnosticsPage(View):
         self._table.show(frame.set_axis(pd.Index(ends, tupleize_cols=False)), range(min(unsettled, len(frame))))
 
     def _compare_chains(self, edges: pd.DataFrame, by_chain: np.ndarray) -> None:
+        which = "each edge" if len(edges) <= MAX_POINTS else f"only the {MAX_POINTS:,} least settled edges"
+        self._about_dots.object = f"A dot for {which}, from the two chains that differ most. Agreement is the diagonal."
         if not len(edges) or by_chain.shape[1] < 2:
             self._points.data = {"x": [], "y": [], "edge": []}
             return

@@ -19,6 +19,7 @@ from bfviz.views.positions import MAX_EDGES_DRAWN
 from bfviz.views.store import Store
 from bfviz.views.upload import Upload
 
+CROWDED = 250  # variables
 LABEL_SIZES = {False: 12, True: 20}  # by whether presenting
 _FULL_SCREEN = """
 if (presenting.value) return document.fullscreenElement && document.exitFullscreen()
@@ -179,4 +180,6 @@ class Network(View):
         self._title.object = f'Network <span class="muted aside">{key}</span>'
         if len(arcs):
             legend.append("▸ sure direction, not causal")
+        if linked > CROWDED and not focus:
+            legend.append(" Scroll to zoom, or find a variable.")
         self._legend.object = "".join(legend)

@@ -29,6 +29,11 @@ def _source(*columns: str, **params: object) -> ColumnDataSource:
     return ColumnDataSource({name: [] for name in columns}, **params)
 
 
+def tooltip(heading: str, *lines: str) -> str:
+    """A hover's template. Bokeh's own takes its colours from the page, and cannot be read in the dark theme."""
+    return f'<div style="font: 12px/1.4 {FONT}; color: #1c2430"><b>{heading}</b><br>{"<br>".join(lines)}</div>'
+
+
 class NetworkPlot:
     """`figure` is the plot and `slider` its threshold. `like` shares another plot's slider, view and nodes."""
 
@@ -99,7 +104,7 @@ class NetworkPlot:
             background_fill_alpha=0.6,
         )
         self._hover = HoverTool(renderers=[lines], line_policy="interp", visible=False, limit=1)
-        tips = [("Variable", "@name"), ("Neighbours", "@degree")]
+        tips = tooltip("@name", "Neighbours: @degree")
         plot.add_tools(self._hover, HoverTool(renderers=[self._dots], tooltips=tips, visible=False, limit=1))
         given = {"nodes": self.nodes, "edges": self.edges, "marked": self._marked, "style": self._style}
         answers = {"picked": self._picked, "moved": self._moved}
@@ -155,11 +160,9 @@ class NetworkPlot:
 
     def describe(self, measure: str) -> None:
         """Name what the `probability` column really is."""
-        self._hover.tooltips = [
-            ("Edge", "@source – @target"),
-            (measure.capitalize(), "@probability{0.000}"),
-            ("Log Bayes factor", "@log_bf{0,0.0}"),
-        ]
+        self._hover.tooltips = tooltip(
+            "@source – @target", measure.capitalize() + ": @probability{0.000}", "Log Bayes factor: @log_bf{0,0.0}"
+        )
 
     def theme(self, dark: bool, label_size: int = 12) -> None:
         colours = palette.theme(dark)

@@ -9,6 +9,7 @@ import panel as pn
 import panel_material_ui as pmui
 from bokeh.models.layouts import Column
 from bokeh.models.ui.panes import Pane
+from panel.custom import JSComponent
 from panel.viewable import Viewable
 
 CSS = files(__package__).joinpath("style.css").read_text(encoding="utf-8")
@@ -100,6 +101,11 @@ def field(kind: type, label: str, **params: Any) -> Any:
     style = {"& .MuiInputBase-root:not(.MuiInputBase-multiline)": {"height": 32, "py": "0 !important"}}
     style["& .MuiFormHelperText-root, & ~ .MuiFormHelperText-root"] = {"m": "2px 2px 4px", "lineHeight": 1.3}
     return kind(label=label, **{"margin": 0, "size": "small", "sizing_mode": sizing, "sx": style} | params)
+
+
+def on_message(component: JSComponent, action: Callable[[Any], Any]) -> None:
+    """Pass on what a component's script sends, once the page has loaded: Panel would drop an earlier answer."""
+    component.on_msg(lambda event: pn.state.onload(lambda: action(event.data)))
 
 
 def plot_pane(figure: Any) -> pn.pane.Bokeh:

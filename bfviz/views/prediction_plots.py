@@ -13,12 +13,13 @@ from bfviz.assessment import Assessment
 from bfviz.priors import log_bayes_factor
 from bfviz.snp.analysis import Analysis
 from bfviz.snp.preselect import NOTABLE_P
+from bfviz.views.network_plot import tooltip
 
 _GRID = (900, 90)  # of the SNPs that fall in one cell of this, one is drawn
 _LABELLED = 12
 _LINKS = 600
 _MORE_COLOURS = [colour for colour in palette.GROUPS if colour not in (palette.LIGHT.signs[1], palette.DARK.signs[1])]
-_TIPS = [("SNP", "@snp"), ("Place", "@chromosome: @position{0,0}"), ("log BF", "@y{0.0}"), ("p", "@p{%.1e}")]
+_TIPS = tooltip("@snp", "Chromosome @chromosome, at @position{0,0}", "Log Bayes factor: @y{0.0}", "p: @p{%.1e}")
 
 
 def manhattan(analysis: Analysis, dark: bool = False, focus: str | None = None, **options: Any) -> figure:
@@ -86,7 +87,7 @@ def manhattan(analysis: Analysis, dark: bool = False, focus: str | None = None, 
     plot.text("x", "y", "snp", source=_source(_apart(strong, len(x) / 14, span / 12)), **style)
     tips: dict[str, Any] = {"formatters": {"@p": "printf"}, "visible": False, "limit": 1}
     plot.add_tools(HoverTool(renderers=[*crowds, *marks], tooltips=_TIPS, **tips))
-    plot.add_tools(HoverTool(renderers=[linked], tooltips=[("Explained by", "@by")], attachment="below", **tips))
+    plot.add_tools(HoverTool(renderers=[linked], tooltips=tooltip("Explained by @by"), attachment="below", **tips))
     return plot
 
 
@@ -107,7 +108,7 @@ def calibration(assessment: Assessment, dark: bool = False, **options: Any) -> f
     plot.segment("predicted", "low", "predicted", "high", color=colour, alpha=0.4, line_width=1.5, source=source)
     plot.line("predicted", "observed", color=colour, source=source)
     dots = plot.scatter("predicted", "observed", size=6, color=colour, source=source)
-    tips = [("Predicted", "@predicted{0.00}"), ("Observed", "@observed{0.00}"), ("Predictions", "@samples{0,0}")]
+    tips = tooltip("@samples{0,0} predictions", "Predicted: @predicted{0.00}", "Observed: @observed{0.00}")
     plot.add_tools(HoverTool(renderers=[dots], tooltips=tips, limit=1))
     return plot
 

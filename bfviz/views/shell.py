@@ -65,6 +65,8 @@ def _theme(dark: bool) -> dict[str, Any]:
 
 
 class _Constant(param.Boolean):
+    """Ignores what it is set to."""
+
     def __set__(self, page: Any, value: Any) -> None:
         pass
 

@@ -12,6 +12,7 @@ from bfviz.examples import EXAMPLES
 from bfviz.settings import DEFAULT_SCALE, MODELS, PRIOR_NAMES
 from bfviz.views import parts
 from bfviz.views.base import View
+from bfviz.views.choice import Choice
 from bfviz.views.options import MoreOptions, OptionFields, typed_number
 from bfviz.views.parts import escape
 from bfviz.views.sources import Source
@@ -94,13 +95,7 @@ class PriorChooser(View):
 
     def build(self) -> Viewable:
         configure = self.store.configure
-        self._prior = pmui.RadioButtonGroup(
-            options={name: key for key, name in PRIOR_NAMES.items()},
-            size="small",
-            margin=0,
-            sizing_mode="stretch_width",
-            sx={"& button": {"py": "4px"}},
-        )
+        self._prior = Choice(PRIOR_NAMES, sizing_mode="stretch_width")
         self._slider = pmui.FloatSlider(
             start=DECADES[0],
             end=DECADES[1],
@@ -118,7 +113,7 @@ class PriorChooser(View):
         automatic = self.safely(
             lambda: configure(scale=self.store.scale if self.store.settings.scale == "auto" else "auto")
         )
-        self._automatic = parts.button("Automatic", automatic)
+        self._automatic = parts.button("Automatic", automatic, align="end", height=32)
         self._sentence = parts.text(kind="muted meaning", min_height=50)
         self.on(self._prior, lambda prior: configure(prior=prior, scale=self._carried(prior)))
         self.on(self._slider, lambda step: configure(scale=float(f"{self._usual() * 10**step:.3g}")))

@@ -106,7 +106,7 @@ class StatusLine(View):
         self._cancel.visible = bool(store.jobs)
         plain_graph = store.settings.model == "graph" and not store.settings.published
         stuck = result and result.seconds > PATIENCE_SECONDS and result.diagnostics.disagreement > WIDE_GAP
-        self._dag.visible = bool(plain_graph and stuck)
+        self._dag.visible = bool(plain_graph and stuck and not result.diagnostics.warming)
 
 
 class Notices(View):

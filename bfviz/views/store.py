@@ -118,8 +118,7 @@ class Store(Desk, Placement):
 
         def read(job: Job) -> Callable[[], None]:
             if source.saved_run:
-                result = bfviz.open_run(source.path)
-                return lambda: self.adopt(result, source)
+                return partial(self._adopt_saved, bfviz.open_run(source.path), source)
             try:
                 dataset = load(source.path, **source.options)
             except OrientationError as error:
@@ -162,9 +161,12 @@ class Store(Desk, Placement):
             self.positions = positions | self._dragged
             self.arrange(result)
             self.result, self._resumable = result, result if result.state else None
-            self.saved_seconds = result.seconds if source and source.saved_run else 0.0
             if start:
                 self._play()
+
+    def _adopt_saved(self, result: Result, source: Source) -> None:
+        self.adopt(result, source)
+        self.saved_seconds = result.seconds
 
     def bring_back(self) -> None:
         with self._lock:
@@ -180,6 +182,7 @@ class Store(Desk, Placement):
             twin._use(self.source, self.dataset, self.data, self._prepared_with)
         if self.result:
             twin.adopt(self.snapshot())
+            twin.saved_seconds = self.saved_seconds
         return twin
 
     def configure(self, **options: Any) -> None:

@@ -17,8 +17,6 @@ from bfviz.views.shell import PAGE_MODULES, Shell
 TICK_MS = 30
 TURN_SECONDS = 0.015  # after which a tick starts no more redrawing, so that its answers go out and clicks come in
 
-# Views poll, so Panel need not hold each click back for 50 ms to batch it. It has no public setting for this.
-pn.reactive.Syncable._debounce = 5
 _showing: WeakValueDictionary[str, Document] = WeakValueDictionary()  # by the id of the store
 
 

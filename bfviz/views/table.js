@@ -14,7 +14,7 @@ export function render({model}) {
   let [sorted, direction, reach, formats, content] = [-1, 1, BATCH, [], null]
 
   function drawHead({titles, rows}) {
-    const numeric = titles.map((_, i) => rows.some((row) => typeof row[i] === "number"))
+    const numeric = titles.map((_, i) => rows.some((row) => typeof row[i] === "number" || row[i] === "∞"))
     const key = JSON.stringify([titles, numeric, sorted, direction])
     if (key === head.key) return numeric
     head.key = key

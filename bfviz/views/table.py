@@ -13,7 +13,7 @@ import pandas as pd
 import param
 from panel.custom import JSComponent
 
-from bfviz.views.parts import CSS
+from bfviz.views.parts import CSS, on_message
 
 
 class Table(JSComponent):
@@ -38,7 +38,7 @@ class Table(JSComponent):
         super().__init__(decimals=dict(decimals or {}), pickable=on_pick is not None, **params)
         if on_pick:
             # The browser sends the row's label and not its position, which an update on its way may have changed.
-            self.on_msg(lambda event: on_pick(tuple(key) if isinstance(key := event.data[0], list) else key))
+            on_message(self, lambda keys: on_pick(tuple(keys[0]) if isinstance(keys[0], list) else keys[0]))
 
     def show(self, frame: pd.DataFrame, marked: Sequence[int] = ()) -> None:  # type: ignore[override]
         """Show `frame`, with the rows at the positions `marked` highlighted."""

@@ -5,7 +5,6 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from bokeh.models import CustomJSTickFormatter, NumeralTickFormatter
 from panel.viewable import Viewable
 
@@ -21,6 +20,7 @@ LEAST_RATE = 1e-4  # the foot of the logarithmic axis, which stands for this or 
 
 def _axes(y_format: str, labels: dict[float, str], figure: Any) -> None:
     figure.xaxis.formatter = CustomJSTickFormatter(code='return tick.toLocaleString("en", {notation: "compact"})')
+    figure.xaxis[0].ticker.desired_num_ticks = 3
     figure.yaxis.formatter = NumeralTickFormatter(format=y_format)
     figure.yaxis.major_label_overrides = labels
 
@@ -47,25 +47,32 @@ class Traces(View):
             self._scores.show([])
             self._legend.object = ""
             return
+        trace = dict(zip(result.trace.columns, result.trace.to_numpy(float).T, strict=True))
+        updates, chains, scores = (trace.pop(name) for name in ("updates", "chain", "log_posterior"))
         # Equal steps of updates keep the cost flat, and pool the short early stretches, whose rates are mostly noise.
-        step = max(result.trace.updates.max(), 1) / STEPS
-        trace = result.trace.assign(updates=np.ceil(result.trace.updates / step) * step)
-        moves = trace.drop(columns=["chain", "log_posterior"]).groupby("updates").mean().dropna(axis=1, how="all")
-        colours = dict(zip(moves.columns, cycle(palette.GROUPS), strict=False))
-        rates = [_line(moves[move].clip(LEAST_RATE), colour) for move, colour in colours.items()]
+        step = max(updates.max(), 1) / STEPS
+        updates = np.ceil(updates / step) * step
+        moves = {move: _means(updates, rate) for move, rate in trace.items() if np.isfinite(rate).any()}
+        colours = dict(zip(moves, cycle(palette.GROUPS), strict=False))
+        rates = [Line(x, y.clip(LEAST_RATE), colours[move]) for move, (x, y) in moves.items()]
         self._rates.layout.visible = bool(rates)  # A search has no moves to accept.
         self._rates.show(rates, ylim=(0.7 * LEAST_RATE, 1.2))
         theme = palette.theme(self.store.dark)
         shades = cycle((theme.node, theme.accent, *palette.GROUPS[4:]))
-        scores = trace.pivot_table("log_posterior", "updates", "chain", "last")
+        lines = [Line(*_lasts(updates[chains == i], scores[chains == i]), next(shades)) for i in np.unique(chains)]
         # The first climb from the empty graph would flatten everything after it.
-        late = scores.iloc[len(scores) // 8 :].stack()
+        late = np.concatenate([line.y[len(line.y) // 8 :] for line in lines])
         margin = 0.15 * np.ptp(late) + 1
-        lines = [_line(scores[chain], next(shades)) for chain in scores]
         self._scores.show(lines, ylim=(late.min() - margin, late.max() + margin))
         self._legend.object = " ".join(swatch(colour, move, "dot") for move, colour in colours.items())
 
 
-def _line(values: pd.Series, colour: str) -> Line:
-    known = values.dropna()
-    return Line(known.index.to_numpy(float), known.to_numpy(float), colour)
+def _means(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    known = np.isfinite(y)
+    steps, step = np.unique(x[known], return_inverse=True)
+    return steps, np.bincount(step, y[known]) / np.bincount(step)
+
+
+def _lasts(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    last = np.diff(x, append=np.inf) > 0
+    return x[last], y[last]

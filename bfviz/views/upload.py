@@ -1,20 +1,18 @@
 """Files from the browser, written to a private temporary folder as they arrive."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import Any
 from weakref import WeakSet
 
-import panel as pn
 import param
 from panel.custom import JSComponent
 
 from bfviz.data.limits import MAX_FILE_BYTES
 from bfviz.errors import InputError
 from bfviz.views.jobs import Cancelled, Job, explained
-from bfviz.views.parts import CSS
+from bfviz.views.parts import CSS, on_message
 from bfviz.views.store import Store
 
 _folders: WeakSet[TemporaryDirectory] = WeakSet()
@@ -61,8 +59,7 @@ class Upload(JSComponent):
         self._files: UploadedFiles | None = None
         self._job = Job("Uploading")
         self._size = self._written = 0
-        # Panel drops an answer that is sent before the page has loaded.
-        self.on_msg(lambda event: pn.state.onload(partial(self.take, **event.data)))
+        on_message(self, lambda message: self.take(**message))
 
     def take(self, step: str, size: int = 0, name: str = "", data: bytes = b"") -> None:
         """One message from the browser: "begin" with the size of all files, then each "chunk", then "end"."""

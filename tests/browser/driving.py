@@ -21,9 +21,9 @@ def chromium():
 
 
 @contextmanager
-def serving(*words, **popen):
+def serving(*words, program=("-m", "bfviz"), **popen):
     """`bfviz serve` on a free port. The process has the address as `url`."""
-    command = [sys.executable, "-m", "bfviz", "serve", "--port", "0", "--no-browser", *map(str, words)]
+    command = [sys.executable, *program, "serve", "--port", "0", "--no-browser", *map(str, words)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **popen) as process:
         try:
             process.url = re.search(r"http://\S+", process.stdout.readline()).group()

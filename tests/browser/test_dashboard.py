@@ -1,6 +1,8 @@
 """The dashboard as a user meets it."""
 
+import os
 import signal
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,11 @@ from tests.browser.driving import Tab, serving
 ODD = ["<img src=x>", "$$a$$", "=1+1", "a & b"]
 _KEEP_SOCKET = """const send = WebSocket.prototype.send
     WebSocket.prototype.send = function (data) { window.socket = this; send.call(this, data) }"""
+_HIDE = """hidden => {
+    Object.defineProperty(document, "hidden", {value: hidden, configurable: true})
+    document.dispatchEvent(new Event("visibilitychange"))
+}"""
+_EVERY_RUN_IS_LONG = "from bfviz import cli; from bfviz.views import runner; runner.LONG_SECONDS = 1e-3; cli.main()"
 _CURVES = """() => [...Bokeh.documents[0].all_models]
     .filter(model => model.data?.line_dash).map(source => JSON.stringify(source.data.ys.map(y => [...y])))"""
 
@@ -90,7 +97,7 @@ def test_exploring_a_network_whose_names_look_like_markup(tab, tmp_path):
     mouse = tab.page.mouse
 
     mouse.move(*tab.spot(ODD[0], ODD[1]))
-    expect(tab.page.locator(".bk-tooltip-row-value", has_text=f"{ODD[0]} – {ODD[1]}")).to_be_visible()
+    expect(tab.page.locator(".bk-tooltip-content b", has_text=f"{ODD[0]} – {ODD[1]}")).to_be_visible()
 
     rows(tab).filter(has_text=ODD[0]).filter(has_text=ODD[1]).first.click()
     eventually(tab, lambda: sum(ring > 0 for ring in tab.drawn("dots", "ring")) == 2)
@@ -178,28 +185,74 @@ def test_tabs_keep_to_themselves_even_with_a_copied_address(new_tab):
     first.start()
     address = first.page.url
     second = new_tab(address)
-    second.page.wait_for_url(lambda url: url != address)
-    second.wait_for_edges()
-    second.click("Reset")
+    second.click("Reset")  # At once: the page must not take it while it still shows the first tab's run.
     second.click("iMoM")
     second.sees("iMoM expects")
+    expect(second.status).to_contain_text("Ready")
+    assert second.page.url != address
     expect(first.status).to_contain_text("Running")
     first.sees("Expects half")
 
 
-def test_a_dropped_connection_is_announced_and_ctrl_c_exits(context, tmp_path):
-    with serving(chain(tmp_path / "mine.csv", list("abc")), "--prior", "mom") as server:
+def test_fast_clicking_ends_as_last_asked_and_a_hidden_tab_is_sent_nothing(tab):
+    names = ["Start", "MoM", "Pause", "iMoM", "Start", "Reset", "Local", "Start", "Pause", "Reset"] * 3
+    buttons = [tab.button(name).element_handle() for name in [*names, "iMoM"]]
+    tab.page.evaluate(
+        "async all => { for (const each of all) { each.click(); await new Promise(go => setTimeout(go, 15)) } }",
+        buttons,
+    )
+    tab.sees("iMoM expects")
+    eventually(tab, lambda: tab.button("Reset").dispatch_event("click") or "Ready" in tab.status.inner_text())
+    tab.start()
+    tab.go("Export")
+    tab.sees("inverse-moment (iMoM)")
+    expect(tab.button("iMoM")).to_have_attribute("aria-pressed", "true")
+    expect(tab.page.get_by_role("alert")).to_have_count(0)
+
+    tab.page.evaluate(_HIDE, True)
+
+    def still():
+        before = tab.status.inner_text()
+        tab.page.wait_for_timeout(1200)
+        return tab.status.inner_text() == before
+
+    assert any(still() for _ in range(3))  # Frames may be on their way at first.
+    shown = tab.status.inner_text()
+    tab.page.evaluate(_HIDE, False)
+    eventually(tab, lambda: tab.status.inner_text() != shown)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a terminal to press Ctrl-C in")
+def test_a_long_run_outlives_a_dropped_connection_a_reset_a_closed_tab_and_one_ctrl_c(context, tmp_path):
+    streams = {"stdin": os.openpty()[1], "stderr": subprocess.PIPE, "program": ("-c", _EVERY_RUN_IS_LONG)}
+    with serving(chain(tmp_path / "mine.csv", list("abc")), "--prior", "mom", **streams) as server:
         page = context.new_page()
         page.add_init_script(_KEEP_SOCKET)
         tab = Tab(page, server.url).open()
         tab.sees("300 samples, 3 categorical variables")
         tab.sees("MoM expects")
         tab.start()
-        tab.page.evaluate("socket.close()")
-        tab.page.get_by_role("link", name="Reconnect").click()
-        expect(tab.page.get_by_role("link", name="Reconnect")).to_be_hidden()
+        page.evaluate("File.prototype.slice = () => ({arrayBuffer: () => new Promise(() => socket.close())}); 0")
+        tab.upload(tmp_path / "mine.csv")
+        page.get_by_role("link", name="Reconnect").click()
+        tab.sees("The upload was cut short")
         expect(tab.status).to_contain_text("Running")
+
+        tab.click("Reset")
+        expect(tab.status).to_contain_text("Ready")
+        tab.click("Bring it back")
+        expect(tab.status).to_contain_text("Paused")
+
+        address = page.url
+        page.close()
+        tab = Tab(context.new_page(), server.url).open()
+        tab.page.get_by_role("link", name="mine.csv, MoM prior").click()
+        expect(tab.status).to_contain_text("Paused")
+        assert tab.page.url == address
+
         server.send_signal(signal.SIGINT)
-        assert server.wait(10) == 0
+        assert any(address in line for line in server.stderr) and server.poll() is None
+        server.send_signal(signal.SIGINT)
+        assert server.wait(10) == 0 and "Stopped without saving" in server.stderr.read()
         tab.sees("The connection to bfviz was lost")
         tab.page.close()
