@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.util import find_spec
 
 import pandas as pd
 import pytest
@@ -70,10 +71,11 @@ CASES = {
     "bomb.zip": (zip_bomb, "rows"),
     "bomb.xlsx": (xlsx_bomb, "size limit"),
     "far.xlsx": (far_cell, "cells"),
-    "empty.h5ad": (lambda path: shutil.copy(H5AD / "huge.h5ad", path), "cells"),
     "long.parquet": (long_parquet, "rows"),
     "huge.bed": (huge_bed, "cells"),
 }
+if find_spec("anndata"):
+    CASES["empty.h5ad"] = (lambda path: shutil.copy(H5AD / "huge.h5ad", path), "cells")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")

@@ -40,7 +40,7 @@ def open_vcf(path: Path, notes: list[str]) -> tuple[list[str], Iterator[Site]]:
 
 
 def _sites(path: Path, lines: Iterator[str], samples: int, notes: list[str]) -> Iterator[Site]:
-    from bfviz.data.kernels import count_alternates
+    from bfviz.data.vcf_calls import count_alternates
 
     many, failed, name = [], 0, "the header"
     with reading(path, "VCF"):

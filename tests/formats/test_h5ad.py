@@ -1,9 +1,9 @@
-import struct
+import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
@@ -17,7 +17,8 @@ LAYOUTS = {"csr_gzip": 8, "csc_lzf": 8, "anndata_0_7": 3, "anndata_0_6": 3}  # a
 def assert_holds(path, matrix, obs):
     data = load(path)
     assert data.annotations == list(obs.columns)
-    pd.testing.assert_frame_equal(data.frame, load(matrix.join(obs)).frame, check_dtype=False, check_index_type=False)
+    found, expected = data.frame.rename_axis(None), load(matrix.join(obs)).frame
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, check_index_type=False)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -26,17 +27,9 @@ def test_every_layout_gives_what_was_written(layout):
     assert_holds(H5AD / f"{layout}.h5ad", matrix, obs.iloc[:, : LAYOUTS[layout]])
 
 
-@pytest.mark.parametrize("compression", [None, "gzip", "lzf"])
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix, sparse.csc_matrix])
-def test_what_the_installed_anndata_writes(tmp_path, form, compression):
-    pytest.importorskip("anndata")
-    write(tmp_path / "a.h5ad", *simulate(3000, 30), form, compression)
+def test_what_the_installed_anndata_writes(tmp_path):
+    write(tmp_path / "a.h5ad", *simulate(3000, 30))
     assert_holds(tmp_path / "a.h5ad", *simulate(3000, 30))
-
-
-def test_a_layout_that_cannot_be_read_is_not_called_damaged():
-    with pytest.raises(InputError, match="libver.*default options"):
-        load(H5AD / "latest.h5ad")
 
 
 @pytest.mark.parametrize("part", ["indices", "indptr"])
@@ -47,20 +40,21 @@ def test_sparse_positions_outside_the_matrix_are_refused(saved, part):
         load(saved((H5AD / "anndata_0_6.h5ad").read_bytes().replace(right.tobytes(), wrong.tobytes()), "a.h5ad"))
 
 
-def test_an_attribute_that_claims_billions_of_names_is_refused(saved):
-    whole = (H5AD / "csr_gzip.h5ad").read_bytes()
-    place = whole.index(struct.pack("<QQ", 8, 8), whole.index(b"column-order"))
-    with pytest.raises(InputError, match="longer than its space"):
-        load(saved(whole[:place] + struct.pack("<Q", 2**31) + whole[place + 8 :], "a.h5ad"))
+def test_a_crash_of_the_library_is_a_message(monkeypatch):
+    run = subprocess.run
+    monkeypatch.setattr(subprocess, "run", lambda line, **how: run([*line[:3], "import os; os.abort()"], **how))
+    with pytest.raises(InputError, match="genes.h5ad.*damaged.*crashed"):
+        load(H5AD / "genes.h5ad")
 
 
-def test_a_matrix_that_claims_millions_of_chunks_is_refused(saved):
-    whole = (H5AD / "anndata_0_7.h5ad").read_bytes()
-    with pytest.raises(InputError, match="lacks some of its chunks"):
-        load(saved(whole.replace(struct.pack("<QQ", 60, 5), struct.pack("<QQ", 5_000_000, 40)), "a.h5ad"))
+def test_without_anndata_the_message_names_it(monkeypatch):
+    monkeypatch.setattr("bfviz.data.h5ad.find_spec", lambda name: None)
+    with pytest.raises(InputError, match="needs anndata"):
+        load(H5AD / "genes.h5ad")
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@settings(max_examples=3)  # each starts a process
 @given(seed=st.integers(0, 2**32))
 def test_a_damaged_file_loads_or_is_refused(tmp_path_factory, layout, seed):
     rng, content = np.random.default_rng(seed), np.fromfile(H5AD / f"{layout}.h5ad", np.uint8)

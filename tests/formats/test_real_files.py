@@ -50,10 +50,13 @@ def test_real_phenotypes(shared):
 
     assert classes("formats/leukemia_hgu95av2.gct", "class") == [24, 24]
     assert classes("formats/GSE14520-GPL571_series_matrix.txt", "Tissue") == [1, 1, 19, 22]
-    assert len(classes("formats/pbmc68k_reduced.h5ad", "bulk_labels")) == 10
     assert classes("snp/penncath_cad.bed", "phenotype") == [468, 933]
     golub = shared / "data/expression/golub_72_samples.csv"
     assert classes("expression/golub_72.csv.gz", "class", annotations=golub) == [25, 47]
+
+
+def test_an_h5ad_file_brings_its_annotations(shared):
+    assert load(shared / "data/formats/pbmc68k_reduced.h5ad").frame["bulk_labels"].nunique() == 10
 
 
 def test_all_forms_of_the_asthma_data_give_the_same_genotypes(shared):

@@ -37,6 +37,7 @@ def write_0_7(file, matrix, obs):
     for name, index, titles in (("obs", matrix.index, ["flag", "kind", "size"]), ("var", matrix.columns, [])):
         file[f"{name}/_index"] = index.to_numpy(object)
         file[name].attrs.update({"_index": "_index", "column-order": titles})
+        file[name].attrs.update({"encoding-type": "dataframe", "encoding-version": "0.1.0"})
     file["obs/flag"], file["obs/kind"], file["obs/size"] = obs["flag"], obs["kind"].cat.codes, obs["size"]
     file["obs/__categories/kind"] = obs["kind"].cat.categories.to_numpy(object)
     file["obs/kind"].attrs["categories"] = file["obs/__categories/kind"].ref
@@ -49,7 +50,7 @@ def write_0_6(file, matrix, obs):
     columns = [matrix.index.to_numpy("S"), obs["flag"], obs["kind"].cat.codes, obs["size"]]
     file["obs"] = np.rec.fromarrays(columns, names="index,flag,kind,size")
     file["var"] = np.rec.fromarrays([matrix.columns.to_numpy("S")], names="index")
-    file["uns/kind_categories"] = np.array([level.encode() for level in obs["kind"].cat.categories])
+    file["uns/kind_categories"] = obs["kind"].cat.categories.to_numpy(object)
 
 
 def main():
@@ -62,9 +63,8 @@ def main():
     for name, layout in (("anndata_0_7", write_0_7), ("anndata_0_6", write_0_6)):
         with h5py.File(H5AD / f"{name}.h5ad", "w") as file:
             layout(file, *simulate())
-    for name, libver in (("huge", None), ("latest", "latest")):
-        with h5py.File(H5AD / f"{name}.h5ad", "w", libver=libver) as file:
-            file.create_dataset("X", (100_000, 100_000), "f4", chunks=True)
+    with h5py.File(H5AD / "huge.h5ad", "w") as file:
+        file.create_dataset("X", (100_000, 100_000), "f4", chunks=True)
 
 
 if __name__ == "__main__":

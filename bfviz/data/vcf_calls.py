@@ -1,16 +1,12 @@
-"""Compiled loops over the bytes of a file. Import this late, since it loads numba."""
-
-from functools import partial
+"""The genotype calls of a VCF line. Import this late, since it loads numba."""
 
 import numpy as np
 
 from bfviz.engine.jit import kernel
 
-_checked = partial(kernel, boundscheck=True)  # a damaged file must end in an IndexError, and not in a crash
 _TAB, _COLON, _DOT, _SLASH, _BAR, _ZERO, _NINE = b"\t:./|09"
 
 
-@_checked
 def count_alternates(cells: np.ndarray, counts: np.ndarray) -> bool:
     """Fill `counts` from the samples' cells of a VCF line, and say whether each had a call and none was left over.
 
@@ -44,28 +40,4 @@ def count_alternates(cells: np.ndarray, counts: np.ndarray) -> bool:
     return at > end
 
 
-@_checked
-def unpack_lzf(packed: np.ndarray, out: np.ndarray) -> int:
-    """Unpack into `out`, and give the length. LZF alternates runs of plain bytes with copies of earlier output."""
-    read = written = 0
-    while read < len(packed):
-        control = int(packed[read])
-        read += 1
-        if control < 32:
-            length = control + 1
-            for i in range(length):
-                out[written + i] = packed[read + i]
-            read += length
-        else:
-            length = (control >> 5) + 2
-            if length == 9:
-                length += packed[read]
-                read += 1
-            source = written - ((control & 31) << 8) - packed[read] - 1
-            read += 1
-            if source < 0:
-                return 0
-            for i in range(length):
-                out[written + i] = out[source + i]
-        written += length
-    return written
+count_alternates = kernel(count_alternates, boundscheck=True)  # so that no damaged file can crash it
