@@ -44,11 +44,11 @@ class Curves:
 
     def show(self, lines: Sequence[Line], xlim: tuple | None = None, ylim: tuple | None = None) -> None:
         lines = [line for line in lines if len(line.x)]
-        self._plot.visible = bool(lines) or self.figure is None
+        self._plot.visible = bool(lines)
         self._overlay.object = "" if lines else self._hint
         if not lines:
             return
-        self.figure = self.figure or self._rendered()
+        self.prepare()
         self.figure.renderers[0].data_source.data = {
             "xs": [np.asarray(line.x, float) for line in lines],
             "ys": [np.asarray(line.y, float) for line in lines],
@@ -58,7 +58,11 @@ class Curves:
         x, y = (np.concatenate([line[axis] for line in lines]) for axis in (0, 1))
         self.figure.x_range.update(**_span(x, xlim, 0.0))
         self.figure.y_range.update(**_span(y, ylim, 0.05))
-        if not self._plot.objects:
+
+    def prepare(self) -> None:
+        """Put the figure on the page, which is slow, and so is best done before the curves start to come."""
+        if not self.figure:
+            self.figure = self._rendered()
             self._plot.objects = [
                 parts.plot_pane(self.figure),
                 parts.text(parts.escape(self._xlabel), "caption single"),
@@ -67,7 +71,7 @@ class Curves:
     def _rendered(self) -> Any:
         plot: Any = figure(
             x_range=Range1d(),
-            y_range=Range1d(),
+            y_range=Range1d(start=1, end=10),
             y_axis_type="log" if self._log_y else "linear",
             tools="",
             toolbar_location=None,

@@ -86,6 +86,7 @@ class Densities(View):
             self._legend.object = swatch(theme.priors["local"], "HdBCS's own Bayes factors, for the edges found")
         if not result:
             self._live.show([])
+            self._live.prepare()
             return
         edges = result.edges[np.isfinite(result.edges.log_bf)]
         if own:

@@ -157,13 +157,17 @@ function under({sx, sy}) {
 
 const gestures = {
   tap(event) {
-    const {node, link} = under(event)
+    const {node, link} = under((state.tapped = event))
     const name = node ? [node.name] : link ? [link.a.name, link.b.name] : []
     marked.data = {name}
     picked.data = {name, time: name.map(() => Date.now())}
     picked.properties.data.change.emit()
   },
-  doubletap: () => ([view.steered, state.key] = [false, null]),
+  doubletap(event) {
+    // Bokeh calls any two quick clicks double, however far apart.
+    if (Math.hypot(event.sx - state.tapped?.sx, event.sy - state.tapped?.sy) > 10) return gestures.tap(event)
+    ;[view.steered, state.key] = [false, null]
+  },
   wheel: () => (view.steered = true),
   panstart(event) {
     const {node} = under(event)

@@ -43,8 +43,9 @@ class Traces(View):
     def refresh(self, changed: set[str]) -> None:
         result = self.store.result
         if not result or result.trace.empty:
-            self._rates.show([])
-            self._scores.show([])
+            for curves in (self._rates, self._scores):
+                curves.show([])
+                curves.prepare()
             self._legend.object = ""
             return
         trace = dict(zip(result.trace.columns, result.trace.to_numpy(float).T, strict=True))

@@ -21,7 +21,7 @@ _HIDE = """hidden => {
 }"""
 _EVERY_RUN_IS_LONG = "from bfviz import cli; from bfviz.views import runner; runner.LONG_SECONDS = 1e-3; cli.main()"
 _CURVES = """() => [...Bokeh.documents[0].all_models]
-    .filter(model => model.data?.line_dash).map(source => JSON.stringify(source.data.ys.map(y => [...y])))"""
+    .filter(model => model.data?.line_dash?.length).map(source => JSON.stringify(source.data.ys.map(y => [...y])))"""
 
 
 def chain(path, names):
