@@ -88,6 +88,7 @@ GROWING: dict[str, tuple[str, Callable[[Path, int], object]]] = {
 
 
 def measure(path: str) -> None:
+    prepare(survey(5001, 6), Settings())  # so that no import is timed
     start = time.perf_counter()
     data = load(path)
     loaded = time.perf_counter()

@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain
 
@@ -12,9 +13,10 @@ import pandas as pd
 
 from bfviz.data.cleaning import clean, titled
 from bfviz.data.layout import Layout, find_table
-from bfviz.data.splitting import in_pieces
+from bfviz.settings import cores
 
-_PIECE_CELLS = 250_000
+_PIECE_CELLS = 250_000  # a large table's whole text would take more time to allocate than to parse
+_THREADS = 4  # pandas lets go of the interpreter for only part of its work
 
 
 def read_table(
@@ -58,7 +60,10 @@ def _parse(layout: Layout, missing: Collection[str], decimal: str, padded: bool)
         dtype=dict.fromkeys([*as_text, *[0] * padded], object) or None,
     )
     # Each piece costs pandas some time for every column, so a wide table comes in few.
-    pieces = [parse(io.BytesIO(text)) for text in in_pieces(body, max(2000, _PIECE_CELLS // len(header)))]
+    rows = max(2000, _PIECE_CELLS // len(header))
+    with ThreadPoolExecutor(min(cores(), _THREADS)) as threads:
+        parts = (body[start : start + rows] for start in range(0, len(body), rows))
+        pieces = list(threads.map(lambda part: parse(io.BytesIO("\n".join(part).encode())), parts))
     body.clear()
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of the type of a piece's empty column
         return pd.concat(pieces, ignore_index=True)

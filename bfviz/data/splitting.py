@@ -4,7 +4,6 @@ import csv
 import functools
 import re
 from collections import Counter
-from collections.abc import Iterator
 
 from bfviz.data.cleaning import text_of
 from bfviz.errors import InputError
@@ -27,11 +26,6 @@ def records_of(lines: list[str]) -> list[str]:
     return records
 
 
-def in_pieces(lines: list[str], count: int) -> Iterator[bytes]:
-    """So many lines at a time. A large table's whole text would take more time to allocate than to parse."""
-    return ("\n".join(lines[start : start + count]).encode() for start in range(0, len(lines), count))
-
-
 def width_of(line: str, separator: str) -> int:
     bare = _QUOTED.sub("x", line) if '"' in line else line
     return len(bare.split()) if separator == " " else bare.count(separator) + 1
@@ -43,7 +37,8 @@ def widths_of(lines: list[str], separator: str) -> list[int]:
         return [width_of(line, separator) for line in lines]
     contents = bytes(byte for byte in range(256) if chr(byte) not in f'"\n{separator}')
     width = functools.lru_cache(1000)(lambda outline: width_of(outline.decode(), separator))
-    outlines = (piece.translate(None, contents).split(b"\n") for piece in in_pieces(lines, 500))
+    pieces = ("\n".join(lines[start : start + 500]).encode() for start in range(0, len(lines), 500))
+    outlines = (piece.translate(None, contents).split(b"\n") for piece in pieces)
     return [count for piece in outlines for count in map(width, piece)]
 
 
