@@ -14,7 +14,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,7 @@ from bfviz import cli
 from bfviz.cli.options import flag
 from bfviz.data import prepare
 from bfviz.export.tables import csv_bytes
+from tests.formats.write_h5ad import write as write_h5ad
 
 SIZES = [(200, 20), (2_000, 50), (20_000, 50)]
 LARGEST = [(500_000, 50), (200, 10_000)]
@@ -36,12 +39,11 @@ READERS = {
     "Parquet": "a.parquet",
     "GCT": "a.gct",
     "GEO series matrix": "geo.txt",
-    "h5ad": "a.h5ad",
     "PLINK bed": "a.bed",
     "PLINK ped": "a.ped",
     "PLINK raw": "a.raw",
     "VCF": "a.vcf",
-}
+} | ({"h5ad": "a.h5ad"} if find_spec("anndata") else {})
 FITS: dict[str, dict[str, Any]] = {
     "graph, local prior": {},
     "graph, MoM prior": {"prior": "mom"},
@@ -64,14 +66,12 @@ def simulate(rows: int, columns: int) -> pd.DataFrame:
 
 
 def write_expression(table: pd.DataFrame) -> None:
-    from anndata import AnnData, settings
-
     table.to_csv("a.csv", index=False)
     table.to_excel("a.xlsx", index=False)
     table.to_parquet("a.parquet")
     genes = table.rename(index="GSM{}".format).T.rename_axis("ID_REF")
-    with settings.override(allow_write_nullable_strings=True):
-        AnnData(genes.T).write_h5ad("a.h5ad")
+    if "h5ad" in READERS:
+        write_h5ad("a.h5ad", genes.T, genes.T[[]])
     matrix = genes.to_csv(sep="\t")
     Path("geo.txt").write_text(f'!Series_title\t"A"\n!series_matrix_table_begin\n{matrix}!series_matrix_table_end\n')
     described = pd.concat([pd.Series("na", genes.index, name="Description"), genes], axis=1).to_csv(sep="\t")
@@ -116,6 +116,8 @@ def features() -> Iterator[tuple[str, Action, Action, Action]]:
     from bfviz.views.linked import Laid
     from bfviz.views.network import Network
     from bfviz.views.predict import PredictPage
+    from bfviz.views.shell import PAGES
+    from bfviz.views.snp import SnpPage
     from bfviz.views.sources import Source
     from bfviz.views.store import Store
     from bfviz.views.sweep import SweepPage
@@ -157,6 +159,17 @@ def features() -> Iterator[tuple[str, Action, Action, Action]]:
         store.keep("new samples", (store.data, [Path("a.csv")]))
         settle(predict)
 
+    def drawn(title: str) -> None:
+        page = resolve_name(f"bfviz.views.{PAGES[title]}")(store)
+        settle(page)
+        page.layout.get_root()
+
+    def analysed() -> None:
+        opened("a.bed")
+        settle(page := SnpPage(store))
+        page._analyse()
+        settle(page)
+
     def read(name: str) -> object:
         return prepare(name, bfviz.Settings())
 
@@ -173,7 +186,10 @@ def features() -> Iterator[tuple[str, Action, Action, Action]]:
     store.adopt(result)
     yield "Save", partial(result.save, "a.bfviz"), None, download("run.bfviz")
     yield "Open", partial(bfviz.open_run, "a.bfviz"), None, partial(opened, "a.bfviz")
-    yield "Resume", partial(result.resume, updates=UPDATES), command(f"resume a.bfviz --updates {UPDATES}"), None
+    resume = partial(result.resume, updates=UPDATES)
+    yield "Resume", resume, command(f"resume a.bfviz --updates {UPDATES}"), lambda: (store.start(), settle(network))
+    for title in ("Network", "Data", "Diagnostics", "Tune", "Export"):
+        yield f"Build the {title} page", None, None, partial(drawn, title)
     yield "Report", partial(result.report, "a.html"), command("export a.bfviz"), download("report.html")
     yield (
         "Tables",
@@ -201,9 +217,9 @@ def features() -> Iterator[tuple[str, Action, Action, Action]]:
     ):
         line = f"{verb} a.csv --updates {UPDATES}"
         yield title, partial(work, "a.csv", updates=UPDATES), command(line), partial(launched, key, work, view)
-    yield "Predict every row", partial(result.predict_proba, "a.csv", "v1"), None, scored
-    study = partial(bfviz.analyse_snps, "a.bed", updates=UPDATES)
-    yield "SNP study, with prediction", study, command(f"snp a.bed --updates {UPDATES}"), None
+    line = "predict a.bfviz a.csv --target v1"
+    yield "Predict every row", partial(result.predict_proba, "a.csv", "v1"), command(line), scored
+    yield "SNP study, with prediction", partial(bfviz.analyse_snps, "a.bed"), command("snp a.bed"), analysed
     store.close()
 
 
@@ -249,7 +265,7 @@ def main() -> None:
         )
         sizes = [timings(*size) for size in SIZES]
     print("Seconds on " + " / ".join(f"{rows:,} x {columns}" for rows, columns in SIZES) + ".", end=" ")
-    print(f"A fit is {UPDATES:,} updates. The commands fit, resume, export and snp also write tables and a report.\n")
+    print(f"A fit is {UPDATES:,} updates. Commands also open or save a run, and write tables.\n")
     rows = ([name, *map(" / ".join, zip(*(size[name] for size in sizes), strict=True))] for name in sizes[0])
     show(["Feature", "API", "Command line", "Dashboard"], ([cell.replace("– / ", "") for cell in row] for row in rows))
 
