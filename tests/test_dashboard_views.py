@@ -17,10 +17,10 @@ from panel.models import HTML
 import bfviz
 from bfviz.cli import main
 from bfviz.errors import InputError
+from bfviz.plots.network import NetworkPlot
 from bfviz.settings import Settings
 from bfviz.views import colouring, options, status
 from bfviz.views.network import Network
-from bfviz.views.network_plot import NetworkPlot
 from bfviz.views.shell import PAGES, Shell
 from bfviz.views.sidebar import PriorChooser
 from bfviz.views.store import Store

@@ -19,11 +19,11 @@ from bfviz import palette
 from bfviz.errors import InputError
 from bfviz.export.scene import positions, visible
 from bfviz.layout import Positions
+from bfviz.plots.network import SURE_ARC
 from bfviz.result import Result
 from bfviz.settings import PRIOR_NAMES
 from bfviz.tuning.comparison import Comparison
 from bfviz.tuning.sweeping import Sweep
-from bfviz.views.network_plot import SURE_ARC
 
 FORMATS = ("svg", "png", "pdf")
 _FONT_SIZE = 9

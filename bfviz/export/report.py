@@ -17,9 +17,9 @@ from bfviz.export.methods import methods
 from bfviz.export.reproduce import as_command, as_python
 from bfviz.export.scene import positions, visible
 from bfviz.export.tables import joined
+from bfviz.plots.network import LEAST_THRESHOLD, NetworkPlot
 from bfviz.result import Result
 from bfviz.settings import PRIOR_NAMES
-from bfviz.views.network_plot import LEAST_THRESHOLD, NetworkPlot
 
 # A title, plain text, and a Bokeh model or a table to go under them.
 Section = tuple[str, str, Any]

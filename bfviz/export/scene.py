@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 from bfviz.layout import Positions, place
+from bfviz.plots.network import LEAST_THRESHOLD
 from bfviz.result import Result
-from bfviz.views.network_plot import LEAST_THRESHOLD
 
 
 def visible(result: Result, threshold: float = LEAST_THRESHOLD) -> pd.DataFrame:

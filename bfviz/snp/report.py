@@ -4,8 +4,8 @@ from typing import Any
 
 from bokeh.layouts import row
 
+from bfviz.plots.prediction import calibration, manhattan, roc
 from bfviz.snp.analysis import Analysis
-from bfviz.views.prediction_plots import calibration, manhattan, roc
 
 
 def sections(analysis: Analysis) -> list[tuple[str, str, Any]]:

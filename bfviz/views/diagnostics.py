@@ -10,9 +10,9 @@ from panel.viewable import Viewable
 
 from bfviz import palette
 from bfviz.data.dataset import counted
+from bfviz.plots.network import tooltip
 from bfviz.views import parts
 from bfviz.views.base import View
-from bfviz.views.network_plot import tooltip
 from bfviz.views.parts import escape
 from bfviz.views.table import Table
 

@@ -13,11 +13,11 @@ from bfviz import palette
 from bfviz.export.scene import drawn
 from bfviz.export.tables import csv_bytes
 from bfviz.layout import Positions, follow
+from bfviz.plots.network import NetworkPlot
 from bfviz.tuning.comparison import Comparison
 from bfviz.views import parts
 from bfviz.views.base import View
 from bfviz.views.network import threshold_slider
-from bfviz.views.network_plot import NetworkPlot
 from bfviz.views.positions import MAX_EDGES_DRAWN
 from bfviz.views.store import Store
 from bfviz.views.table import Table

@@ -10,9 +10,9 @@ from panel.viewable import Viewable
 from bfviz import palette
 from bfviz.data.dataset import counted
 from bfviz.errors import InputError
+from bfviz.plots.network import LEAST_THRESHOLD, NetworkPlot
 from bfviz.views import colouring, parts
 from bfviz.views.base import View
-from bfviz.views.network_plot import LEAST_THRESHOLD, NetworkPlot
 from bfviz.views.options import typed_number
 from bfviz.views.parts import escape, swatch
 from bfviz.views.positions import MAX_EDGES_DRAWN

@@ -6,8 +6,8 @@ import pandas as pd
 from panel.viewable import Viewable
 
 from bfviz.assessment import Assessment
+from bfviz.plots.prediction import calibration, level_colours, roc
 from bfviz.views import parts
-from bfviz.views.prediction_plots import calibration, level_colours, roc
 from bfviz.views.table import Table
 
 _PERCENT = {"threshold": "Threshold", "classified": "Classified", "misclassified": "Error", "baseline": "Baseline"}

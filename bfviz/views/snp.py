@@ -14,6 +14,7 @@ from bfviz.data.dataset import counted
 from bfviz.data.files import stem_and_suffix
 from bfviz.errors import InputError
 from bfviz.export.tables import csv_bytes
+from bfviz.plots.prediction import manhattan
 from bfviz.settings import PRIOR_NAMES
 from bfviz.snp.analysis import Analysis
 from bfviz.snp.options import SnpOptions
@@ -24,7 +25,6 @@ from bfviz.views.base import View
 from bfviz.views.jobs import Job
 from bfviz.views.options import typed_number
 from bfviz.views.prediction_parts import AssessmentCards, Listing, PredictiveCliques, accuracy
-from bfviz.views.prediction_plots import manhattan
 from bfviz.views.sources import Source
 from bfviz.views.table import Table
 from bfviz.views.upload import Upload, UploadedFiles

@@ -1,4 +1,4 @@
-// The body of the network's one callback. Its arguments are named in network_plot.py.
+// The body of the network's one callback. Its arguments are named in network.py.
 const state = (plot.bfviz ??= {shown: [], links: [], held: null, last: null, epoch: 0, queued: false})
 const {x_range, y_range} = plot
 const view = (x_range.bfviz ??= {steered: false}) // Linked plots share their ranges, and so this too.

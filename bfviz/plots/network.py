@@ -1,7 +1,7 @@
 """The interactive network, in plain Bokeh: it serves the dashboard, linked comparisons and the offline report alike.
 
 Python sends nodes and edges. The browser applies the threshold, fits the view, places labels, and handles dragging and
-clicks (network_plot.js), so all of that works with no server.
+clicks (network.js), so all of that works with no server.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -21,7 +21,7 @@ Positions = Mapping[str, tuple[float, float]]
 LEAST_THRESHOLD = 0.05
 SURE_ARC = 0.9
 FONT = "Roboto, Helvetica, Arial, sans-serif"
-_SCRIPT = files(__package__).joinpath("network_plot.js").read_text(encoding="utf-8")
+_SCRIPT = files(__package__).joinpath("network.js").read_text(encoding="utf-8")
 _GESTURES = (events.PanStart, events.Pan, events.PanEnd, events.Tap, events.DoubleTap, events.MouseWheel)
 
 

@@ -10,10 +10,10 @@ from scipy.special import chdtri
 
 from bfviz import palette
 from bfviz.assessment import Assessment
+from bfviz.plots.network import tooltip
 from bfviz.priors import log_bayes_factor
 from bfviz.snp.analysis import Analysis
 from bfviz.snp.preselect import NOTABLE_P
-from bfviz.views.network_plot import tooltip
 
 _GRID = (900, 90)  # of the SNPs that fall in one cell of this, one is drawn
 _LABELLED = 12
