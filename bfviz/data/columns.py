@@ -39,7 +39,7 @@ class Columns:
     def of(cls, frame: pd.DataFrame, notes: list[str]) -> "Columns":
         """From a cleaned frame."""
         numeric = is_number(frame)
-        if numeric.all():  # at once, since a matrix may have very many columns
+        if numeric.all() and len(frame) < 10_000:  # At once is quicker for many short columns, but may copy twice.
             return cls(list(frame.columns), np.array(frame.to_numpy().T, float, order="C"))
         self = cls(list(frame.columns), np.empty(frame.shape[::-1]))
         merged = []

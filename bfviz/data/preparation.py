@@ -221,7 +221,7 @@ def _refine(coder: _Coder, codings: dict[int, Coding], values: np.ndarray, notes
     if not cut or len(places) < 3:
         return
     sample = refining.sample_of(rows)
-    needed = refining.finer_levels(coder.table.values[places, sample], values[:, sample], cut, rows)
+    needed = refining.finer_levels([coder.table.values[i, sample] for i in places], values[:, sample], cut, rows)
     for row, groups in needed.items():
         coder.overrides[places[row]] = groups
         codings |= (recoded := coder.codings([places[row]]))

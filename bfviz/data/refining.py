@@ -5,7 +5,7 @@ into an edge. More levels leave less behind, but make real triangles harder to f
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -25,7 +25,7 @@ def sample_of(rows: int) -> slice:
     return slice(None, None, min(1 + rows // 20_000, 4))
 
 
-def finer_levels(raw: np.ndarray, codes: np.ndarray, cut: Collection[int], rows: int) -> dict[int, int]:
+def finer_levels(raw: Sequence[np.ndarray], codes: np.ndarray, cut: Collection[int], rows: int) -> dict[int, int]:
     """The levels needed by those of the variables in `cut` that need more.
 
     `raw` and `codes` are (variables, samples), as read and as coded, for the `sample_of` a table of so many `rows`.
