@@ -115,7 +115,7 @@ def main() -> None:
     print("|---|--:|--:|--:|--:|--:|")
     for title, (name, _) in GROWING.items():
         before = None
-        for rows in (5000, 50_000, 500_000):
+        for rows in (50_000, 500_000):
             cells, seconds = best_of_three(name, title, str(rows))
             print(f"| {title}, {rows:,} x 50 | {cells} | {f'{seconds / before:.1f}' if before else ''} |", flush=True)
             before = seconds
