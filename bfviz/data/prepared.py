@@ -31,7 +31,7 @@ class Prepared:
     ranking: Ranking | None = None
     alleles: dict[str, list[str]] = field(default_factory=dict)  # SNP -> counted and other allele
     set_aside: dict[str, str] = field(default_factory=dict)  # column -> why
-    merged: bool = False  # whether replicates were
+    merged: bool = False  # whether replicates were merged
     edge_weight: float = 1.0  # a factor in the sparse prior for every edge
     study: dict[str, Any] = field(default_factory=dict)  # the file and options of the SNP analysis that chose these
 
@@ -143,11 +143,8 @@ class Prepared:
         """A file in whichever orientation shows these variables: a few new samples give little else to go by."""
         options: dict[str, Any] = {"missing_values": self.load_options.get("missing_values"), "only": {*self.names}}
         data = read(rows, samples="rows", **options)
-        return (
-            read(rows, samples="columns", **options)
-            if set(self.names).isdisjoint(self._known_as(list(data.frame.columns)))
-            else data
-        )
+        turned = set(self.names).isdisjoint(self._known_as(list(data.frame.columns)))
+        return read(rows, samples="columns", **options) if turned else data
 
 
 def _as_trained(cells: np.ndarray, labels: list[str] | None, coding: Coding) -> np.ndarray:

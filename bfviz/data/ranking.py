@@ -51,9 +51,8 @@ def suits(table: Columns, genes: np.ndarray, expression: bool, notes: list[str])
             return False
         # With samples in rows, the sign of raw counts or intensities is that all genes rise and fall together.
         ranks = mid_ranks(some) - 0.5
-        together = not (some < 0).any() and np.nanvar(np.nanmean(ranks, axis=0)) > (0.1 if whole else 0.25) * np.nanvar(
-            ranks
-        )
+        shared = np.nanvar(np.nanmean(ranks, axis=0)) / np.nanvar(ranks)
+    together = not (some < 0).any() and shared > (0.1 if whole else 0.25)
     if together and not whole:
         notes.append(
             f"All {len(genes)} variables rise and fall together. If that is the samples' depth or brightness, it gives "
