@@ -20,7 +20,7 @@ export function render({model, view}) {
     address.searchParams.set("run", model.run)
     if (model.run !== opened) return location.replace(address)
     if (model.settled) history.replaceState(null, "", address)
-    document.body.inert = model.disputed && !model.settled
+    document.body.inert = !model.settled
     document.body.style.opacity = document.body.inert ? 0.6 : ""
   }
 

@@ -24,8 +24,7 @@ class BrowserTab(JSComponent):
     """Draws nothing. It keeps the address, tells of a lost connection, and reports what only the browser knows."""
 
     run = param.String(doc="The id of the store. A new one sends the tab to that store's address.")
-    disputed = param.Boolean(doc="Whether the store may be another tab's. If so, input waits until `settled`.")
-    settled = param.Boolean()
+    settled = param.Boolean(doc="Whether the page has loaded and the store is its own. Input waits until then.")
     hidden = param.Boolean()
     earlier = param.List(doc="The ids of other stores that this browser has opened.")
 
@@ -45,8 +44,7 @@ def dashboard() -> Viewable:
     stores, document = registry.default, pn.state.curdoc
     assert document
     key, store = stores.find(pn.state.session_args.get("run", [b""])[0].decode(errors="replace"))
-    # A reload looks like a copied address until the page has loaded, by when the old page has gone.
-    tab = BrowserTab(run=key, disputed=_shown(key), margin=0, width=0, height=0)
+    tab = BrowserTab(run=key, margin=0, width=0, height=0)
     shell = Shell(store)
     shell.layout.header.append(tab)
     shell.sync()
@@ -59,7 +57,7 @@ def dashboard() -> Viewable:
 
     def loaded() -> None:
         """Changes sent while the page is first being drawn can be lost, so none are until it has been."""
-        if _shown(key):
+        if _shown(key):  # A reload looks like a copied address until now, by when the old page has gone.
             tab.run = stores.add(store.copy())
             return
         _showing[key], tab.settled = document, True
