@@ -1,5 +1,6 @@
 """Saved runs: a zip archive of one JSON record and plain arrays. docs/saved-runs.md describes the format."""
 
+import io
 import json
 import os
 import zipfile
@@ -7,6 +8,7 @@ import zlib
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
+from tokenize import TokenError
 from typing import IO
 
 import numpy as np
@@ -57,7 +59,7 @@ def open_run(path: str | os.PathLike[str]) -> Result:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}. Check the path and the file.") from error
-    except _DAMAGE as error:
+    except (*_DAMAGE, TokenError, SyntaxError) as error:
         raise InputError(f"{name} is damaged, or is not a saved bfviz run ({error}). Use another copy.") from error
 
 
@@ -70,8 +72,8 @@ def _read(archive: zipfile.ZipFile, name: str) -> Result:
     arrays = {}
     for member in archive.namelist():
         if member.endswith(".npy"):
-            with archive.open(member) as file:
-                arrays[member.removesuffix(".npy")] = np.lib.format.read_array(file, allow_pickle=False)
+            checked = io.BytesIO(archive.read(member))  # against its CRC, before NumPy parses any of it
+            arrays[member.removesuffix(".npy")] = np.lib.format.read_array(checked, allow_pickle=False)
     # What format 2 added to the data has defaults that say how format 1 did things.
     data = Prepared.from_record(record["data"], arrays.pop("values"))
     check_values(data.values, data.levels)

@@ -1,6 +1,7 @@
 """A Dask cluster, on loopback, gives what threads give."""
 
 import sys
+import time
 from contextlib import contextmanager
 
 import pandas as pd
@@ -35,10 +36,12 @@ def killer(cluster):
     killed = []
     with distributed.Client(cluster, set_as_default=False) as client:
         client.wait_for_workers(2)
-        pids = {nanny.worker_address: nanny.pid for nanny in cluster.workers.values()}
+        while not all(nanny.worker_address in client.nthreads() for nanny in cluster.workers.values()):
+            time.sleep(0.05)  # A nanny learns of the worker that it restarted after the scheduler does.
 
         def kill(*_):
-            busy = [address for address, tasks in client.processing().items() if tasks]
+            pids = {nanny.worker_address: nanny.pid for nanny in cluster.workers.values()}
+            busy = [address for address, tasks in client.processing().items() if tasks and address in pids]
             if busy and not killed:
                 psutil.Process(pids[busy[0]]).kill()
                 killed.append(busy[0])

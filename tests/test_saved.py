@@ -116,6 +116,11 @@ def test_files_that_are_not_runs_get_a_message(saved, tmp_path):
             bfviz.open_run(path)
 
 
+def test_an_array_with_a_garbled_header_is_refused(saved):
+    with pytest.raises(bfviz.InputError, match="damaged"):
+        bfviz.open_run(rewritten(saved["graph"][1], "values.npy", lambda content: content.replace(b"}", b"(", 1)))
+
+
 def test_pickles_are_refused(saved):
     def pickled(_):
         np.save(buffer := io.BytesIO(), np.array([print], object), allow_pickle=True)

@@ -101,6 +101,11 @@ def _free_port(asked: int | None) -> int:
         raise InputError(f"Port {asked} {cause}. Choose another with --port.") from None
 
 
+def _tell(text: str) -> None:
+    """Unlike `print`, this is safe in a signal's handler, which a second signal may interrupt."""
+    os.write(2, f"\n{text}\n".encode(errors="replace"))
+
+
 class _Stopper:
     """Exits on a signal. At a terminal, Ctrl-C must be pressed twice if a long run would be lost."""
 
@@ -115,11 +120,11 @@ class _Stopper:
         if runs and number == signal.SIGINT and os.isatty(0) and time.monotonic() > self._asked + CONFIRM_SECONDS:
             self._asked = time.monotonic()
             advice = "Save each on its Export page, or press Ctrl-C again to stop without them."
-            print(f"\nThese runs are not saved:{runs}\n{advice}", file=sys.stderr)
+            _tell(f"These runs are not saved:{runs}\n{advice}")
             return
         try:
             delete_uploads()
             if runs:
-                print(f"\nStopped without saving:{runs}", file=sys.stderr, flush=True)
+                _tell(f"Stopped without saving:{runs}")
         finally:
             os._exit(0)  # A normal exit would wait for the threads that are compiling or sampling.
