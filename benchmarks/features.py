@@ -28,7 +28,7 @@ from bfviz import cli
 from bfviz.cli.options import flag
 from bfviz.data import prepare
 from bfviz.export.tables import csv_bytes
-from tests.formats.write_h5ad import write as write_h5ad
+from tests.io.write_h5ad import write as write_h5ad
 
 SIZES = [(200, 20), (2_000, 50), (20_000, 50)]
 LARGEST = [(500_000, 50), (200, 10_000)]
@@ -251,7 +251,7 @@ def large_fits() -> Iterator[list[str]]:
 
 
 def main() -> None:
-    python("-c", "from bfviz.run import compile_kernels; compile_kernels()")
+    python("-c", "from bfviz.runs.run import compile_kernels; compile_kernels()")
     show([f"Fit of a CSV file, {UPDATES:,} updates", "Seconds", "Peak memory (MB)"], large_fits())
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         timings(100, 10)  # imports, and loads the compiled code

@@ -13,10 +13,10 @@ _PUBLIC = {
     "analyse_snps": "snp.pipeline",
     "compare_priors": "tuning.comparison",
     "compare_runs": "tuning.comparison",
-    "fit": "run",
+    "fit": "runs.run",
     "load": "data",
     "log_bayes_factor": "priors",
-    "open_run": "saved",
+    "open_run": "runs.saved",
     "sweep": "tuning.sweeping",
 }
 __all__ = sorted(_PUBLIC)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bfviz.engine.bayes import PRIORS, fill_log_bf
+from bfviz.engine.scores.bayes import PRIORS, fill_log_bf
 from bfviz.errors import InputError
 from bfviz.settings import DEFAULT_SCALE, Settings
 

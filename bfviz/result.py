@@ -12,21 +12,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bfviz.diagnostics import Diagnostics, diagnose
-from bfviz.engine.evidence import clique_tests, edge_tests
-from bfviz.engine.saving import State
-from bfviz.engine.summary import Estimates, Summary, companions
+from bfviz.engine.mcmc.saving import State
+from bfviz.engine.mcmc.summary import Estimates, Summary, companions
+from bfviz.engine.scores.evidence import clique_tests, edge_tests
 from bfviz.errors import InputError
 from bfviz.files import replacing
 from bfviz.priors import log_bayes_factor
+from bfviz.runs.diagnostics import Diagnostics, diagnose
 from bfviz.settings import Settings
 
 if TYPE_CHECKING:
     import networkx as nx
 
+    from bfviz.analysis.explain import Link, Neighbourhood
     from bfviz.data import Prepared
-    from bfviz.explain import Link, Neighbourhood
-    from bfviz.run import Progress, Run
+    from bfviz.runs.run import Progress, Run
 
 THIN = 3  # rows a cell, under which the chi-squared approximation is in doubt
 
@@ -95,13 +95,13 @@ class Result:
 
     def predict_proba(self, new_rows: Any, target: str) -> pd.DataFrame:
         """The probability of each level of `target` for new samples, averaged over the sampled graphs."""
-        from bfviz.predict import predict_proba
+        from bfviz.analysis.prediction import predict_proba
 
         return predict_proba(self.data, self.graphs, new_rows, target)
 
     def explain(self, *names: str, threshold: float = 0.5) -> Link | Neighbourhood:
         """One variable, the edge between two, or the clique of several, in numbers and in words."""
-        from bfviz.explain import explain
+        from bfviz.analysis.explain import explain
 
         return explain(self, *names, threshold=threshold)
 
@@ -153,7 +153,7 @@ class Result:
 
     def reopen(self, executor: Executor | None = None) -> Run:
         """A live copy of the run, to advance or retune."""
-        from bfviz.run import Run
+        from bfviz.runs.run import Run
 
         run = Run(self.data, self.settings, executor)
         run.restore(self.chain_state(), self.updates, self.seconds)
@@ -174,7 +174,7 @@ class Result:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `bfviz.open_run` opens. It contains the prepared data."""
-        from bfviz.saved import write_run
+        from bfviz.runs.saved import write_run
 
         with replacing(path) as partial:
             write_run(self, partial)
@@ -239,7 +239,7 @@ def _edges(data: Prepared, settings: Settings, summary: Summary, scale: float, n
 
 
 def _own_log_bf(settings: Settings, summary: Summary, sets: np.ndarray, whole: bool) -> np.ndarray:
-    from bfviz.engine.hdbcs_score import make_scorer, own_log_bf
+    from bfviz.engine.hdbcs.score import make_scorer, own_log_bf
 
     return own_log_bf(make_scorer(summary.score.table.scores, settings.delta, settings.tau), sets, whole)
 

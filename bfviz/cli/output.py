@@ -16,15 +16,15 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from bfviz.data.dataset import counted
 from bfviz.errors import InputError
 from bfviz.executors import Progress, open_executor
 from bfviz.export.report import Section, overview, report_html
 from bfviz.export.scene import positions
 from bfviz.export.tables import csv_bytes
 from bfviz.files import replacing
+from bfviz.io.dataset import counted
 from bfviz.result import Result
-from bfviz.run import Run
+from bfviz.runs.run import Run
 from bfviz.tuning.comparison import Comparison
 
 CHECKPOINT_SECONDS = 30.0

@@ -13,10 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from bfviz.analysis.prediction import by_sample, score
     from bfviz.cli import output
     from bfviz.export.tables import csv_bytes
-    from bfviz.predict import by_sample, score
-    from bfviz.saved import open_run
+    from bfviz.runs.saved import open_run
 
     result = open_run(args.saved)
     folder = output.output_folder(args.out, args.file)

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bfviz.analysis.contingency import cross, g_squared
 from bfviz.data.coding import blocks
 from bfviz.data.columns import Columns
-from bfviz.data.contingency import cross, g_squared
-from bfviz.data.dataset import counted, listed
 from bfviz.errors import InputError
+from bfviz.io.dataset import counted, listed
 
 _CONTROL = re.compile(r"AFFX|ERCC-\d|__[a-z]|N_(unmapped|multimapping|noFeature|ambiguous)")
 

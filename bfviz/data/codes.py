@@ -4,7 +4,7 @@ import numpy as np
 
 from bfviz.data.coding import RARE
 from bfviz.data.columns import Columns
-from bfviz.data.dataset import listed
+from bfviz.io.dataset import listed
 
 _HIGH = [int(stem + last) for stem in ("9", "99", "999", "9999") for last in "789"] + [77, 88, 777, 888, 7777, 8888]
 _CODES = np.array([*_HIGH, -7, -8, -9, *(-code for code in _HIGH)], float)

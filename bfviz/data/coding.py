@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import ndtri
 
-from bfviz.data.cleaning import FEW_VALUES, text_of
-from bfviz.data.limits import MAX_LEVELS
+from bfviz.io.cleaning import FEW_VALUES, text_of
+from bfviz.io.limits import MAX_LEVELS
 
 RARE = 3  # a level needs this many rows
 FEW_ROWS = 12  # up to here, unrelated variables of a large table share an order by chance

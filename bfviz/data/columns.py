@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from bfviz.data.cleaning import factorized, is_number, number_of, text_of, years_of
-from bfviz.data.dataset import listed
-from bfviz.data.genotypes import allele_pairs, commonest_first
+from bfviz.io.cleaning import factorized, is_number, number_of, text_of, years_of
+from bfviz.io.dataset import listed
+from bfviz.io.genotypes import allele_pairs, commonest_first
 
 _FEW_DATES = 10  # no more than this are batches, and keep their levels
 # Words whose order is plain. It gives edges a sign, and lets the Gaussian model use the column.

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bfviz.data import choosing, coding, ranking, refining
-from bfviz.data.cleaning import FEW_VALUES
 from bfviz.data.codes import blank_codes
 from bfviz.data.coding import RARE, Coding, Unusable
 from bfviz.data.columns import Columns
-from bfviz.data.dataset import Dataset, counted, listed
-from bfviz.data.loading import Source, load
-from bfviz.data.orientation import names_samples
 from bfviz.data.prepared import Prepared
 from bfviz.data.replicates import merge_replicates
 from bfviz.errors import InputError
+from bfviz.io.cleaning import FEW_VALUES
+from bfviz.io.dataset import Dataset, counted, listed
+from bfviz.io.loading import Source, load
+from bfviz.io.orientation import names_samples
 from bfviz.settings import Settings
 
 COLUMN_TYPES = ("categorical", "continuous", "ignore")
@@ -288,7 +288,7 @@ def _strangers(absent: np.ndarray, names: list[str]) -> str:
     if not gaps.any() or gaps.max() < absent.shape[1] / 4:
         return ""
     worst = np.sort(np.argsort(-gaps)[: min(2000, 20_000_000 // absent.shape[1])])
-    from bfviz.engine.table import least_overlap  # loads numba
+    from bfviz.engine.scores.table import least_overlap  # loads numba
 
     seen = (~absent[worst]).astype(np.float32)
     pairs = worst[np.argwhere(np.triu(seen @ seen.T < least_overlap(absent.shape[1]), 1))]

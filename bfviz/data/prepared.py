@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bfviz.data.cleaning import number_of, text_of, years_of
 from bfviz.data.coding import QUANTILES, Coding, absent
 from bfviz.data.columns import Columns, level_keys
-from bfviz.data.dataset import Dataset, counted, listed
-from bfviz.data.loading import Source, read
 from bfviz.data.ranking import Ranking
 from bfviz.errors import InputError
+from bfviz.io.cleaning import number_of, text_of, years_of
+from bfviz.io.dataset import Dataset, counted, listed
+from bfviz.io.loading import Source, read
 
 _TYPES = {"text": "text", "number": "number", "cut": "cut number", "continuous": "continuous"}
 

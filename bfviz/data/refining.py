@@ -10,8 +10,8 @@ from itertools import combinations
 
 import numpy as np
 
+from bfviz.analysis.contingency import cross, g_squared
 from bfviz.data import coding
-from bfviz.data.contingency import cross, g_squared
 
 LEAST_ROWS = 5000  # up to here, four levels leave too little behind to show
 _STEPS = (5, 6, 8, 10, 13, 16, 20)
@@ -47,8 +47,8 @@ def finer_levels(raw: Sequence[np.ndarray], codes: np.ndarray, cut: Collection[i
 
 
 def _partners(codes: np.ndarray) -> np.ndarray:
-    from bfviz.engine.screen import best_partners  # loads numba
-    from bfviz.engine.table import make_table
+    from bfviz.engine.moves.screen import best_partners  # loads numba
+    from bfviz.engine.scores.table import make_table
 
     middle = codes.max(axis=1, keepdims=True, initial=0) // 2
     full = np.ascontiguousarray(np.where(codes < 0, middle, codes))

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from bfviz.data.choosing import place_of
-from bfviz.data.cleaning import FEW_VALUES, text_of
 from bfviz.data.coding import blocks, mid_ranks
 from bfviz.data.columns import Columns
-from bfviz.data.dataset import listed
-from bfviz.data.orientation import names_samples
 from bfviz.errors import InputError
+from bfviz.io.cleaning import FEW_VALUES, text_of
+from bfviz.io.dataset import listed
+from bfviz.io.orientation import names_samples
 
 _REPLICATE = re.compile(r"(.+?)(?:[_.-](?:rep|r)?\d{1,3}|[_ .-]?rep[_ ]?\d+)", re.I)
 _SUBJECT = re.compile(

@@ -7,17 +7,17 @@ from importlib import import_module
 import numpy as np
 from scipy.special import digamma, gammaln
 
-from bfviz.engine.screen import Screen, make_screen
-from bfviz.engine.state import Model, Rules
-from bfviz.engine.table import WIDTH, filled, least_overlap, make_table, missing_cells, pack
+from bfviz.engine.moves.screen import Screen, make_screen
+from bfviz.engine.moves.state import Model, Rules
+from bfviz.engine.scores.table import WIDTH, filled, least_overlap, make_table, missing_cells, pack
 
 # (model, published) -> where its `Model` is. Imported on use, as each takes a moment to set up.
 MODELS = {
-    ("graph", False): ("graph", "GRAPH"),
-    ("graph", True): ("published", "PUBLISHED"),
-    ("cluster", False): ("cluster", "CLUSTER"),
-    ("cluster", True): ("cluster", "PUBLISHED_CLUSTER"),
-    ("dag", False): ("dag", "DAG"),
+    ("graph", False): ("moves.graph", "GRAPH"),
+    ("graph", True): ("published.moves", "PUBLISHED"),
+    ("cluster", False): ("moves.cluster", "CLUSTER"),
+    ("cluster", True): ("moves.cluster", "PUBLISHED_CLUSTER"),
+    ("dag", False): ("moves.dag", "DAG"),
 }
 CHORD_WEIGHT = 0.1
 

@@ -15,10 +15,10 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 
-from bfviz import palette
 from bfviz.errors import InputError
 from bfviz.export.scene import positions, visible
-from bfviz.layout import Positions
+from bfviz.plots import palette
+from bfviz.plots.layout import Positions
 from bfviz.plots.network import SURE_ARC
 from bfviz.result import Result
 from bfviz.settings import PRIOR_NAMES

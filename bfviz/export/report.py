@@ -11,12 +11,13 @@ from bokeh.models import CustomJS
 from bokeh.resources import Resources
 from jinja2 import Environment, PackageLoader
 
-from bfviz import __version__, palette
+from bfviz import __version__
 from bfviz.data import shareable
 from bfviz.export.methods import methods
 from bfviz.export.reproduce import as_command, as_python
 from bfviz.export.scene import positions, visible
 from bfviz.export.tables import joined
+from bfviz.plots import palette
 from bfviz.plots.network import LEAST_THRESHOLD, NetworkPlot
 from bfviz.result import Result
 from bfviz.settings import PRIOR_NAMES

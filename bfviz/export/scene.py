@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from bfviz.layout import Positions, place
+from bfviz.plots.layout import Positions, place
 from bfviz.plots.network import LEAST_THRESHOLD
 from bfviz.result import Result
 

@@ -14,7 +14,7 @@ from bokeh.models import ColumnDataSource, CustomJS, HoverTool, Range1d, SaveToo
 from bokeh.models.widgets.sliders import Slider
 from bokeh.plotting import figure
 
-from bfviz import palette
+from bfviz.plots import palette
 
 Positions = Mapping[str, tuple[float, float]]
 

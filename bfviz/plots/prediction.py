@@ -8,8 +8,8 @@ from bokeh.models import ColumnDataSource, HoverTool, PlainText, Range1d
 from bokeh.plotting import figure
 from scipy.special import chdtri
 
-from bfviz import palette
-from bfviz.assessment import Assessment
+from bfviz.analysis.assessment import Assessment
+from bfviz.plots import palette
 from bfviz.plots.network import tooltip
 from bfviz.priors import log_bayes_factor
 from bfviz.snp.analysis import Analysis

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bfviz.examples import simulate
-from bfviz.palette import LIGHT
+from bfviz.plots.palette import LIGHT
 from bfviz.reproduce.tables import Effort, by_prior, numbered
 from bfviz.settings import DEFAULT_SCALE, PRIOR_NAMES
 from bfviz.tuning.implications import Curve, density, prior_densities, sampling_densities

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from bfviz.data import Dataset, Prepared, prepare
-from bfviz.engine.bayes import LOCAL
-from bfviz.engine.evidence import clique_tests
-from bfviz.engine.score import make_score
-from bfviz.engine.table import make_table
+from bfviz.engine.scores.bayes import LOCAL
+from bfviz.engine.scores.cliques import make_score
+from bfviz.engine.scores.evidence import clique_tests
+from bfviz.engine.scores.table import make_table
 from bfviz.errors import InputError
 from bfviz.examples import simulate
 from bfviz.reproduce import published
-from bfviz.run import Progress, fit
+from bfviz.runs.run import Progress, fit
 from bfviz.settings import PRIOR_NAMES, Settings
 
 Found = dict[frozenset[str], float]

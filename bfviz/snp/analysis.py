@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, chdtri
 
-from bfviz.assessment import Assessment
-from bfviz.data.dataset import counted
-from bfviz.explain import around
-from bfviz.predict import predict_proba
+from bfviz.analysis.assessment import Assessment
+from bfviz.analysis.explain import around
+from bfviz.analysis.prediction import predict_proba
+from bfviz.io.dataset import counted
 from bfviz.priors import log_bayes_factor
 from bfviz.result import Result
 from bfviz.snp.predictor import Predictor

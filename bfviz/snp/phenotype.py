@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from bfviz.data.choosing import place_of
-from bfviz.data.cleaning import text_of
 from bfviz.data.columns import Columns
-from bfviz.data.dataset import counted, listed
 from bfviz.errors import InputError
+from bfviz.io.cleaning import text_of
+from bfviz.io.dataset import counted, listed
 
 DISEASE_NAME = re.compile(r"(pheno(type)?|case.?control|case|disease|affect(ed|ion)|outcome|status)(.?status)?", re.I)
 SEX_NAME = re.compile(r"sex|gender|male|female", re.I)

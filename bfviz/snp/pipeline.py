@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bfviz.assessment import Assessment, deal_folds
+from bfviz.analysis.assessment import Assessment, deal_folds
 from bfviz.data import Dataset
-from bfviz.data.dataset import counted
-from bfviz.data.loading import Source
 from bfviz.errors import InputError
 from bfviz.executors import Progress, open_executor, run_all
+from bfviz.io.dataset import counted
+from bfviz.io.loading import Source
 from bfviz.settings import LOAD_OPTIONS, Settings
 from bfviz.snp.analysis import Analysis, tabulate_snps
 from bfviz.snp.chromosome import Candidates, study_chromosome

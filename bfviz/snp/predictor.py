@@ -6,10 +6,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from bfviz.analysis.prediction import predictive_cliques, score
 from bfviz.data import Dataset, prepare
-from bfviz.predict import predictive_cliques, score
 from bfviz.result import Result
-from bfviz.run import Run
+from bfviz.runs.run import Run
 from bfviz.settings import Settings
 
 # As published: of the commonest cliques, so many of the disease's are used.

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bfviz.data import Dataset, load, plink
-from bfviz.data.cleaning import unique_names
+from bfviz.data import Dataset, load
 from bfviz.data.columns import Columns
-from bfviz.data.dataset import listed
-from bfviz.data.files import companion, read_lines, stem_and_suffix
-from bfviz.data.genotypes import SNP_NAME, allele_pairs
-from bfviz.data.loading import Source, read_annotations
-from bfviz.data.vcf import open_vcf
 from bfviz.engine.snp import MISSING, pack, to_words
 from bfviz.errors import InputError
+from bfviz.io import plink
+from bfviz.io.cleaning import unique_names
+from bfviz.io.dataset import listed
+from bfviz.io.files import companion, read_lines, stem_and_suffix
+from bfviz.io.genotypes import SNP_NAME, allele_pairs
+from bfviz.io.loading import Source, read_annotations
+from bfviz.io.vcf import open_vcf
 from bfviz.snp.phenotype import DISEASE_NAME, SEX_NAME, find_disease
 
 _BED, _VCF = (".bed", ".bim", ".fam"), (".vcf", ".bcf")

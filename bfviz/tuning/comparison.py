@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from bfviz.data import Prepared
-from bfviz.data.dataset import counted, listed
 from bfviz.errors import InputError
 from bfviz.executors import Progress, run_all
+from bfviz.io.dataset import counted, listed
 from bfviz.result import Result
-from bfviz.run import Run, prepared_for
+from bfviz.runs.run import Run, prepared_for
 from bfviz.settings import DEFAULT_SCALE, PRIOR_NAMES, Settings
 from bfviz.tuning.implications import matched_scales
 

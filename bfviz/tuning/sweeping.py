@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bfviz.data.dataset import counted
 from bfviz.errors import InputError
 from bfviz.executors import Progress
+from bfviz.io.dataset import counted
 from bfviz.result import Result
-from bfviz.run import Run
+from bfviz.runs.run import Run
 from bfviz.settings import DEFAULT_SCALE, Settings
 from bfviz.tuning.comparison import Comparison, Watcher, finish, run_parts, tunable
 

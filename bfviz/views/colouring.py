@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from bfviz import palette
-from bfviz.data.dataset import listed
-from bfviz.data.files import read_lines
 from bfviz.errors import InputError
+from bfviz.io.dataset import listed
+from bfviz.io.files import read_lines
+from bfviz.plots import palette
 from bfviz.views.options import pasted_names
 
 OTHER = "#9AA3AF"

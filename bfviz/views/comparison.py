@@ -8,9 +8,9 @@ import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 import bfviz
-from bfviz import palette
-from bfviz.data.dataset import counted
 from bfviz.export.report import prior_in_words
+from bfviz.io.dataset import counted
+from bfviz.plots import palette
 from bfviz.tuning.comparison import compare_priors, compare_runs
 from bfviz.tuning.implications import probability_density
 from bfviz.views import parts

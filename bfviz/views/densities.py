@@ -7,7 +7,7 @@ import panel_material_ui as pmui
 from bokeh.models import FixedTicker
 from panel.viewable import Viewable
 
-from bfviz import palette
+from bfviz.plots import palette
 from bfviz.settings import PRIOR_NAMES
 from bfviz.views import parts
 from bfviz.views.base import View

@@ -8,8 +8,8 @@ from bokeh.models import ColumnDataSource, HoverTool, Range1d
 from bokeh.plotting import figure
 from panel.viewable import Viewable
 
-from bfviz import palette
-from bfviz.data.dataset import counted
+from bfviz.io.dataset import counted
+from bfviz.plots import palette
 from bfviz.plots.network import tooltip
 from bfviz.views import parts
 from bfviz.views.base import View

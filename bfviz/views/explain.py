@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from panel.viewable import Viewable
 
-from bfviz import palette
-from bfviz.explain import Link, Neighbourhood, explain, residuals
+from bfviz.analysis.explain import Link, Neighbourhood, explain, residuals
+from bfviz.plots import palette
 from bfviz.settings import PRIOR_NAMES
 from bfviz.views import parts
 from bfviz.views.base import View

@@ -11,7 +11,7 @@ from bfviz.errors import InputError
 from bfviz.export.report import report_html
 from bfviz.export.reproduce import as_command, as_python
 from bfviz.export.tables import csv_bytes
-from bfviz.saved import write_run
+from bfviz.runs.saved import write_run
 from bfviz.views import parts
 from bfviz.views.base import View
 from bfviz.views.parts import escape

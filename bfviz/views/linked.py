@@ -9,10 +9,10 @@ import pandas as pd
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
-from bfviz import palette
 from bfviz.export.scene import drawn
 from bfviz.export.tables import csv_bytes
-from bfviz.layout import Positions, follow
+from bfviz.plots import palette
+from bfviz.plots.layout import Positions, follow
 from bfviz.plots.network import NetworkPlot
 from bfviz.tuning.comparison import Comparison
 from bfviz.views import parts

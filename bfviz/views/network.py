@@ -7,9 +7,9 @@ import panel as pn
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
-from bfviz import palette
-from bfviz.data.dataset import counted
 from bfviz.errors import InputError
+from bfviz.io.dataset import counted
+from bfviz.plots import palette
 from bfviz.plots.network import LEAST_THRESHOLD, NetworkPlot
 from bfviz.views import colouring, parts
 from bfviz.views.base import View

@@ -11,7 +11,7 @@ import param
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bfviz.layout import Positions
+    from bfviz.plots.layout import Positions
     from bfviz.result import Result
 
 MAX_EDGES_DRAWN = 5_000
@@ -39,7 +39,7 @@ class Placement(param.Parameterized):
 
     def arrange(self, result: Result, afresh: bool = False) -> None:
         """Give a position to each variable that is drawn and has none, or, `afresh`, to all of them."""
-        from bfviz.layout import place
+        from bfviz.plots.layout import place
 
         if afresh:
             self._dragged = {}
@@ -65,7 +65,7 @@ class LiveLayout:
         self._made_for: set[tuple[str, str]] = set()
 
     def place(self, result: Result, edges: pd.DataFrame, before: Positions, dragged: Positions) -> Positions:
-        from bfviz import layout
+        from bfviz.plots import layout
 
         if self._formed:
             return layout.follow(edges, before, dragged) if result.diagnostics.warming else layout.place(edges, before)

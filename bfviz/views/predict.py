@@ -8,11 +8,11 @@ import pandas as pd
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
-from bfviz.assessment import Assessment
-from bfviz.data.loading import main_file
-from bfviz.explain import around
+from bfviz.analysis.assessment import Assessment
+from bfviz.analysis.explain import around
+from bfviz.analysis.prediction import FOLDS, FoldNetworks, by_sample, predictive_cliques, score
 from bfviz.export.tables import csv_bytes
-from bfviz.predict import FOLDS, FoldNetworks, by_sample, predictive_cliques, score
+from bfviz.io.loading import main_file
 from bfviz.result import Result
 from bfviz.views import parts
 from bfviz.views.base import View

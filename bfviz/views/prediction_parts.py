@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 from panel.viewable import Viewable
 
-from bfviz.assessment import Assessment
+from bfviz.analysis.assessment import Assessment
 from bfviz.plots.prediction import calibration, level_colours, roc
 from bfviz.views import parts
 from bfviz.views.table import Table

@@ -19,7 +19,7 @@ from bfviz.views.jobs import Desk, in_background
 
 if TYPE_CHECKING:
     from bfviz.result import Result
-    from bfviz.run import Run
+    from bfviz.runs.run import Run
 
 LIVE = {"prior", "scale", "seconds", "updates"}
 CHUNK_SECONDS = 0.1

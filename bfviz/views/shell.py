@@ -9,7 +9,7 @@ import panel_material_ui as pmui
 import param
 from panel.viewable import Viewable
 
-from bfviz import palette
+from bfviz.plots import palette
 from bfviz.views import parts
 from bfviz.views.base import View
 from bfviz.views.sidebar import Sidebar

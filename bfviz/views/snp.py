@@ -9,11 +9,11 @@ from typing import Any
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
-from bfviz import palette
-from bfviz.data.dataset import counted
-from bfviz.data.files import stem_and_suffix
 from bfviz.errors import InputError
 from bfviz.export.tables import csv_bytes
+from bfviz.io.dataset import counted
+from bfviz.io.files import stem_and_suffix
+from bfviz.plots import palette
 from bfviz.plots.prediction import manhattan
 from bfviz.settings import PRIOR_NAMES
 from bfviz.snp.analysis import Analysis

@@ -23,7 +23,7 @@ from bfviz.views.sources import Source
 if TYPE_CHECKING:
     from bfviz.data import Dataset, Prepared
     from bfviz.result import Result
-    from bfviz.run import Run
+    from bfviz.runs.run import Run
 
 _PREPARATION = ("gaussian", "levels", "rank_samples", "variables", "associated_with", "columns", "group", "missing")
 _PREPARING = "Preparing the variables"
@@ -200,7 +200,7 @@ class Store(Desk, Placement):
                 self._prepare(new, running)
                 return
             if self.data and (new.required or new.forbidden):
-                from bfviz.problem import make_problem
+                from bfviz.runs.problem import make_problem
 
                 make_problem(self.data, new)  # Refuses a misspelt name before the run is given up for it.
             self.settings = self._prepared_with = new
@@ -247,7 +247,7 @@ class Store(Desk, Placement):
         source, dataset = self.source, self.dataset
 
         def begin() -> Run:
-            from bfviz.run import Run
+            from bfviz.runs.run import Run
 
             return saved.reopen(CHAIN_THREADS) if saved else Run(data, settings, CHAIN_THREADS)
 

@@ -10,8 +10,8 @@ from bokeh.models.annotations.geometry import Span
 from bokeh.models.widgets.sliders import Slider
 from panel.viewable import Viewable
 
-from bfviz import palette
-from bfviz.data.dataset import counted
+from bfviz.io.dataset import counted
+from bfviz.plots import palette
 from bfviz.settings import PRIOR_NAMES
 from bfviz.tuning.sweeping import POINTS, sweep
 from bfviz.views import parts

@@ -8,7 +8,7 @@ import numpy as np
 from bokeh.models import CustomJSTickFormatter, NumeralTickFormatter
 from panel.viewable import Viewable
 
-from bfviz import palette
+from bfviz.plots import palette
 from bfviz.views import parts
 from bfviz.views.base import View
 from bfviz.views.curves import Curves, Line

@@ -5,8 +5,8 @@ import pandas as pd
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
-from bfviz import palette
 from bfviz.errors import InputError
+from bfviz.plots import palette
 from bfviz.settings import PRIOR_NAMES
 from bfviz.views import parts
 from bfviz.views.base import View

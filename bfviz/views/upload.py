@@ -9,8 +9,8 @@ from weakref import WeakSet
 import param
 from panel.custom import JSComponent
 
-from bfviz.data.limits import MAX_FILE_BYTES
 from bfviz.errors import InputError
+from bfviz.io.limits import MAX_FILE_BYTES
 from bfviz.views.jobs import Cancelled, Job, explained
 from bfviz.views.parts import CSS, on_message
 from bfviz.views.store import Store

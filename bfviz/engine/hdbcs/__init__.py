@@ -1,0 +1,1 @@
+"""HdBCS: a search for sparse Gaussian networks among thousands of variables."""

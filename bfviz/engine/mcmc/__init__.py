@@ -1,0 +1,1 @@
+"""Chains, their schedule and their estimates."""

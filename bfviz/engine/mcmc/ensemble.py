@@ -1,0 +1,159 @@
+"""Independent chains in step. Between rounds it decides how much to search, the automatic scale, and convergence."""
+
+from concurrent.futures import Executor
+
+import numpy as np
+
+from bfviz.engine.mcmc.driver import BEST
+from bfviz.engine.mcmc.rounds import TICKS, RoundChain
+from bfviz.engine.mcmc.sampler import Sampler
+from bfviz.engine.mcmc.saving import State
+from bfviz.engine.mcmc.soundness import require
+from bfviz.engine.mcmc.summary import Estimates, Summary, estimate, estimate_all, tally_of
+from bfviz.engine.mcmc.tally import EDGE, Tally, has_unsampled
+from bfviz.engine.problem import Problem
+
+WARM_ROUNDS = 4
+WORTH_SEARCHING = 5.0  # a gain in log posterior after which a round goes mostly to the search
+FEW_RUNGS, MOST_RUNGS = 8, 40
+
+
+class Ensemble(Sampler):
+    """`auto` is the largest scale that empirical Bayes may choose, or 0 to leave the scale alone."""
+
+    SAVED = ("scale", "auto", "round", "rungs", "doubted", "rescaled", "converged")
+    lanes: list[RoundChain]
+
+    def __init__(self, problem: Problem, prior: int, scale: float, auto: float, chains: int, seed: int) -> None:
+        self.problem = problem
+        self.lanes = [RoundChain(problem, prior, scale, seed, number) for number in range(chains)]
+        self.retune(prior, scale, auto)
+
+    def retune(self, prior: int, scale: float, auto: float) -> None:
+        """Carry on from the current graphs and ladders, with fresh estimates."""
+        self.scale, self.auto, self.round, self.rungs = scale, auto, 0, FEW_RUNGS
+        self.rescaled = self.doubted = self.converged = False
+        for chain in self.lanes:
+            chain.set_prior(prior, scale)
+            chain.start_round(16 * self.problem.p, self._search_ticks(TICKS // 2), self.rungs, False, keep=False)
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        require(len({(chain.tick, chain.position) for chain in self.lanes}) == 1, "schedule")
+        require(all(chain.scale == self.scale for chain in self.lanes) and self.auto >= 0, "scale")
+
+    def advance(self, updates: int, executor: Executor) -> None:
+        if self.lanes[0].position == TICKS * self.lanes[0].tick:
+            self._next_round()
+        lane = self.lanes[0]
+        ripe = lane.tick >= self._ripe_tick
+        stretch = lane.tick * (TICKS // 8 if ripe else TICKS)
+        count = min(updates, stretch - lane.position % stretch)
+        self.advance_lanes([count] * len(self.lanes), executor)
+        # Judged only at fixed counts of updates, so that a run without a budget always stops at the same one.
+        due = ripe and self.lanes[0].position % stretch == 0
+        self.converged = due and self._settled(estimate(self._tallies(), EDGE))
+
+    @property
+    def _ripe_tick(self) -> int:
+        """From this tick on there has been enough search, and enough sampling, for agreement to mean something."""
+        return max(4096 * self.problem.p, 2**17)
+
+    def _search_ticks(self, wanted: int) -> int:
+        return 0 if self.problem.published else wanted
+
+    def _next_round(self) -> None:
+        chains, p = self.lanes, self.problem.p
+        drift = estimate(self._tallies(), EDGE).drift.max(initial=0)
+        bests = [chain.log_posterior() for chain in chains]
+        gain = max(np.ptp(bests), *(chain.cursor["found"] for chain in chains))
+        negligible = min(chain.negligible for chain in chains)
+        climbing = drift > 0.5 and gain > max(WORTH_SEARCHING, negligible)
+        self.doubted = self._unexplored()
+        if chains[0].tick >= self._ripe_tick and not climbing and (drift > 0.2 or self.doubted):
+            self.rungs = min(self.rungs + FEW_RUNGS, MOST_RUNGS)
+        self.rescaled = bool(self.auto) and self._rescale()
+        self.round += 1
+        tick = 2 * chains[0].tick
+        young = negligible < 4 * WORTH_SEARCHING and (self.round < WARM_ROUNDS or tick <= p * min(128 * p, 4096))
+        search = TICKS * 3 // 4 if climbing else TICKS // 2 if young or self.rescaled else TICKS // 8
+        for chain in chains:
+            chain.start_round(tick, self._search_ticks(search), self.rungs, drift < 0.5, keep=True)
+
+    def _rescale(self) -> bool:
+        """Move to the scale at which the best graph of any chain is most probable. Says whether that is a change."""
+        floor = self.auto * min(10 / self.problem.n, 1)
+        grid = np.geomspace(self.auto, floor, 2 + int(12 * np.log10(self.auto / floor)))
+        scales = np.r_[self.scale, np.clip([float(f"{scale:.2g}") for scale in grid[1:]], floor, self.auto), self.auto]
+        fits = np.max([chain.best_at(scales) for chain in self.lanes], axis=0)
+        scale = (
+            self.auto if fits.max() <= 0 else float(scales[fits.argmax()] if fits.max() > fits[0] + 0.1 else self.scale)
+        )
+        changed, self.scale = scale != self.scale, scale
+        for chain in self.lanes if changed else ():
+            chain.set_prior(chain.prior, scale)
+        return changed
+
+    def _tallies(self) -> list[Tally]:
+        """Until a chain has a sample, its best graph stands in."""
+        return [
+            chain.tally
+            if chain.tally.samples.any()
+            else tally_of(chain.parents()[None], np.ones(1), chain.model.directed)
+            for chain in self.lanes
+        ]
+
+    def _unexplored(self) -> bool:
+        """Whether a search met a rival to the best graph, with an edge or clique that its chain never samples."""
+        return any(has_unsampled(chain.tally) for chain in self.lanes)
+
+    def _settled(self, edges: Estimates) -> bool:
+        lane = self.lanes[0]
+        sampled = lane.tick // 2 if lane.cursor["searching"] else lane.tick  # the tick of the latest samples
+        if sampled < self._ripe_tick or self.rescaled or self.doubted:
+            return False
+        return edges.agree() and not self._unexplored()
+
+    @property
+    def stage(self) -> str:  # type: ignore[override]
+        return (
+            "Warming up"
+            if self.round < WARM_ROUNDS
+            else "Searching"
+            if self.lanes[0].cursor["searching"]
+            else "Sampling"
+        )
+
+    def summary(self) -> Summary:
+        chains = self.lanes
+        edges, arcs, cliques = estimate_all(self._tallies())
+        leader = max(chains, key=RoundChain.log_posterior)
+        best = leader.parents()
+        graphs = np.concatenate([chain.graphs for chain in chains])
+        proposed, accepted = sum(chain.replicas.moves[0] for chain in chains).T  # type: ignore[union-attr]
+        return Summary(
+            edges,
+            arcs,
+            cliques,
+            best,
+            leader.log_posterior(),
+            graphs if len(graphs) else best[None],
+            leader.walker.score,
+            converged=self._settled(edges),
+            warming=self.round < WARM_ROUNDS or self.rescaled,
+            capped=self._capped(leader, best),
+            round_trips=[chain.trips for chain in chains],
+            rungs=[len(chain.replicas.ladder) for chain in chains],
+            traces=[np.r_[c.trace, [c.trace_point()]] if c.position % c.tick else c.trace for c in chains],
+            acceptance=dict(zip(leader.model.moves, (accepted / proposed.clip(1)).tolist(), strict=True)),
+        )
+
+    def _capped(self, chain: RoundChain, best: np.ndarray) -> bool:
+        problem = self.problem
+        if best[:, 0].max() + 1 < problem.limit or problem.limit >= problem.p:
+            return False
+        if problem.model_name != "graph":
+            return True
+        from bfviz.engine.moves.graph import held_back
+
+        return held_back(chain.walker, chain.replicas.rows[BEST])

@@ -1,0 +1,1 @@
+"""The graphs of each model, and the moves between them."""

@@ -1,0 +1,1 @@
+"""The dissertation's sampler, to the letter."""

@@ -1,0 +1,1 @@
+"""What the data say about a set of variables."""

@@ -1,0 +1,1 @@
+"""A run in progress, its estimates and diagnostics, and saved runs."""

@@ -1,0 +1,166 @@
+"""The dashboard's views, driven through the store without a browser."""
+
+import html
+import socket
+from dataclasses import fields, replace
+from itertools import combinations, pairwise
+
+import pandas as pd
+import panel as pn
+import pytest
+from bokeh.document import Document
+from bokeh.models import ColumnDataSource
+from hypothesis import given
+from hypothesis import strategies as st
+from panel.models import HTML
+
+import bfviz
+from bfviz.cli import main
+from bfviz.errors import InputError
+from bfviz.plots.network import NetworkPlot
+from bfviz.settings import Settings
+from bfviz.views import colouring, options, status
+from bfviz.views.network import Network
+from bfviz.views.shell import PAGES, Shell
+from bfviz.views.sidebar import PriorChooser
+from bfviz.views.store import Store
+from tests.views.test_store import chain
+
+ODD = ["<img src=x>", "$$a$$", "=1+1", "a, b"]
+
+
+@pytest.fixture(scope="module")
+def result():
+    return bfviz.fit(chain(ODD), updates=50_000)
+
+
+def html_of(view):
+    root = view.layout.get_root(Document())
+    return " ".join(html.unescape(model.text) for model in root.select({"type": HTML}))
+
+
+@pytest.mark.parametrize(
+    ("chosen", "words"),
+    [
+        ({}, "Expected FDR"),
+        ({"model": "cluster"}, "Expected FDR"),
+        ({"model": "dag", "scale": "auto"}, "not causal"),
+        ({"model": "hdbcs"}, "Weights come from a search"),
+        ({"published": True, "runs": 2}, "frequencies over runs"),
+        ({"forbidden": list(combinations(ODD, 2))}, "No edge is above 0.50"),
+    ],
+)
+def test_the_main_pages_show_every_kind_of_result(chosen, words):
+    budget = {} if "runs" in chosen or chosen.get("model") == "hdbcs" else {"updates": 50_000}
+    store = Store(bfviz.fit(chain(ODD), **budget, **chosen))
+    shell = Shell(store)
+    for store.selection in ((), tuple(ODD[:1]), tuple(ODD[:2]), ()):
+        shell.sync()
+    assert words in html_of(shell)
+    for store.page in ("Data", "Diagnostics"):
+        shell.sync()
+    assert store.message is None
+    assert "<img" not in html_of(shell)
+
+
+def test_every_page_opens_with_no_data():
+    store = Store()
+    shell = Shell(store)
+    for store.page in PAGES:
+        shell.sync()
+        assert store.message is None
+
+
+def test_a_view_shows_on_its_own_as_in_a_notebook(result):
+    root = pn.panel(Network(Store(result))).get_root(Document())
+    [edges] = [source.data for source in root.select({"type": ColumnDataSource}) if "arrow" in source.data]
+    assert {frozenset(pair) for pair in pairwise(ODD)} <= set(
+        map(frozenset, zip(edges["source"], edges["target"], strict=True))
+    )
+
+
+def test_arrows_are_drawn_only_where_the_direction_is_sure():
+    edges = pd.DataFrame({"source": list("abc"), "target": list("bcd"), "probability": 1.0})
+    arcs = pd.DataFrame({"source": list("accd"), "target": list("bbdc"), "probability": [0.95, 0.99, 0.6, 0.4]})
+    plot = NetworkPlot()
+    plot.show(edges, {name: (i, 0) for i, name in enumerate("abcd")}, arcs)
+    assert list(plot.edges.data["arrow"]) == [1, -1, 0]
+
+
+def test_a_target_rate_sets_the_threshold(result):
+    edges = result.edges.iloc[[0, 1, 2, 0]].assign(probability=[1.0, 0.9, 0.6, 0.2])
+    store = Store(replace(result, edges=edges))
+    view = Network(store)
+    view._aim_at("6 %")
+    view.sync()
+    assert store.threshold == 0.9 and "Expected FDR 5.0%" in html_of(view)
+    with pytest.raises(InputError, match="percentage"):
+        view._aim_at("some")
+
+
+def test_each_prior_remembers_its_scale_and_a_bad_one_is_put_back(result):
+    store = Store(result)
+    view = PriorChooser(store)
+    view.sync()
+    view._number.value = "0,5"
+    view._prior.value = "mom"
+    assert (store.settings.prior, store.settings.scale) == ("mom", None)
+    view._prior.value = "local"
+    view._number.value = "-1"
+    view.sync()
+    assert (store.settings.scale, view._number.value) == (0.5, "0.5") and "scale cannot be -1" in store.message[0]
+
+
+def test_a_graph_whose_chains_disagree_is_offered_the_directed_model(result):
+    for gap, offered in ((0.07, False), (0.6, True)):
+        shown = replace(result, diagnostics=replace(result.diagnostics, disagreement=gap, warming=False))
+        line = status.StatusLine(Store(replace(shown, seconds=60.0)))
+        line.sync()
+        assert line._dag.visible == offered
+    line._dag.clicks += 1
+    assert line.store.settings.model == "dag"
+
+
+NAMES = st.text(st.characters(exclude_categories=["C", "Z"]), min_size=1, max_size=6)
+
+
+@given(st.lists(st.tuples(NAMES, NAMES), max_size=4))
+def test_pairs_of_any_names_survive_their_input(pairs):
+    assert options._read("required", options._shown("required", pairs)) == [list(pair) for pair in pairs]
+
+
+def test_every_default_survives_its_input():
+    for spec in fields(Settings):
+        if spec.metadata["kind"] not in (list, dict):
+            assert (
+                Settings(**{spec.name: options._read(spec.name, options._shown(spec.name, spec.default))}) == Settings()
+            )
+
+
+@pytest.mark.parametrize("separator", [",", "\t", ";"])
+def test_an_annotation_is_read_with_any_usual_separator(tmp_path, separator):
+    path = tmp_path / "groups.csv"
+    path.write_text(
+        "\r\n".join(separator.join(row) for row in (["gene", "path"], ["a", "x y"], ["q", "z"])), "utf-8-sig"
+    )
+    assert colouring.read_annotation(path, ["a", "b"]) == {"a": "x y"}
+    with pytest.raises(InputError, match="none of the variables"):
+        colouring.read_annotation(path, ["c"])
+
+
+def test_a_cluster_keeps_its_colour_when_another_outgrows_it():
+    clusters = colouring.Clusters()
+
+    def colours(*groups):
+        pairs = [pair for group in groups for pair in combinations(group, 2)]
+        return clusters.colours(pd.DataFrame(pairs, columns=["source", "target"]))
+
+    before, after = colours("abc", "xy"), colours("abc", "wxyz")
+    assert before["a"] == after["a"] != after["w"] == before["x"]
+
+
+def test_serve_refuses_a_missing_file_and_a_port_in_use(capsys):
+    assert main(["serve", "absent.csv"]) == 2 and "no file absent.csv" in capsys.readouterr().err
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert main(["serve", "--port", str(taken.getsockname()[1])]) == 2
+    assert "is in use" in capsys.readouterr().err
