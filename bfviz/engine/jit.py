@@ -4,17 +4,14 @@ Compiled code runs without the GIL and without numba's reference counting, which
 sampling itself. So it cannot allocate: callers pass in every array, scratch space included.
 """
 
-import hashlib
-import inspect
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-import platformdirs
 from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, register_jitable
+
+from bfviz.engine.compile_cache import keep_on_disk
 
 F = TypeVar("F", bound=Callable[..., Any])
 THREADS: int = min(numba.config.NUMBA_NUM_THREADS, 8)  # type: ignore[attr-defined]
@@ -32,30 +29,8 @@ def inline(function: F) -> F:
 def kernel(function: F, **options: Any) -> F:
     """Compile on first call, and keep the result on disk if there is anywhere to write."""
     compiled = numba.njit(nogil=True, **_OPTIONS | options)(function)
-    chosen = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    # numba notices edits to a kernel's own file alone, so the folder is named after all the source that it can reach.
-    folder = Path(chosen or platformdirs.user_cache_dir("bfviz")) / _fingerprint(function)
-    try:
-        numba.config.CACHE_DIR = os.fspath(folder)  # type: ignore[attr-defined]
-        compiled.enable_caching()
-    except RuntimeError:
-        pass  # Nowhere to write: compile in every process.
-    finally:
-        numba.config.CACHE_DIR = chosen  # type: ignore[attr-defined]
+    keep_on_disk(compiled)
     return compiled
-
-
-def _fingerprint(function: Callable[..., Any]) -> str:
-    files: set[str] = set()
-    waiting = [function, *(cell.cell_contents for cell in function.__closure__ or ())]
-    while waiting:
-        item = waiting.pop()
-        module = inspect.getmodule(item) if callable(item) or inspect.ismodule(item) else None
-        if module and module.__name__.startswith("bfviz.engine.") and module.__file__ not in files:
-            files.add(str(module.__file__))
-            waiting += vars(module).values()
-    source = b"".join(Path(file).read_bytes() for file in sorted(files))
-    return hashlib.sha256(source + str(numba.config.BOUNDSCHECK).encode()).hexdigest()[:16]  # type: ignore[attr-defined]
 
 
 def _popcount(_typing: Any, word: Any) -> Any:
