@@ -23,10 +23,14 @@ LOAD_OPTIONS = ("samples", "annotations", "counts", "missing_values", "sheet")
 SCALE_RANGE = (1e-9, 1e6)
 
 Pairs = Sequence[tuple[str, str]]
+ValuesByColumn = Mapping[str, Sequence[str | float]]
 
 
 def option(default: Any, text: str, kind: type = str, words: Sequence[str] = (), span: tuple = (0, math.inf)) -> Any:
-    """A field that takes one of `words`, or a `kind` (within `span`, for a number). `tuple` stands for pairs."""
+    """A field that takes one of `words`, or a `kind` (within `span`, for a number).
+
+    As a kind, `tuple` stands for pairs of names, `Sequence` for names, and `Mapping` for columns with lists of values.
+    """
     return field(default=default, metadata={"help": text, "kind": kind, "words": tuple(words), "span": span})
 
 
@@ -65,13 +69,25 @@ class Settings:
     forbidden: Pairs = option((), "pairs of variables that must not be linked", tuple)
     start: Pairs = option((), "the edges of the graph to start from", tuple)
 
-    data_type: str = option("categorical", "cut numbers into levels, or keep them", words=["categorical", "gaussian"])
+    data_type: str = option(
+        "categorical", "cut numbers into levels, or keep them", words=["auto", "categorical", "gaussian"]
+    )
     levels: int | str = option("auto", "the number of levels to cut numbers into", int, ["auto"], (2, 20))
     rank_samples: bool | str = option("auto", "rank values within each sample first", bool, ["auto"])
     variables: Sequence[str] | int | None = option(None, "names to keep, or how many of the most variable", list)
     associated_with: str | None = option(None, "keep the variables most associated with this one instead")
     columns: Mapping[str, str | int] | None = option(None, "for single columns, a type or a number of levels", dict)
-    group: str | None = option(None, "the column that names each row's subject; replicates are merged")
+    order: ValuesByColumn | None = option(None, "for single columns, the levels from lowest to highest", Mapping)
+    missing_codes: ValuesByColumn | None = option(None, "for single columns, the values that mean no answer", Mapping)
+    where: ValuesByColumn | None = option(None, "keep only the rows that have one of these values", Mapping)
+    adjust_for: Sequence[str] = option((), "variables to hold fixed in every test, outside the network", Sequence)
+    sample_weights: str | None = option(None, "the column that holds survey weights")
+    group: str | None = option(None, "the column that names each row's subject")
+    repeats: str = option(
+        "auto", "merge a subject's rows, or use the changes within subjects", words=["auto", "merge", "within", "both"]
+    )
+    series: bool | str = option("auto", "the rows follow each other in time", bool, ["auto"])
+    outliers: str = option("drop", "what to do with rows that are extreme in most variables", words=["drop", "keep"])
     missing: str = option("impute", "what to do with missing cells", words=["impute", "level", "drop"])
 
     seconds: float | None = option(None, "stop after this long, not counting compilation", float, span=(1e-3, 1e9))
@@ -109,6 +125,10 @@ class Settings:
 
     @property
     def gaussian(self) -> bool:
+        """Whether the data are prepared for the regression score, and not cut into levels for tables."""
+        if self.data_type == "auto" and self.model != "hdbcs":
+            counts_levels = any(str(kind).isdecimal() for kind in (self.columns or {}).values())
+            return not (self.published or self.levels != "auto" or self.missing == "level" or counts_levels)
         return self.data_type == "gaussian" or self.model == "hdbcs"
 
     @property
@@ -152,9 +172,26 @@ def _checked(spec: Field, value: Any) -> Any:
         if isinstance(value, Mapping):
             return {str(name): int(v) if isinstance(v, Integral) else str(v) for name, v in value.items()}
         wanted.append("a mapping from column names")
+    elif kind is Sequence:
+        return tuple(str(name) for name in _as_list(value))
+    elif kind is Mapping:
+        if isinstance(value, Mapping):
+            return {str(name): [_cell(cell) for cell in _as_list(cells)] for name, cells in value.items()} or None
+        wanted.append("a mapping from column names to values, such as {'country': ['Spain', 'Italy']}")
     elif not words:
         return str(value)
     raise InputError(f"{spec.name} cannot be {value!r}. Use {' or '.join(wanted)}.")
+
+
+def _cell(value: Any) -> str | float:
+    """A cell's value as a plain number or text, so that it can be saved as JSON."""
+    if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+        return int(value) if isinstance(value, Integral) else float(value)
+    return str(value)
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if _is_list(value) else [value]
 
 
 def _is_list(value: Any) -> bool:

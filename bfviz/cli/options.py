@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -11,6 +11,7 @@ from bfviz.settings import Settings
 _NAME = re.compile(r' *"((?:[^"]|"")*)"|([^,\t\r\n]+)')
 _YES_NO = {"yes": True, "true": True, "no": False, "false": False}
 _METAVARS = {int: "N", float: "X", bool: "yes|no", tuple: "A,B", list: "N|A,B,...", dict: "NAME=TYPE", str: "NAME"}
+_METAVARS |= {Sequence: "A,B,...", Mapping: "NAME=A,B,..."}
 _KINDS = {spec.name: spec.metadata["kind"] for spec in fields(Settings)}
 
 
@@ -27,8 +28,8 @@ def add_settings(parser: argparse.ArgumentParser, skip: Collection[str] = ()) ->
         if spec.default is False:
             group.add_argument(flag(spec.name), action="store_const", const=True, help=text)
             continue
-        repeats = kind in (tuple, dict)
-        text += "; may be repeated" if repeats else "" if spec.default is None else f" (default: {spec.default})"
+        repeats = kind in (tuple, dict, Mapping)
+        text += "; may be repeated" if repeats else "" if spec.default in (None, ()) else f" (default: {spec.default})"
         group.add_argument(
             flag(spec.name),
             type=_READERS[kind],
@@ -41,7 +42,7 @@ def add_settings(parser: argparse.ArgumentParser, skip: Collection[str] = ()) ->
 def settings_options(args: argparse.Namespace) -> dict[str, Any]:
     """The options of `Settings` that were given."""
     given = {name: value for name in _KINDS if (value := getattr(args, name, None)) is not None}
-    return {name: dict(value) if _KINDS[name] is dict else value for name, value in given.items()}
+    return {name: dict(value) if _KINDS[name] in (dict, Mapping) else value for name, value in given.items()}
 
 
 def add_load_options(parser: argparse.ArgumentParser) -> None:
@@ -89,7 +90,7 @@ def words_for(options: Mapping[str, Any]) -> list[str]:
             words.append(flag(name))
             continue
         if isinstance(value, Mapping):
-            texts = [f"{column}={kind}" for column, kind in value.items()]
+            texts = [f"{column}={_text(item)}" for column, item in value.items()]
         else:
             texts = [_text(item) for item in (value if _KINDS.get(name) is tuple else [value])]
         for text in texts:
@@ -128,6 +129,13 @@ def _assignment(text: str) -> tuple[str, Any]:
     return name, number(value)
 
 
+def _column_values(text: str) -> tuple[str, list[str]]:
+    name, equals, values = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"{text!r} should look like country=Spain,Italy")
+    return name, names(values)
+
+
 def _pair(text: str) -> list[str]:
     if len(pair := names(text)) != 2:
         raise argparse.ArgumentTypeError(f"{text!r} should be two names with a comma between them")
@@ -149,6 +157,8 @@ _READERS: dict[type, Any] = {
     tuple: _pair,
     list: lambda text: int(text) if text.isdecimal() else names(text),
     dict: _assignment,
+    Sequence: names,
+    Mapping: _column_values,
 }
 _LOAD: dict[str, tuple[str, Any, str]] = {
     "samples": ("rows|columns", str, "where the samples are, if the file does not make it clear"),

@@ -9,6 +9,7 @@ UNUSED = (
     *("model", "max_parents", "theta", "singletons", "delta", "tau", "epsilon", "odds", "candidates", "starts"),
     *("sweeps", "required", "forbidden", "start"),
     *("data_type", "levels", "rank_samples", "variables", "associated_with", "columns", "group", "missing"),
+    *("order", "missing_codes", "where", "adjust_for", "sample_weights", "repeats", "series", "outliers"),
 )
 
 
