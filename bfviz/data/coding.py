@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
-from bfviz.io.cleaning import FEW_VALUES, text_of
+from bfviz.io.cleaning import text_of
 from bfviz.io.limits import MAX_LEVELS
 
 RARE = 3  # a level needs this many rows
 FEW_ROWS = 12  # up to here, unrelated variables of a large table share an order by chance
-QUANTILES = np.linspace(0, 1, 33)
+MOST_DISCRETE = 10  # under the regression score, a number with more distinct values than this gets normal scores
+_SHARES = ndtr(np.linspace(-3, 3, 31))  # the quantiles of a continuous variable that its coding keeps
 
 
 class Unusable(Exception):
@@ -30,20 +31,31 @@ class Coding:
     ordered: bool = True
     missing_level: bool = False  # the last level stands for a missing cell
     unanswered: list[float] = field(default_factory=list)  # numbers, such as 99, that stood for a missing cell
+    scores: list[float] = field(default_factory=list)  # of a continuous variable: the normal score of each point
 
     def encode(self, values: np.ndarray) -> np.ndarray:
-        """Codes with -1 for missing, or normal scores with NaN."""
+        """Each value's level, as tables take it: int8, with -1 for missing."""
         points = np.array(self.points)
-        if self.kind == "continuous":
-            # Interpolating from both sides puts a tied value in the middle of its run.
-            share = np.interp(values, points, QUANTILES) + np.interp(-values, -points[::-1], QUANTILES[::-1])
-            return ndtri(np.clip(share / 2, 0.01, 0.99))
         codes = (values >= points[:, None]).sum(axis=0, dtype=np.int8)
         if self.kind != "cut":
             codes -= 1
             codes[points[codes] != values] = -1
         codes[np.isnan(values)] = len(self.labels) - 1 if self.missing_level else -1
         return codes
+
+    def score(self, values: np.ndarray) -> np.ndarray:
+        """Each value as the regression score takes it: a normal score, itself, or its level's index. NaN is missing."""
+        if self.kind == "continuous":
+            return np.interp(values, self.points, self.scores)
+        if self.kind == "number" and self.ordered:
+            return np.clip(values, self.points[0], self.points[-1])
+        codes = self.encode(values)
+        return np.where(codes < 0, np.nan, self.level_scores[codes])
+
+    @property
+    def level_scores(self) -> np.ndarray:
+        """What `score` gives for each level."""
+        return np.array(self.points) if self.ordered else np.arange(float(len(self.points)))
 
 
 def absent(values: np.ndarray) -> np.ndarray:
@@ -78,10 +90,7 @@ def kept(ordered: np.ndarray, starts: np.ndarray, labels: list[str] | None) -> C
     common = counts >= min(RARE, np.sort(counts)[-2:][0])
     if common.sum() > MAX_LEVELS or counts[common].sum() < len(ordered) / 2:
         raise Unusable(f"with too many levels (over {MAX_LEVELS}, or mostly ones with under {RARE} rows)")
-    points = ordered[starts[:-1]][common].tolist()
-    if labels is None:
-        return Coding("number", points, [text_of(point) for point in points])
-    return Coding("text", points, [labels[int(point)] for point in points])
+    return _with_levels(ordered[starts[:-1]][common].tolist(), labels)
 
 
 def cut(ordered: np.ndarray, starts: np.ndarray, groups: int, ranks: bool) -> Coding:
@@ -117,15 +126,24 @@ def _span_labels(spans: list[tuple[float, float]]) -> list[str]:
     return labels
 
 
+def every_value(ordered: np.ndarray, starts: np.ndarray, labels: list[str] | None) -> Coding:
+    """A level for each value, however rare."""
+    return _with_levels(ordered[starts[:-1]].tolist(), labels)
+
+
+def _with_levels(points: list[float], labels: list[str] | None) -> Coding:
+    if labels is None:
+        return Coding("number", points, [text_of(point) for point in points])
+    return Coding("text", points, [labels[int(point)] for point in points])
+
+
 def continuous(ordered: np.ndarray, starts: np.ndarray, labels: list[str] | None) -> Coding:
-    """The coding of a Gaussian variable, which must not be mostly one value."""
-    largest = 1 if len(starts) > len(ordered) else np.diff(starts).max()
-    # Few levels have no tail beside the tie, so they are near enough to normal while the other rows are many.
-    others = min(0.25, max(0.15, (3 / len(ordered)) ** 0.5)) if len(starts) - 1 <= FEW_VALUES else 0.5
-    if largest > len(ordered) * (1 - others):
-        raise Unusable("with mostly one value, which the Gaussian model cannot use")
-    points = ordered[np.rint(QUANTILES * (len(ordered) - 1)).astype(int)].tolist()
-    return Coding("continuous", points, labels or [])
+    """The coding of a variable that gets normal scores. It keeps enough of its values to score new ones."""
+    wanted = starts.searchsorted(_SHARES * len(ordered), side="right") - 1
+    # The second value is kept too, as it may lie far from a floor that many rows share.
+    runs = np.unique([0, 1, *wanted, len(starts) - 2])
+    scores = ndtri((starts[runs] + starts[runs + 1]) / (2 * len(ordered)))
+    return Coding("continuous", ordered[starts[runs]].tolist(), labels or [], scores=scores.tolist())
 
 
 def mid_ranks(values: np.ndarray) -> np.ndarray:

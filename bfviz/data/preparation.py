@@ -48,7 +48,7 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
     if settings.missing == "drop":
         codings = _drop_incomplete(coder, codings, notes)
     values = coder.values(codings)
-    if settings.levels == "auto" and values.shape[1] > refining.LEAST_ROWS:
+    if not settings.gaussian and settings.levels == "auto" and values.shape[1] > refining.LEAST_ROWS:
         _refine(coder, codings, values, notes)
     for reason, names in coder.reasons().items():
         notes.append(f"Set aside {counted(len(names), 'column')} {reason}: {listed(names)}.")
@@ -57,7 +57,7 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
         raise InputError(f"A network needs two variables that vary, and the data have {len(codings)}. {causes}".strip())
     notes += _remarks(coder, codings, values)
     names = [table.names[i] for i in codings]
-    weight = _edge_weight(codings, values.shape[1], notes)
+    weight = 1.0 if settings.gaussian else _edge_weight(codings, values.shape[1], notes)
     return Prepared(
         names,
         values,
@@ -109,11 +109,15 @@ class _Coder:
             numbered = i not in self.ranked and names_samples(table.names[i]) and not (ordered % 1).any()
             if i in table.unordered or numbered:
                 raise Unusable("of identifiers")
-        unordered = (i in table.unordered or asked == "categorical" and not self.settings.gaussian) and distinct > 2
+        unordered = (i in table.unordered or asked == "categorical") and distinct > 2
         if self.settings.gaussian:
             if unordered:
-                raise Unusable("of unordered text, which the Gaussian model cannot use")
-            return coding.continuous(ordered, starts, labels)
+                result = coding.kept(ordered, starts, labels)
+                return replace(result, ordered=len(result.labels) == 2)
+            # A handful of rows has few values of any number, so few values count only if they recur.
+            few = distinct <= max(2, min(coding.MOST_DISCRETE, len(ordered) // 2))
+            discrete = few and asked != "continuous" and i not in self.ranked
+            return (coding.every_value if discrete else coding.continuous)(ordered, starts, labels)
         groups = asked if isinstance(asked, int) else self.settings.levels
         groups = groups if isinstance(groups, int) else coding.automatic_levels(rows)
         few = distinct <= (groups if asked or i in self.ranked else max(groups, FEW_VALUES))
@@ -131,9 +135,14 @@ class _Coder:
         places, rows = list(codings), self.table.values.shape[1]
         values = np.empty((len(places), rows), float if self.settings.gaussian else np.int8)
         if self.settings.gaussian:
-            for block in coding.blocks(*values.shape):
-                names = [self.table.names[i] for i in places[block]]
-                values[block] = coding.normal_scores(self.table.values[places[block]], names)
+            scored = np.flatnonzero([codings[i].kind == "continuous" for i in places])
+            for block in coding.blocks(len(scored), rows):
+                columns = [places[row] for row in scored[block]]
+                names = [self.table.names[i] for i in columns]
+                values[scored[block]] = coding.normal_scores(self.table.values[columns], names)
+            for row, i in enumerate(places):
+                if codings[i].kind != "continuous":
+                    values[row] = codings[i].score(self.table.values[i])
         else:
             for row, i in enumerate(places):
                 values[row] = codings[i].encode(self.table.values[i])
@@ -250,7 +259,7 @@ def _remarks(coder: _Coder, codings: dict[int, Coding], values: np.ndarray) -> l
     gaps = dict(zip(codings, absent.sum(axis=1).tolist(), strict=True))
     if coder.settings.gaussian:
         drawn = f" With only {rows} rows they are drawn at random, in the values' order." * (rows <= coding.FEW_ROWS)
-        notes.append(f"Each variable was replaced by its normal scores.{drawn}")
+        notes.append(f"Numbers with many values were replaced by their normal scores.{drawn}")
     if cut := {table.names[i]: len(c.points) + 1 for i, c in codings.items() if c.kind == "cut"}:
         notes.append(
             f"Cut {counted(len(cut), 'column')} of numbers into up to {max(cut.values())} levels: {listed(cut)}."

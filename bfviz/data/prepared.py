@@ -1,29 +1,48 @@
 """Variables as the engine sees them, and the means to treat new samples in the same way."""
 
-from dataclasses import dataclass, field
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from bfviz.data.coding import QUANTILES, Coding, absent
+from bfviz.data import alleles
+from bfviz.data.coding import Coding, absent
 from bfviz.data.columns import Columns, level_keys
 from bfviz.data.ranking import Ranking
 from bfviz.errors import InputError
 from bfviz.io.cleaning import number_of, text_of, years_of
 from bfviz.io.dataset import Dataset, counted, listed
 from bfviz.io.loading import Source, read
+from bfviz.notes import Note
 
 _TYPES = {"text": "text", "number": "number", "cut": "cut number", "continuous": "continuous"}
+_ARRAYS = ("values", "covariates", "weights")
+_HISTOGRAM_BARS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prepared:
-    """What `prepare` returns."""
+    """The variables of a run, as `prepare` returns them.
+
+    Attributes
+    ----------
+    values
+        (p, n). For tables, int8 levels with -1 for missing. For the regression score, floats with NaN for missing:
+        normal scores of a continuous variable, the values of an ordered one, or the index of an unordered level.
+    covariates
+        (k, n) floats with no missing cell: the columns that stand for the variables in `adjusted_for`.
+    weights
+        (n,) survey weights with a mean of 1, or None.
+    """
 
     names: list[str]
-    values: np.ndarray  # (p, n): int8 codes with -1 missing, or float64 normal scores with NaN
+    values: np.ndarray
     codings: list[Coding]
     notes: list[str] = field(default_factory=list)
     source: str = ""
@@ -34,6 +53,13 @@ class Prepared:
     merged: bool = False  # whether replicates were merged
     edge_weight: float = 1.0  # a factor in the sparse prior for every edge
     study: dict[str, Any] = field(default_factory=dict)  # the file and options of the SNP analysis that chose these
+    covariates: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    weights: np.ndarray | None = None
+    transformed: str = ""  # how rows that depend on each other were made independent, if they were
+
+    def __post_init__(self) -> None:
+        if not len(self.covariates):
+            object.__setattr__(self, "covariates", np.empty((0, self.n)))
 
     def __repr__(self) -> str:
         return f"Prepared({self.n} samples, {self.p} variables)"
@@ -48,18 +74,22 @@ class Prepared:
 
     @property
     def gaussian(self) -> bool:
+        """Whether `values` are for the regression score, and not for tables."""
         return self.values.dtype.kind == "f"
 
     @cached_property
     def labels(self) -> list[list[str]]:
-        return [[] if self.gaussian else coding.labels for coding in self.codings]
+        """The names of each variable's levels, from lowest to highest. A continuous variable has none."""
+        return [[] if coding.kind == "continuous" else coding.labels for coding in self.codings]
 
     @cached_property
     def levels(self) -> np.ndarray:
+        """The number of each variable's levels, or 0 for a continuous one."""
         return np.array([len(labels) for labels in self.labels], np.int64)
 
     @cached_property
     def ordered(self) -> np.ndarray:
+        """Which variables have a direction, so that their edges can have a sign."""
         return np.array([coding.ordered for coding in self.codings], bool)
 
     @property
@@ -67,16 +97,61 @@ class Prepared:
         """Whether the variables are continuous or ordinal, but for a few such as a phenotype."""
         return bool(np.mean([coding.kind in ("cut", "continuous") for coding in self.codings]) > 0.8)
 
+    @property
+    def discrete(self) -> bool:
+        """Whether tables could model these data as they are."""
+        return bool(self.levels.all()) and not (len(self.covariates) or self.weights is not None or self.transformed)
+
+    def level_codes(self, place: int, values: np.ndarray | None = None) -> np.ndarray:
+        """The level of each sample in a discrete variable, as int8 with -1 for missing.
+
+        `values` are that variable's row of what `encode` gave, or by default of the fitted samples.
+        """
+        values = self.values[place] if values is None else values
+        return Coding("number", self.codings[place].level_scores.tolist()).encode(values) if self.gaussian else values
+
+    def as_tables(self) -> Prepared:
+        """The same variables and rows as int8 levels. The data must be `discrete`."""
+        if not self.discrete:
+            raise ValueError("Only discrete data, with no covariates or weights, can be modelled as tables.")
+        return self._tables if self.gaussian else self
+
+    @cached_property
+    def _tables(self) -> Prepared:
+        return replace(self, values=np.array([self.level_codes(place) for place in range(self.p)]))
+
+    def take(self, rows: np.ndarray) -> Prepared:
+        """These samples alone, by a mask or by their places, with their covariates and weights."""
+        return replace(
+            self,
+            values=np.ascontiguousarray(self.values[:, rows]),
+            covariates=np.ascontiguousarray(self.covariates[:, rows]),
+            weights=None if self.weights is None else self.weights[rows] / self.weights[rows].mean(),
+        )
+
+    def select(self, places: Sequence[int]) -> Prepared:
+        """The variables at these places alone."""
+        names, codings = [self.names[i] for i in places], [self.codings[i] for i in places]
+        return replace(self, names=names, values=self.values[list(places)], codings=codings)
+
+    def decode(self, place: int, scores: np.ndarray) -> np.ndarray:
+        """Values of an ordered variable under the regression score, in the variable's own units and range.
+
+        The map keeps order, so it takes a median or the end of an interval to the same on the other scale.
+        """
+        coding = self.codings[place]
+        return np.interp(scores, coding.scores or coding.points, coding.points)
+
     def describe(self) -> pd.DataFrame:
         """A row for each variable: variable, type, levels, labels, histogram (counts) and missing (a share)."""
         missing = absent(self.values)
         histograms = []
-        for coding, values, gaps in zip(self.codings, self.values, missing, strict=True):
-            if self.gaussian:
-                below = np.interp(np.linspace(coding.points[0], coding.points[-1], 11)[1:], coding.points, QUANTILES)
-                histograms.append(np.diff(np.rint(below * (~gaps).sum()), prepend=0).astype(int).tolist())
+        for place, gaps in enumerate(missing):
+            if self.levels[place]:
+                histograms.append(np.bincount(self.level_codes(place)[~gaps]).tolist())
             else:
-                histograms.append(np.bincount(values[~gaps]).tolist())
+                numbers = self.decode(place, self.values[place, ~gaps])
+                histograms.append(np.histogram(numbers / np.abs(numbers).max(), _HISTOGRAM_BARS)[0].tolist())
         return pd.DataFrame(
             {
                 "variable": self.names,
@@ -88,19 +163,30 @@ class Prepared:
             }
         )
 
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The arrays that `record` leaves out, by the names that `from_record` takes."""
+        return {name: array for name in _ARRAYS if (array := getattr(self, name)) is not None and array.size}
+
     def record(self) -> dict[str, Any]:
-        """Everything but `values`, as plain JSON values."""
-        plain = {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "values"}
+        """Everything but the `arrays`, as plain JSON values."""
+        plain = {spec.name: getattr(self, spec.name) for spec in fields(self) if spec.name not in _ARRAYS}
         return plain | {
+            "notes": [note.record() if isinstance(note, Note) else note for note in self.notes],
             "codings": [vars(coding) for coding in self.codings],
             "ranking": self.ranking and vars(self.ranking),
         }
 
     @classmethod
-    def from_record(cls, record: dict[str, Any], values: np.ndarray) -> "Prepared":
-        parts: dict[str, Any] = {**record, "codings": [Coding(**coding) for coding in record["codings"]]}
+    def from_record(cls, record: dict[str, Any], values: np.ndarray, **arrays: np.ndarray) -> Prepared:
+        """The data that gave this `record` and these `arrays`."""
+        parts: dict[str, Any] = {**record, "codings": [_saved_coding(coding) for coding in record["codings"]]}
         parts["ranking"] = record["ranking"] and Ranking(**record["ranking"])
-        return cls(values=values, **parts)
+        parts["notes"] = [Note(**note) if isinstance(note, dict) else note for note in record["notes"]]
+        data = cls(values=values, **parts, **arrays)
+        for array in (data.covariates, np.ones((1, data.n)) if data.weights is None else data.weights[None]):
+            if array.dtype != float or array.shape[1:] != (data.n,) or not np.isfinite(array).all():
+                raise ValueError("its covariates or weights are not sound")
+        return data
 
     def encode(self, rows: Dataset | Source) -> tuple[np.ndarray, list[str]]:
         """New samples as (p, m) values, by the cuts, levels and ranks of these, with notes."""
@@ -121,10 +207,9 @@ class Prepared:
                 continue
             cells = _as_trained(table.values[i], table.labels.get(i), coding)
             if name in self.alleles and name in data.alleles:
-                (one, other), (new_one, new_other) = self.alleles[name], data.alleles[name]
-                cells = 2 - cells if one != new_one and (one == new_other or other == new_one) else cells
+                cells = alleles.as_fitted(cells, self.alleles[name], data.alleles[name])
             skipped = np.isin(cells, coding.unanswered)
-            values[row] = coding.encode(np.where(skipped, np.nan, cells))
+            values[row] = (coding.score if self.gaussian else coding.encode)(np.where(skipped, np.nan, cells))
             if (absent(values[row]) & ~skipped & ~np.isnan(table.values[i])).any():
                 unseen.append(name)
         if lacking:
@@ -145,6 +230,13 @@ class Prepared:
         data = read(rows, samples="rows", **options)
         turned = set(self.names).isdisjoint(self._known_as(list(data.frame.columns)))
         return read(rows, samples="columns", **options) if turned else data
+
+
+def _saved_coding(record: dict[str, Any]) -> Coding:
+    coding = Coding(**record)
+    if coding.kind == "continuous" and not coding.scores:  # Formats 1 and 2 kept evenly spaced quantiles.
+        coding.scores = ndtri(np.linspace(0, 1, len(coding.points)).clip(0.01, 0.99)).tolist()
+    return coding
 
 
 def _as_trained(cells: np.ndarray, labels: list[str] | None, coding: Coding) -> np.ndarray:

@@ -41,7 +41,7 @@ def write_run(result: Result, target: Path | IO[bytes]) -> None:
         "positions": {name: [float(x), float(y)] for name, (x, y) in result.positions.items()},
         "data": result.data.record(),
     }
-    arrays = {"values": result.data.values} | {f"state/{name}": array for name, array in result.chain_state().items()}
+    arrays = result.data.arrays() | {f"state/{name}": array for name, array in result.chain_state().items()}
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("run.json", json.dumps(record))
         for name, array in arrays.items():
@@ -75,7 +75,7 @@ def _read(archive: zipfile.ZipFile, name: str) -> Result:
             checked = io.BytesIO(archive.read(member))  # against its CRC, before NumPy parses any of it
             arrays[member.removesuffix(".npy")] = np.lib.format.read_array(checked, allow_pickle=False)
     # What format 2 added to the data has defaults that say how format 1 did things.
-    data = Prepared.from_record(record["data"], arrays.pop("values"))
+    data = Prepared.from_record(record["data"], **{key: arrays.pop(key) for key in list(arrays) if "/" not in key})
     check_values(data.values, data.levels)
     state = {key.removeprefix("state/"): array for key, array in arrays.items()}
     run = Run(data, Settings(**record["settings"]))

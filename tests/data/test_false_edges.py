@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bfviz import InputError, fit, load
+from bfviz import fit, load
 
 TYPES = ["categorical", "gaussian"]
 WEST = "data/expression/west2001_intensity.csv.gz"
@@ -67,8 +67,6 @@ def test_probes_at_the_ceiling_and_at_the_floor(shared):
         for data_type in TYPES:
             assert len(edges(data, variables=probes, data_type=data_type)) <= 2
     assert len(edges(data, variables=lowest)) <= 2
-    with pytest.raises(InputError, match="mostly one value"):
-        edges(data, variables=lowest, data_type="gaussian")
 
 
 @pytest.mark.parametrize("samples, log_mean", [(60, 4), (300, 0), (1000, 3)], ids=["deep", "sparse", "many"])

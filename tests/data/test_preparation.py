@@ -157,7 +157,7 @@ def test_overrides():
 def test_gaussian_variables_are_normal_scores():
     skewed = np.random.default_rng(0).lognormal(0, 3, 200)
     data = prepared({"x": skewed, "floor": skewed * (skewed > 5), "town": list("uvwz") * 50}, data_type="gaussian")
-    assert data.names == ["x", "even", "half"] and data.gaussian and not data.levels.any()
+    assert data.names == ["x", "floor", "town", "even", "half"] and data.levels.tolist() == [0, 0, 4, 2, 2]
     assert abs(data.values[0].mean()) < 1e-9 and data.values[0].std() == pytest.approx(1, abs=0.01)
     assert (np.argsort(data.values[0]) == np.argsort(skewed)).all()
 

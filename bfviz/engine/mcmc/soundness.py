@@ -25,7 +25,7 @@ def check_values(values: np.ndarray, levels: np.ndarray) -> None:
     if values.dtype == np.int8:
         require(within(levels, 1, 128) and within(values, -1, levels[:, None]), "table")
     else:
-        require(values.dtype == float and not levels.any() and not np.isinf(values).any(), "table")
+        require(values.dtype == float and within(levels, 0, 128) and not np.isinf(values).any(), "table")
 
 
 def check_layout(state: State, fresh: State) -> None:
