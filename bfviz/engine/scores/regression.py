@@ -1,0 +1,233 @@
+"""What the regression score knows about a table: each variable as a block of columns, and their correlations.
+
+The test of one variable with another given some more is Wilks' lambda on their blocks. It needs nothing but these
+correlations, so it costs the same at any number of rows.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bfviz.engine.jit import helper, inline
+from bfviz.engine.scores.regression_gaps import completed_rows
+from bfviz.engine.scores.regression_margins import Margins, make_margins, testing_rows
+
+ALWAYS_TABULATED = 2048  # Up to this many columns, the table of correlations takes at most 32 MB.
+BEND = 0.6  # A number's curve may bend at this normal score and at its negative.
+_CELLS_AT_ONCE = 250_000  # Temporary arrays of this size stay in the processor's cache.
+
+
+class Correlations(NamedTuple):
+    """The correlations of q columns, as kernels read them through `correlation`."""
+
+    matrix: np.ndarray  # (q, q), or (0, 0) where that would be larger than the data
+    factor: np.ndarray  # (q, any): rows of length 1 whose products are the correlations
+
+
+def _dot(x: np.ndarray, y: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(x)):
+        total += x[i] * y[i]
+    return total
+
+
+dot = helper(_dot, fastmath={"reassoc", "contract"})  # It is free to reorder, so that it can use vector instructions.
+
+
+@inline
+def correlation(correlations: Correlations, i: int, j: int) -> float:
+    """The correlation of columns i and j."""
+    if len(correlations.matrix):
+        return correlations.matrix[i, j]
+    return dot(correlations.factor[i], correlations.factor[j])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Design:
+    """A table as the regression score sees it. Build it with `make_design`; everything else is worked out on use."""
+
+    values: np.ndarray  # (p, rows) with NaN for a missing cell
+    levels: np.ndarray  # (p,) the number of values of a discrete variable, and 0 for a continuous one
+    ordered: np.ndarray  # (p,)
+    covariates: np.ndarray  # (k, rows), complete
+    weights: np.ndarray | None  # (rows,) with a mean of 1
+    curved: tuple[int, ...] = ()  # Variables whose curves have columns too. These come after all the others.
+
+    @property
+    def p(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def widths(self) -> np.ndarray:
+        """(p,): how many columns each variable has."""
+        return np.where(self.ordered, 1, np.maximum(self.levels - 1, 1))
+
+    @cached_property
+    def first(self) -> np.ndarray:
+        """(p + 1,): variable v has the columns from `first[v]` up to `first[v + 1]`."""
+        return np.r_[0, np.cumsum(self.widths)]
+
+    @cached_property
+    def curve_widths(self) -> np.ndarray:
+        """(p,): how many more columns would let each variable's effect bend."""
+        return np.where(self.levels == 0, 2, np.maximum(self.levels - 1 - self.widths, 0))
+
+    @cached_property
+    def curve_first(self) -> np.ndarray:
+        """(p + 1,): like `first`, for the columns of the curves."""
+        return self.first[-1] + np.r_[0, np.cumsum(self.curve_widths * np.isin(np.arange(self.p), self.curved))]
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        """(q, rows): every block, with the covariates taken out and then standardised. Missing cells stay NaN."""
+        columns = np.empty((self.curve_first[-1], self.values.shape[1]))
+        for v, (start, width) in enumerate(zip(self.first, self.widths, strict=False)):
+            columns[start : start + width] = self.values[v] if width == 1 else _indicators(self.values[v], width)
+        for v in self.curved:
+            columns[self.curve_first[v] : self.curve_first[v + 1]] = self.curve(v)
+        return self.standardise(columns)
+
+    def curve(self, v: int) -> np.ndarray:
+        """The raw columns that, beside its own, let a variable's effect bend: two hinges, or all its levels."""
+        values = self.values[v]
+        if self.levels[v]:
+            return _indicators(values, self.curve_widths[v])
+        return np.abs(values - np.array([[-BEND], [BEND]]))
+
+    def standardise(self, columns: np.ndarray) -> np.ndarray:
+        """Take the covariates out of each column on its observed rows, and give it a variance of 1, in place."""
+        rows = columns.shape[1]
+        weights = np.ones(rows) if self.weights is None else self.weights
+        step = max(_CELLS_AT_ONCE // rows, 1)
+        for block in np.split(columns, range(step, len(columns), step)):
+            missing = np.isnan(block)
+            totals = np.maximum(weights.sum() - missing @ weights, 1e-300)[:, None] if missing.any() else rows
+            block[missing] = 0
+            block -= (block @ weights)[:, None] / totals
+            block[missing] = 0
+            before = (block**2 @ weights)[:, None]
+            if len(self.covariates):
+                self._adjust(block, missing, weights)
+            after = (block**2 @ weights)[:, None]
+            block *= np.sqrt(totals / np.where(after > 1e-12 * before, after, np.inf))  # What is determined stays 0.
+            block[missing] = np.nan
+        return columns
+
+    @cached_property
+    def _basis(self) -> np.ndarray:
+        """(rank, rows): an intercept and the covariates, made orthonormal under the weights."""
+        rows = self.values.shape[1]
+        roots = np.ones(rows) if self.weights is None else np.sqrt(self.weights)
+        spread = self.covariates.std(axis=1, keepdims=True)
+        centred = (self.covariates - self.covariates.mean(axis=1, keepdims=True)) / np.where(spread, spread, 1)
+        regressors = np.vstack([np.ones(rows), centred])
+        sizes, directions = np.linalg.eigh((regressors * roots**2) @ regressors.T)
+        kept = sizes > 1e-10 * sizes[-1]
+        return (directions[:, kept] / np.sqrt(sizes[kept])).T @ regressors
+
+    def _adjust(self, block: np.ndarray, missing: np.ndarray, weights: np.ndarray) -> None:
+        basis = self._basis
+        slopes = (block * weights) @ basis.T
+        for row in np.flatnonzero(missing.any(axis=1)):
+            lost = basis[:, missing[row]]
+            gram = np.eye(len(basis)) - (lost * weights[missing[row]]) @ lost.T
+            slopes[row] = np.linalg.lstsq(gram, slopes[row], rcond=1e-9)[0]
+        block -= slopes @ basis
+        block[missing] = 0
+
+    @cached_property
+    def worth(self) -> float:
+        """What a row counts for: the effective sample size (Kish), less the covariates' width, over the rows."""
+        rows = self.values.shape[1]
+        effective = rows if self.weights is None else rows / np.mean(self.weights**2)
+        return max(effective - (len(self._basis) - 1 if len(self.covariates) else 0), 1) / rows
+
+    @cached_property
+    def n(self) -> float:
+        """The sample size that tests use. It allows for weights, covariates and missing cells."""
+        return self.worth * testing_rows(~np.isnan(self.values))
+
+    @cached_property
+    def correlations(self) -> Correlations:
+        """Estimated once. With missing cells that is by EM, and no chain redraws them."""
+        factor = completed_rows(self.columns, self.weights)
+        count, length = factor.shape
+        if count > max(ALWAYS_TABULATED, length):
+            return Correlations(np.zeros((0, 0)), _unit_rows(factor))
+        products = factor @ factor.T
+        sizes = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1))
+        matrix = products / np.outer(sizes, sizes)
+        np.fill_diagonal(matrix, 1)
+        if length > 2 * count:  # The shorter factor is quicker to screen and to send.
+            return Correlations(matrix, np.linalg.cholesky(matrix + 1e-9 * np.eye(count)))
+        return Correlations(matrix, _unit_rows(factor))
+
+    def correlations_of(self, columns: np.ndarray) -> np.ndarray:
+        """The (..., k, k) correlation matrices of (..., k) lists of columns."""
+        matrix, factor = self.correlations
+        if len(matrix):
+            return matrix[columns[..., :, None], columns[..., None, :]]
+        rows = factor[columns]
+        products = rows @ rows.swapaxes(-1, -2)
+        return np.where(columns[..., :, None] == columns[..., None, :], 1.0, products)
+
+    @cached_property
+    def margins(self) -> Margins:
+        """What each pair's own log prior is worked out from: see `regression_margins.pair_log_prior`."""
+        return make_margins(self.columns[: self.first[-1]], self.first, self.levels > 0, self.n, self.worth)
+
+    def with_curves(self, variables: np.ndarray) -> "Design":
+        """The same data, with columns for the curves of these variables as well."""
+        curved = tuple(np.unique(variables).tolist())
+        return self if curved == self.curved else replace(self, curved=curved)
+
+
+def make_design(
+    values: np.ndarray,
+    levels: np.ndarray,
+    ordered: np.ndarray,
+    covariates: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
+) -> Design:
+    """Describe a table for the regression score.
+
+    Parameters
+    ----------
+    values
+        (p, rows) floats, with NaN for a missing cell. An unordered variable holds the indices of its levels.
+    levels
+        (p,) the number of values of each discrete variable, and 0 for a continuous one.
+    ordered
+        (p,) false for a variable whose levels have no order. It enters as indicators.
+    covariates
+        (k, rows) columns with no missing cell, which are held fixed in every test.
+    weights
+        (rows,) survey weights, on any scale.
+
+    Examples
+    --------
+    >>> values = np.array([[0.3, -1.2, 0.8, 0.1], [0, 1, 2, 0]])
+    >>> make_design(values, np.array([0, 3]), np.array([True, False])).first
+    array([0, 1, 3])
+    """
+    covariates = np.zeros((0, values.shape[1])) if covariates is None else covariates
+    weights = None if weights is None else weights / weights.mean()
+    return Design(values, np.asarray(levels, np.int64), np.asarray(ordered, bool), covariates, weights)
+
+
+def _indicators(values: np.ndarray, width: int) -> np.ndarray:
+    """Indicators of up to `width` values. The commonest value has none, and the rarest come last."""
+    missing = np.isnan(values)
+    distinct, counts = np.unique(values[~missing], return_counts=True)
+    shown = distinct[np.argsort(-counts, kind="stable")][1 : width + 1]
+    columns = np.zeros((width, len(values)))
+    columns[: len(shown)] = values == shown[:, None]
+    columns[:, missing] = np.nan
+    return columns
+
+
+def _unit_rows(rows: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return rows / np.where(lengths, lengths, 1)
