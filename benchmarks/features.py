@@ -111,16 +111,16 @@ def command(line: str) -> Action:
 
 def features() -> Iterator[tuple[str, Action, Action, Action]]:
     """Each feature's title and its action in each interface, on the files in this folder. Run them as they come."""
-    from bfviz.views.comparison import PriorsPage, RunsPage
-    from bfviz.views.export import ExportPage
-    from bfviz.views.linked import Laid
+    from bfviz.session.sources import Source
     from bfviz.views.network import Network
-    from bfviz.views.predict import PredictPage
+    from bfviz.views.pages.comparison import PriorsPage, RunsPage
+    from bfviz.views.pages.export import ExportPage
+    from bfviz.views.pages.linked import Laid
+    from bfviz.views.pages.predict import PredictPage
+    from bfviz.views.pages.snp import SnpPage
+    from bfviz.views.pages.sweep import SweepPage
     from bfviz.views.shell import PAGES
-    from bfviz.views.snp import SnpPage
-    from bfviz.views.sources import Source
     from bfviz.views.store import Store
-    from bfviz.views.sweep import SweepPage
 
     store = Store()
     network, export, runs, priors, sweep, predict = (
@@ -160,7 +160,7 @@ def features() -> Iterator[tuple[str, Action, Action, Action]]:
         settle(predict)
 
     def drawn(title: str) -> None:
-        page = resolve_name(f"bfviz.views.{PAGES[title]}")(store)
+        page = resolve_name(f"bfviz.views.pages.{PAGES[title]}")(store)
         settle(page)
         page.layout.get_root()
 

@@ -48,9 +48,10 @@ def run(args: argparse.Namespace) -> None:
     gc.disable()
     import panel as pn
 
-    from bfviz.views import registry, warmup
+    from bfviz.session import warmup
+    from bfviz.session.sources import Source
+    from bfviz.views import registry
     from bfviz.views.shell import PAGE_MODULES
-    from bfviz.views.sources import Source
     from bfviz.views.tab import dashboard
 
     source = Source(Path(args.file), options.load_options(args)) if args.file else None
@@ -114,7 +115,7 @@ class _Stopper:
 
     def __call__(self, number: int, _frame: object) -> None:
         from bfviz.views import registry
-        from bfviz.views.upload import delete_uploads
+        from bfviz.views.widgets.upload import delete_uploads
 
         runs = "".join(f"\n  {run}: {self._url}?run={key}" for key, run in registry.default.unsaved().items())
         if runs and number == signal.SIGINT and os.isatty(0) and time.monotonic() > self._asked + CONFIRM_SECONDS:

@@ -12,9 +12,9 @@ import panel as pn
 import panel_material_ui as pmui
 from panel.viewable import Viewable, Viewer
 
-from bfviz.views.jobs import explained
-from bfviz.views.parts import LOW
+from bfviz.session.jobs import explained
 from bfviz.views.store import Store
+from bfviz.views.widgets.parts import LOW
 
 ALONE_TICK_MS, ALONE_HEIGHT = 200, 560
 LIVE_SHARE = 0.08  # of the server's time, at most, goes on redrawing one view as a run moves on

@@ -11,13 +11,14 @@ from bfviz.errors import InputError
 from bfviz.io.dataset import counted
 from bfviz.plots import palette
 from bfviz.plots.network import LEAST_THRESHOLD, NetworkPlot
-from bfviz.views import colouring, parts
+from bfviz.session.positions import MAX_EDGES_DRAWN
+from bfviz.views import colouring
 from bfviz.views.base import View
 from bfviz.views.options import typed_number
-from bfviz.views.parts import escape, swatch
-from bfviz.views.positions import MAX_EDGES_DRAWN
 from bfviz.views.store import Store
-from bfviz.views.upload import Upload
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.parts import escape, swatch
+from bfviz.views.widgets.upload import Upload
 
 CROWDED = 250  # variables
 LABEL_SIZES = {False: 12, True: 20}  # by whether presenting

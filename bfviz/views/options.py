@@ -14,9 +14,9 @@ from panel.viewable import Viewable
 from bfviz.cli.options import names, number
 from bfviz.errors import InputError
 from bfviz.settings import Settings
-from bfviz.views import parts
 from bfviz.views.base import View
 from bfviz.views.store import Store
+from bfviz.views.widgets import parts
 
 _SPECS = {spec.name: spec for spec in fields(Settings)}
 _LABELS = {

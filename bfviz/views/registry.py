@@ -4,10 +4,10 @@ import secrets
 import time
 
 from bfviz.examples import EXAMPLES
+from bfviz.session.jobs import logger
+from bfviz.session.runner import LONG_SECONDS
+from bfviz.session.sources import Source
 from bfviz.settings import Settings
-from bfviz.views.jobs import logger
-from bfviz.views.runner import LONG_SECONDS
-from bfviz.views.sources import Source
 from bfviz.views.status import run_in_words
 from bfviz.views.store import Store
 

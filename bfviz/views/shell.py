@@ -10,10 +10,10 @@ import param
 from panel.viewable import Viewable
 
 from bfviz.plots import palette
-from bfviz.views import parts
 from bfviz.views.base import View
 from bfviz.views.sidebar import Sidebar
 from bfviz.views.status import Notices, StatusLine
+from bfviz.views.widgets import parts
 
 # Title -> "module:class" of a View in this package. Each is built when it is first opened.
 PAGES = {
@@ -29,7 +29,7 @@ PAGES = {
     "Export": "export:ExportPage",
 }
 # Imported in the background after the first page.
-PAGE_MODULES = tuple(f"{__package__}.{name.partition(':')[0]}" for name in ("explain", *PAGES.values()))
+PAGE_MODULES = tuple(f"{__package__}.pages.{name.partition(':')[0]}" for name in ("explain", *PAGES.values()))
 
 _FILES = files(__package__)
 _HEADER = "#173A5E"
@@ -126,7 +126,7 @@ class Shell(View):
         self._menu.active = list(PAGES).index(title)
         self._status.layout.visible = not presenting
         if title not in self._pages:
-            self._pages[title] = resolve_name(f"{__package__}.{PAGES[title]}")(self.store)
+            self._pages[title] = resolve_name(f"{__package__}.pages.{PAGES[title]}")(self.store)
             self._pages[title].sync()
             self._slots[title].objects = [self._pages[title].layout]
         for name, slot in self._slots.items():

@@ -9,14 +9,14 @@ import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 from bfviz.examples import EXAMPLES
+from bfviz.session.sources import Source
 from bfviz.settings import DEFAULT_SCALE, MODELS, PRIOR_NAMES
-from bfviz.views import parts
 from bfviz.views.base import View
-from bfviz.views.choice import Choice
 from bfviz.views.options import MoreOptions, OptionFields, typed_number
-from bfviz.views.parts import escape
-from bfviz.views.sources import Source
-from bfviz.views.upload import Upload
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.choice import Choice
+from bfviz.views.widgets.parts import escape
+from bfviz.views.widgets.upload import Upload
 
 MODEL_NAMES = {"graph": "Undirected graph", "cluster": "Clusters", "dag": "Directed graph", "hdbcs": "HdBCS search"}
 SCALE_SYMBOLS = {"local": "c", "mom": "τ₁", "imom": "τ₁"}

@@ -10,13 +10,14 @@ import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 from bfviz.data import OrientationError
+from bfviz.session import warmup
+from bfviz.session.jobs import Job
+from bfviz.session.sources import Source
 from bfviz.settings import PRIOR_NAMES
-from bfviz.views import parts, warmup
 from bfviz.views.base import View
-from bfviz.views.jobs import Job
-from bfviz.views.parts import escape
-from bfviz.views.sources import Source
 from bfviz.views.store import Store
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.parts import escape
 
 if TYPE_CHECKING:
     from bfviz.result import Result

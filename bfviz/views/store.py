@@ -13,12 +13,12 @@ import bfviz
 from bfviz.data import OrientationError, load, prepare
 from bfviz.errors import InputError
 from bfviz.examples import EXAMPLES
+from bfviz.session import warmup
+from bfviz.session.jobs import Desk, Job, check_room, explained
+from bfviz.session.positions import LiveLayout, Placement
+from bfviz.session.runner import CHAIN_THREADS, LIVE, LONG_SECONDS, Runner
+from bfviz.session.sources import Source
 from bfviz.settings import DEFAULT_SCALE, Settings
-from bfviz.views import warmup
-from bfviz.views.jobs import Desk, Job, check_room, explained
-from bfviz.views.positions import LiveLayout, Placement
-from bfviz.views.runner import CHAIN_THREADS, LIVE, LONG_SECONDS, Runner
-from bfviz.views.sources import Source
 
 if TYPE_CHECKING:
     from bfviz.data import Dataset, Prepared

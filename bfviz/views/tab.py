@@ -11,7 +11,8 @@ from bokeh.document import Document
 from panel.custom import JSComponent
 from panel.viewable import Viewable
 
-from bfviz.views import registry, warmup
+from bfviz.session import warmup
+from bfviz.views import registry
 from bfviz.views.shell import PAGE_MODULES, Shell
 
 TICK_MS = 30

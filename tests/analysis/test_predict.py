@@ -130,7 +130,7 @@ def test_folds_are_stratified(classes, folds):
 
 
 def test_the_page_says_why_it_cannot_predict_and_recovers_from_a_bad_upload(result, tmp_path):
-    from bfviz.views.predict import PredictPage
+    from bfviz.views.pages.predict import PredictPage
     from bfviz.views.store import Store
 
     def settle(page):

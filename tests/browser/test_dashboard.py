@@ -19,7 +19,7 @@ _HIDE = """hidden => {
     Object.defineProperty(document, "hidden", {value: hidden, configurable: true})
     document.dispatchEvent(new Event("visibilitychange"))
 }"""
-_EVERY_RUN_IS_LONG = "from bfviz import cli; from bfviz.views import runner; runner.LONG_SECONDS = 1e-3; cli.main()"
+_EVERY_RUN_IS_LONG = "from bfviz import cli; from bfviz.session import runner; runner.LONG_SECONDS = 1e-3; cli.main()"
 _CURVES = """() => [...Bokeh.documents[0].all_models]
     .filter(model => model.data?.line_dash?.length).map(source => JSON.stringify(source.data.ys.map(y => [...y])))"""
 

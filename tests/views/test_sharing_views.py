@@ -6,13 +6,13 @@ import time
 import pytest
 
 import bfviz
-from bfviz.views.comparison import PriorsPage, RunsPage
-from bfviz.views.explain import ExplainPanel
-from bfviz.views.export import ExportPage
-from bfviz.views.linked import Laid
+from bfviz.views.pages.comparison import PriorsPage, RunsPage
+from bfviz.views.pages.explain import ExplainPanel
+from bfviz.views.pages.export import ExportPage
+from bfviz.views.pages.linked import Laid
+from bfviz.views.pages.sweep import SweepPage
+from bfviz.views.pages.tuning import TunePage
 from bfviz.views.store import Store
-from bfviz.views.sweep import SweepPage
-from bfviz.views.tuning import TunePage
 from tests.toy import NAMES, chain
 
 PAGES = (TunePage, SweepPage, PriorsPage, RunsPage, ExportPage, ExplainPanel)

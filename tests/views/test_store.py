@@ -14,10 +14,12 @@ from hypothesis import strategies as st
 import bfviz
 from bfviz.engine.mcmc import sampler
 from bfviz.errors import InputError
-from bfviz.views import jobs, registry, runner, upload
-from bfviz.views.positions import LiveLayout
-from bfviz.views.sources import Source
+from bfviz.session import jobs, runner
+from bfviz.session.positions import LiveLayout
+from bfviz.session.sources import Source
+from bfviz.views import registry
 from bfviz.views.store import Store
+from bfviz.views.widgets import upload
 
 
 def until(condition):

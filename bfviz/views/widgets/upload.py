@@ -11,9 +11,9 @@ from panel.custom import JSComponent
 
 from bfviz.errors import InputError
 from bfviz.io.limits import MAX_FILE_BYTES
-from bfviz.views.jobs import Cancelled, Job, explained
-from bfviz.views.parts import CSS, on_message
+from bfviz.session.jobs import Cancelled, Job, explained
 from bfviz.views.store import Store
+from bfviz.views.widgets.parts import CSS, on_message
 
 _folders: WeakSet[TemporaryDirectory] = WeakSet()
 

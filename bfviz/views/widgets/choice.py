@@ -5,7 +5,7 @@ from pathlib import Path
 import param
 from panel.custom import JSComponent
 
-from bfviz.views.parts import CSS, on_message
+from bfviz.views.widgets.parts import CSS, on_message
 
 
 class Choice(JSComponent):

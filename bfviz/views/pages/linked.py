@@ -14,13 +14,13 @@ from bfviz.export.tables import csv_bytes
 from bfviz.plots import palette
 from bfviz.plots.layout import Positions, follow
 from bfviz.plots.network import NetworkPlot
+from bfviz.session.positions import MAX_EDGES_DRAWN
 from bfviz.tuning.comparison import Comparison
-from bfviz.views import parts
 from bfviz.views.base import View
 from bfviz.views.network import threshold_slider
-from bfviz.views.positions import MAX_EDGES_DRAWN
 from bfviz.views.store import Store
-from bfviz.views.table import Table
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.table import Table
 
 Inks = dict[frozenset[str], str]  # the colours of some edges
 

@@ -9,10 +9,10 @@ from bokeh.models import CustomJSTickFormatter, NumeralTickFormatter
 from panel.viewable import Viewable
 
 from bfviz.plots import palette
-from bfviz.views import parts
 from bfviz.views.base import View
-from bfviz.views.curves import Curves, Line
-from bfviz.views.parts import swatch
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.curves import Curves, Line
+from bfviz.views.widgets.parts import swatch
 
 STEPS = 60
 LEAST_RATE = 1e-4  # the foot of the logarithmic axis, which stands for this or less

@@ -9,10 +9,10 @@ from panel.viewable import Viewable
 
 from bfviz.plots import palette
 from bfviz.settings import PRIOR_NAMES
-from bfviz.views import parts
 from bfviz.views.base import View
-from bfviz.views.curves import Curves, Line
-from bfviz.views.parts import swatch
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.curves import Curves, Line
+from bfviz.views.widgets.parts import swatch
 
 _TICKS = {  # by the widest span of the axis that they suit
     9: (-100, -30, -10, -3, 0, 3, 10, 30, 100, 300, 1000, 10**4, 10**5),

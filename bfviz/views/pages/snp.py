@@ -15,19 +15,20 @@ from bfviz.io.dataset import counted
 from bfviz.io.files import stem_and_suffix
 from bfviz.plots import palette
 from bfviz.plots.prediction import manhattan
+from bfviz.session.jobs import Job
+from bfviz.session.sources import Source
 from bfviz.settings import PRIOR_NAMES
 from bfviz.snp.analysis import Analysis
 from bfviz.snp.options import SnpOptions
 from bfviz.snp.pipeline import analyse_snps
 from bfviz.snp.study import STREAMED, Study, open_study
-from bfviz.views import parts, registry
+from bfviz.views import registry
 from bfviz.views.base import View
-from bfviz.views.jobs import Job
 from bfviz.views.options import typed_number
-from bfviz.views.prediction_parts import AssessmentCards, Listing, PredictiveCliques, accuracy
-from bfviz.views.sources import Source
-from bfviz.views.table import Table
-from bfviz.views.upload import Upload, UploadedFiles
+from bfviz.views.pages.prediction_parts import AssessmentCards, Listing, PredictiveCliques, accuracy
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.table import Table
+from bfviz.views.widgets.upload import Upload, UploadedFiles
 
 _WELCOME = (
     "<b>From a case-control study to a validated prediction.</b>"

@@ -11,10 +11,10 @@ from panel.viewable import Viewable
 from bfviz.io.dataset import counted
 from bfviz.plots import palette
 from bfviz.plots.network import tooltip
-from bfviz.views import parts
 from bfviz.views.base import View
-from bfviz.views.parts import escape
-from bfviz.views.table import Table
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.parts import escape
+from bfviz.views.widgets.table import Table
 
 MAX_ROWS = 300
 MAX_POINTS = 2_000

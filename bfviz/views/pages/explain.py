@@ -11,11 +11,11 @@ from panel.viewable import Viewable
 
 from bfviz.analysis.explain import Link, Neighbourhood, explain, residuals
 from bfviz.plots import palette
+from bfviz.session.jobs import explained, in_background
 from bfviz.settings import PRIOR_NAMES
-from bfviz.views import parts
 from bfviz.views.base import View
-from bfviz.views.jobs import explained, in_background
-from bfviz.views.parts import MEASURES, escape, swatch
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.parts import MEASURES, escape, swatch
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_POINTS = 30, 12, 1000
 _STYLE = """

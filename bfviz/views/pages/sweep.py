@@ -14,10 +14,10 @@ from bfviz.io.dataset import counted
 from bfviz.plots import palette
 from bfviz.settings import PRIOR_NAMES
 from bfviz.tuning.sweeping import POINTS, sweep
-from bfviz.views import parts
-from bfviz.views.curves import Curves, Line
-from bfviz.views.linked import MOST_ROWS, Laid, LinkedView
-from bfviz.views.parts import escape, swatch
+from bfviz.views.pages.linked import MOST_ROWS, Laid, LinkedView
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.curves import Curves, Line
+from bfviz.views.widgets.parts import escape, swatch
 
 _HINT = "<b>Which edges depend on the scale?</b><span>Run the sweep, then drag through its scales.</span>"
 

@@ -10,12 +10,12 @@ from panel.viewable import Viewable
 from bfviz.data import COLUMN_TYPES
 from bfviz.errors import InputError
 from bfviz.examples import EXAMPLES
-from bfviz.views import parts
 from bfviz.views.base import View
 from bfviz.views.options import OptionFields, as_lines, pasted_names, typed_number
-from bfviz.views.parts import escape
-from bfviz.views.table import Table
-from bfviz.views.upload import Upload, UploadedFiles
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.parts import escape
+from bfviz.views.widgets.table import Table
+from bfviz.views.widgets.upload import Upload, UploadedFiles
 
 MAX_ROWS = 1_000
 _AUTOMATIC = "automatic"

@@ -13,12 +13,12 @@ from bfviz.io.dataset import counted
 from bfviz.plots import palette
 from bfviz.tuning.comparison import compare_priors, compare_runs
 from bfviz.tuning.implications import probability_density
-from bfviz.views import parts
-from bfviz.views.choice import Choice
-from bfviz.views.curves import Curves, Line
-from bfviz.views.linked import Laid, LinkedView
-from bfviz.views.parts import escape, swatch
-from bfviz.views.upload import Upload
+from bfviz.views.pages.linked import Laid, LinkedView
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.choice import Choice
+from bfviz.views.widgets.curves import Curves, Line
+from bfviz.views.widgets.parts import escape, swatch
+from bfviz.views.widgets.upload import Upload
 
 MOST_PINS = 8
 

@@ -2,12 +2,12 @@
 
 from panel.viewable import Viewable
 
-from bfviz.views import parts
 from bfviz.views.base import View
-from bfviz.views.cliques import CliqueTable
-from bfviz.views.densities import Densities
 from bfviz.views.network import Network
-from bfviz.views.traces import Traces
+from bfviz.views.pages.cliques import CliqueTable
+from bfviz.views.pages.densities import Densities
+from bfviz.views.pages.traces import Traces
+from bfviz.views.widgets import parts
 
 
 class Overview(View):
@@ -27,7 +27,7 @@ class Overview(View):
         presenting = self.store.presenting
         explaining = bool(self.store.selection and not presenting)
         if explaining and not self._explain:
-            from bfviz.views.explain import ExplainPanel
+            from bfviz.views.pages.explain import ExplainPanel
 
             self._explain = ExplainPanel(self.store)
             self._slot.objects = [self._explain.layout]

@@ -14,8 +14,8 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
 from bfviz.errors import InputError
+from bfviz.session.jobs import Desk, in_background
 from bfviz.settings import Settings, cores
-from bfviz.views.jobs import Desk, in_background
 
 if TYPE_CHECKING:
     from bfviz.result import Result

@@ -7,8 +7,8 @@ from panel.viewable import Viewable
 
 from bfviz.analysis.assessment import Assessment
 from bfviz.plots.prediction import calibration, level_colours, roc
-from bfviz.views import parts
-from bfviz.views.table import Table
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.table import Table
 
 _PERCENT = {"threshold": "Threshold", "classified": "Classified", "misclassified": "Error", "baseline": "Baseline"}
 

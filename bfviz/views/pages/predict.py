@@ -14,12 +14,12 @@ from bfviz.analysis.prediction import FOLDS, FoldNetworks, by_sample, predictive
 from bfviz.export.tables import csv_bytes
 from bfviz.io.loading import main_file
 from bfviz.result import Result
-from bfviz.views import parts
+from bfviz.session.jobs import Job
 from bfviz.views.base import View
-from bfviz.views.jobs import Job
-from bfviz.views.prediction_parts import AssessmentCards, Listing, PredictiveCliques, accuracy
-from bfviz.views.table import Table
-from bfviz.views.upload import Upload, UploadedFiles
+from bfviz.views.pages.prediction_parts import AssessmentCards, Listing, PredictiveCliques, accuracy
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.table import Table
+from bfviz.views.widgets.upload import Upload, UploadedFiles
 
 _START = "<b>Predict any variable from the others.</b><span>Press Start to fit a network first.</span>"
 _GAUSSIAN = (

@@ -12,9 +12,9 @@ from bfviz.export.report import report_html
 from bfviz.export.reproduce import as_command, as_python
 from bfviz.export.tables import csv_bytes
 from bfviz.runs.saved import write_run
-from bfviz.views import parts
 from bfviz.views.base import View
-from bfviz.views.parts import escape
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.parts import escape
 
 # Pages served over plain HTTP from another computer have no navigator.clipboard.
 _COPY = """

@@ -8,11 +8,11 @@ from panel.viewable import Viewable
 from bfviz.errors import InputError
 from bfviz.plots import palette
 from bfviz.settings import PRIOR_NAMES
-from bfviz.views import parts
 from bfviz.views.base import View
-from bfviz.views.curves import Curves, Line
 from bfviz.views.options import typed_number
-from bfviz.views.table import Table
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.curves import Curves, Line
+from bfviz.views.widgets.table import Table
 
 _STATEMENTS = {
     "Small effects are unlikely": "probability",

@@ -13,7 +13,7 @@ import pandas as pd
 import param
 from panel.custom import JSComponent
 
-from bfviz.views.parts import CSS, on_message
+from bfviz.views.widgets.parts import CSS, on_message
 
 
 class Table(JSComponent):

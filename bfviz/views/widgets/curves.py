@@ -7,7 +7,7 @@ import numpy as np
 from bokeh.models import ColumnDataSource, Range1d
 from bokeh.plotting import figure
 
-from bfviz.views import parts
+from bfviz.views.widgets import parts
 
 
 class Line(NamedTuple):

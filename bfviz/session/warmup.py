@@ -6,7 +6,7 @@ import time
 from functools import cache
 from importlib import import_module
 
-from bfviz.views.jobs import Job, explained, in_background
+from bfviz.session.jobs import Job, explained, in_background
 
 LOADING_SECONDS = 2.0
 

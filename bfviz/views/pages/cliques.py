@@ -5,9 +5,9 @@ import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 from bfviz.export.tables import csv_bytes
-from bfviz.views import parts
 from bfviz.views.base import View
-from bfviz.views.table import Table
+from bfviz.views.widgets import parts
+from bfviz.views.widgets.table import Table
 
 MAX_ROWS = 300
 _HINT = "Groups of variables that all depend on one another will be listed here."

@@ -1,0 +1,1 @@
+"""Controls and small pieces of layout that any page may use."""
