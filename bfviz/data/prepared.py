@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,9 @@ from bfviz.io.cleaning import number_of, text_of, years_of
 from bfviz.io.dataset import Dataset, counted, listed
 from bfviz.io.loading import Source, read
 from bfviz.notes import Note
+
+if TYPE_CHECKING:
+    from bfviz.engine.scores.regression import Design
 
 _TYPES = {"text": "text", "number": "number", "cut": "cut number", "continuous": "continuous"}
 _ARRAYS = ("values", "covariates", "weights")
@@ -101,6 +104,14 @@ class Prepared:
     def discrete(self) -> bool:
         """Whether tables could model these data as they are."""
         return bool(self.levels.all()) and not (len(self.covariates) or self.weights is not None or self.transformed)
+
+    @cached_property
+    def design(self) -> Design:
+        """The blocks and correlations that every model under the regression score starts from."""
+        from bfviz.engine.scores.regression import make_design  # This loads numba, which reading a file does not need.
+
+        values = self.values if self.gaussian else np.where(self.values < 0, np.nan, self.values)
+        return make_design(values, self.levels, self.ordered, self.covariates, self.weights)
 
     def level_codes(self, place: int, values: np.ndarray | None = None) -> np.ndarray:
         """The level of each sample in a discrete variable, as int8 with -1 for missing.
