@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from bfviz.errors import InputError
+
+if TYPE_CHECKING:
+    from bfviz.io.declared import Declared
 
 _QUOTING = " For instance: "
 
@@ -23,6 +26,7 @@ class Dataset:
     expression: bool = False  # an expression format, or a table with samples in columns
     annotations: list[str] = field(default_factory=list)  # columns that describe the samples, such as a phenotype
     alleles: dict[str, tuple[str, str]] = field(default_factory=dict, repr=False)  # SNP -> (counted, other)
+    declared: dict[str, "Declared"] = field(default_factory=dict, repr=False)  # by column, where the source says
 
 
 class OrientationError(InputError):

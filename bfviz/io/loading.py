@@ -14,6 +14,7 @@ from bfviz.io import expression, h5ad, limits, plink, sheets, vcf
 from bfviz.io.annotations import align, with_annotations
 from bfviz.io.cleaning import MISSING, clean, is_number, text_of, titled, unique_names
 from bfviz.io.dataset import Dataset, counted, listed
+from bfviz.io.declared import declared_by_types
 from bfviz.io.delimited import read_table
 from bfviz.io.files import companion, read_lines, reading, stem_and_suffix, unpacked
 from bfviz.io.frequencies import expand, find_counts
@@ -73,8 +74,9 @@ def read(
     if isinstance(path, pd.DataFrame):
         frame = path.T if samples == "columns" else path
         limits.check_shape(*frame.shape)
+        declared = declared_by_types(frame)
         frame = clean(frame.copy(), missing, notes)
-        data = Dataset(frame, notes, samples=samples or "rows", expression=samples == "columns")
+        data = Dataset(frame, notes, samples=samples or "rows", expression=samples == "columns", declared=declared)
     else:
         data = _read_file(_as_path(path), samples, sheet, missing, notes, only)
         data.name = Path(path).name
