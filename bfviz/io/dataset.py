@@ -26,6 +26,7 @@ class Dataset:
     expression: bool = False  # an expression format, or a table with samples in columns
     annotations: list[str] = field(default_factory=list)  # columns that describe the samples, such as a phenotype
     alleles: dict[str, tuple[str, str]] = field(default_factory=dict, repr=False)  # SNP -> (counted, other)
+    sites: pd.DataFrame | None = field(default=None, repr=False)  # chromosome and position, in the order of `alleles`
     declared: dict[str, "Declared"] = field(default_factory=dict, repr=False)  # by column, where the source says
 
 

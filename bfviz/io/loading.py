@@ -10,9 +10,9 @@ from typing import TypeAlias
 import pandas as pd
 
 from bfviz.errors import InputError
-from bfviz.io import expression, h5ad, limits, plink, sheets, vcf
+from bfviz.io import expression, h5ad, limits, plink, plink_people, sheets, vcf
 from bfviz.io.annotations import align, with_annotations
-from bfviz.io.cleaning import MISSING, clean, is_number, text_of, titled, unique_names
+from bfviz.io.cleaning import MISSING, clean, text_of, titled, unique_names
 from bfviz.io.dataset import Dataset, counted, listed
 from bfviz.io.declared import declared_by_types
 from bfviz.io.delimited import read_table
@@ -25,7 +25,6 @@ Source: TypeAlias = str | os.PathLike | pd.DataFrame
 
 _MAIN_OF = {".bim": ".bed", ".fam": ".bed", ".map": ".ped", ".cls": ".gct"}
 _STARTS = {b"\x89HDF\r": "h5ad", b"PAR1\x15": "parquet", b"\xd0\xcf\x11\xe0\xa1": "sheet"}
-_RAW_HEADER = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 
 
 def load(
@@ -163,9 +162,7 @@ def _read_file(
         table = read_table(lines, missing, notes)
     else:
         table = _plain_table(path, sheet, missing, notes)
-    if list(table.columns[:6]) == _RAW_HEADER:
-        return plink.from_raw(table, notes)
-    return orient(table, samples, notes)
+    return plink.from_table(table, notes) or orient(table, samples, notes)
 
 
 def _plain_table(path: Path, sheet: str | None, missing: Collection[str], notes: list[str]) -> pd.DataFrame:
@@ -187,7 +184,7 @@ def read_annotations(
     elif (path := _as_path(source)).suffix.lower() == ".cls":
         return expression.read_cls(path, len(names))
     elif stem_and_suffix(path)[1] == ".fam":
-        return align(names, plink.read_fam(path).reset_index(), notes)
+        return align(names, plink_people.read_fam(path, notes).reset_index(), notes)
     else:
         table = _plain_table(path, None, missing, notes)
         if _format(path) == "text" and not set(table.columns[:2]).isdisjoint(map(text_of, names)):
@@ -198,9 +195,8 @@ def read_annotations(
             table.columns = ["FID", "IID", "phenotype"]
     columns = align(names, table, notes)
     if "IID" in table.columns:
-        columns = columns.mask(columns == -9)
-        if "phenotype" in columns.columns and is_number(columns[["phenotype"]]).all():
-            columns["phenotype"] = plink.phenotype_of(columns["phenotype"])
+        suffix = "" if isinstance(source, pd.DataFrame) else stem_and_suffix(path)[1]
+        columns = plink_people.read_phenotypes(columns, suffix, notes)
     return columns
 
 

@@ -101,7 +101,7 @@ def open_study(
     packed: Path | np.ndarray
     if suffix in _BED:
         packed = companion(path, ".bed")
-        people = plink.read_fam(companion(path, ".fam"))
+        people = plink.read_fam(companion(path, ".fam"), notes)
         snps = plink.read_bim(companion(path, ".bim")).rename(columns={"name": "snp"})
         plink.check_bed(packed, len(people), len(snps))
     elif suffix in _VCF:
@@ -157,7 +157,7 @@ def _from_table(
     counts = (np.isin(table.values, (0, 1, 2)) | np.isnan(table.values)).all(axis=1)
     free = [i for i in free if not (DISEASE_NAME.fullmatch(table.names[i]) or SEX_NAME.fullmatch(table.names[i]))]
     places = lettered or [i for i in free if counts[i] and i not in table.labels]
-    others = [i for i in places if not (lettered or data.alleles or SNP_NAME.match(table.names[i]))]
+    others = [i for i in places if not (lettered or data.alleles or SNP_NAME.fullmatch(table.names[i]))]
     if 0 < len(others) < len(places) / 2:
         notes.append(f"Left out, as they are not named like the SNPs: {listed(table.names[i] for i in others)}.")
         places = sorted(set(places) - set(others))

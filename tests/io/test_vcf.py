@@ -36,8 +36,8 @@ def test_calls_of_any_ploidy(tmp_path_factory, calls):
     cells = [mark.join(alleles) + rest for alleles, mark, rest in calls]
     path.write_text(vcf_text([("A", "G", cells)]).replace("GT", "GT:DP:PGT"))
     (site,) = vcf.open_vcf(path, [])[1]
-    pairs = [(alleles * 2)[:2] for alleles, _, _ in calls]
-    assert site.counts.tolist() == [-1 if "." in pair else 2 - pair.count("0") for pair in pairs]
+    copies = [alleles * 2 if len(alleles) == 1 else alleles for alleles, _, _ in calls]
+    assert site.counts.tolist() == [-1 if "." in own else len(own) - own.count("0") for own in copies]
 
 
 @pytest.mark.parametrize(
