@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from bfviz.analysis.assessment import Assessment, deal_folds
-from bfviz.analysis.contingency import cross, g_squared
 from bfviz.data import Dataset, Prepared, prepare
 from bfviz.data.choosing import association, place_of
+from bfviz.data.contingency import cross, g_squared
 from bfviz.engine.predict import Tables
 from bfviz.errors import InputError
 from bfviz.io.dataset import counted

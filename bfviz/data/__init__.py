@@ -1,6 +1,7 @@
 """Reading tables, and turning them into variables for the engine."""
 
-from bfviz.data.preparation import COLUMN_TYPES, prepare
+from bfviz.data.coder import COLUMN_TYPES
+from bfviz.data.preparation import prepare
 from bfviz.data.prepared import Prepared
 from bfviz.io.dataset import Dataset, OrientationError, shareable
 from bfviz.io.loading import load, main_file

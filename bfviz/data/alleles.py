@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -98,12 +98,6 @@ def matched(data: Dataset, fitted: Mapping[str, Variant]) -> Dataset:
     frame = pd.concat([data.frame.drop(columns=used), pd.DataFrame(columns, data.frame.index)], axis=1)
     notes = [*data.notes, *_notes(recounted, flipped, unmatched)]
     return replace(data, frame=frame, notes=notes, alleles={name: fitted[name].alleles for name in found})
-
-
-def as_fitted(counts: np.ndarray, fitted: Any, new: Any) -> np.ndarray:
-    """A SNP's allele counts in new samples, as counts of the allele that the fitted samples counted."""
-    readings = _readings(fitted, new)
-    return 2 - counts if readings and readings[0].other_allele else counts
 
 
 def _mean_count(data: Prepared, place: int) -> float:

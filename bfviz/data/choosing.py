@@ -7,11 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bfviz.analysis.contingency import cross, g_squared
 from bfviz.data.coding import blocks
-from bfviz.data.columns import Columns
+from bfviz.data.columns import Columns, distinct_values
+from bfviz.data.contingency import cross, g_squared
+from bfviz.data.covariates import residuals
 from bfviz.errors import InputError
 from bfviz.io.dataset import counted, listed
+from bfviz.notes import Level, Note
 
 _CONTROL = re.compile(r"AFFX|ERCC-\d|__[a-z]|N_(unmapped|multimapping|noFeature|ambiguous)")
 
@@ -29,11 +31,12 @@ def find(names: list[str], wanted: Sequence[str], notes: list[str]) -> list[int]
     if absent := [name for name, matches in found.items() if not matches]:
         if len(places) < 2:
             raise InputError(f"The data have no variable named {listed(absent)}. {_hint(absent[0], names)}")
-        notes.append(f"Not in the data, so left out: {listed(absent, 20)}.")
+        notes.append(Note("absent", f"Not in the data, so left out: {listed(absent, 20)}.", absent, Level.FINDING))
     return places
 
 
 def place_of(names: list[str], name: str, option: str) -> int:
+    """The place of the column that an option names, or an error that suggests the nearest name."""
     if name not in names:
         raise InputError(f"{option} names {name!r}, which is not a column. {_hint(name, names)}")
     return names.index(name)
@@ -47,7 +50,10 @@ def _hint(name: str, names: list[str]) -> str:
 def by_variability(table: Columns, places: list[int], notes: list[str]) -> list[int]:
     """`places` from the most variable down, without control probes."""
     if controls := [i for i in places if _CONTROL.match(table.names[i])]:
-        notes.append(f"Left out {counted(len(controls), 'control probe')}: {listed(table.names[i] for i in controls)}.")
+        names = table.named(controls)
+        notes.append(
+            Note("control_probes", f"Left out {counted(len(names), 'control probe')}: {listed(names)}.", names)
+        )
         places = sorted(set(places) - set(controls))
     numbers = np.array([i for i in places if i not in table.unordered], int)
     some = table.values[numbers[:: max(1, len(numbers) // 2000)], :2000]
@@ -64,23 +70,47 @@ def by_variability(table: Columns, places: list[int], notes: list[str]) -> list[
         counts = np.unique(table.values[i][~np.isnan(table.values[i])], return_counts=True)[1]
         spread[i] = 1 - ((counts / counts.sum()) ** 2).sum()
     if logged:
-        notes.append("Variability is measured on the log scale.")
+        notes.append(Note("log_variability", "Variability is measured on the log scale."))
     return [places[j] for j in np.argsort(-spread[places], kind="stable")]
 
 
-def association(values: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The evidence, as a normal deviate, that each row of codes or of normal scores depends on the target."""
-    evidence = np.zeros(len(values))
-    for block in blocks(*values.shape):
-        z, df = (_correlation if values.dtype.kind == "f" else _g_squared)(values[block], target)
-        evidence[block] = (np.cbrt(z / df) - 1 + 2 / (9 * df)) / np.sqrt(2 / (9 * df))  # Wilson and Hilferty
-    return evidence
+def association(
+    values: np.ndarray,
+    target: np.ndarray,
+    ordered: np.ndarray | None = None,
+    target_ordered: bool = True,
+    covariates: np.ndarray | None = None,
+) -> np.ndarray:
+    """The evidence, as a normal deviate, that each row of `values` depends on the target.
+
+    The values are those of `Prepared`. Under the regression score, `ordered` and `target_ordered` say which variables
+    are not unordered levels, and `covariates` are held fixed.
+    """
+    z, df = np.zeros(len(values)), np.ones(len(values))
+    if values.dtype.kind != "f":
+        for block in blocks(*values.shape):
+            z[block] = g_squared(cross(values[block], target))
+            df[block] = np.maximum(1, values[block].max(axis=1).astype(int) * int(target.max()))
+    else:
+        known = ~np.isnan(target)
+        held = np.empty((0, known.sum())) if covariates is None else covariates[:, known]
+        aim = _basis(target[known], target_ordered, held)
+        df *= max(len(aim), 1)
+        for block in blocks(*values.shape):
+            part = values[block][:, known]
+            left = residuals(part, held)
+            shares = ((left @ aim.T) ** 2).sum(axis=1) / (left**2).sum(axis=1).clip(1e-12)
+            z[block] = (~np.isnan(part)).sum(axis=1) * shares
+        for v in np.flatnonzero(~ordered) if ordered is not None else ():
+            own = _basis(values[v, known], False, held)
+            z[v], df[v] = (~np.isnan(values[v, known])).sum() * ((own @ aim.T) ** 2).sum(), df[v] * max(len(own), 1)
+    return (np.cbrt(z / df) - 1 + 2 / (9 * df)) / np.sqrt(2 / (9 * df))  # Wilson and Hilferty
 
 
-def _correlation(values: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    products = values * target
-    return np.nansum(products, axis=1) ** 2 / np.maximum(1, np.isfinite(products).sum(axis=1)), np.ones(len(values))
-
-
-def _g_squared(values: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return g_squared(cross(values, target)), np.maximum(1, values.max(axis=1).astype(int) * int(target.max()))
+def _basis(values: np.ndarray, ordered: bool, covariates: np.ndarray) -> np.ndarray:
+    """Orthonormal rows that span what the covariates leave of one variable."""
+    columns = values[None]
+    if not ordered:
+        columns = np.where(np.isnan(values), np.nan, values == distinct_values(values)[1:, None])
+    _, sizes, directions = np.linalg.svd(residuals(columns, covariates), full_matrices=False)
+    return directions[sizes > 1e-6]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from bfviz.io.cleaning import text_of
@@ -13,6 +14,7 @@ from bfviz.io.limits import MAX_LEVELS
 
 RARE = 3  # a level needs this many rows
 FEW_ROWS = 12  # up to here, unrelated variables of a large table share an order by chance
+_FEW_VARIABLES = 12  # too few for chance matches to snowball
 MOST_DISCRETE = 10  # under the regression score, a number with more distinct values than this gets normal scores
 _SHARES = ndtr(np.linspace(-3, 3, 31))  # the quantiles of a continuous variable that its coding keeps
 
@@ -30,8 +32,18 @@ class Coding:
     labels: list[str] = field(default_factory=list)
     ordered: bool = True
     missing_level: bool = False  # the last level stands for a missing cell
-    unanswered: list[float] = field(default_factory=list)  # numbers, such as 99, that stood for a missing cell
+    unanswered: list[float | str] = field(default_factory=list)  # values, such as 99, that stood for a missing cell
     scores: list[float] = field(default_factory=list)  # of a continuous variable: the normal score of each point
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the column held words, and not numbers."""
+        return self.kind == "text" or self.kind == "continuous" and bool(self.labels)
+
+    @property
+    def higher(self) -> str:
+        """The level that a positive sign points to. A number needs no such name, and unordered levels have none."""
+        return self.labels[-1] if self.is_text and self.ordered else ""
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         """Each value's level, as tables take it: int8, with -1 for missing."""
@@ -68,9 +80,14 @@ def automatic_levels(rows: int) -> int:
     return 2 if rows < 300 else 3 if rows <= 2000 else 4
 
 
-def chance_twins(rows: int, variables: int) -> int:
-    """How many pairs among so many unrelated variables split the rows into the same two halves."""
-    return round(variables * (variables - 1) / math.comb(rows, rows // 2)) if rows < 100 else 0
+def edge_weight(codings: list[Coding], rows: int) -> float:
+    """A factor in the prior of every edge of tables, below 1 where unrelated variables would match perfectly.
+
+    G² takes a perfect match on few rows for far rarer than it is, and each false edge makes the next more likely.
+    """
+    halved = sum(len(each.labels) == 2 for each in codings)
+    twins = round(halved * (halved - 1) / math.comb(rows, rows // 2)) if rows < 100 else 0
+    return 0.1 if twins and halved > _FEW_VARIABLES else 1.0
 
 
 def runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -84,7 +101,7 @@ def runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return ordered, first.nonzero()[0]
 
 
-def kept(ordered: np.ndarray, starts: np.ndarray, labels: list[str] | None) -> Coding:
+def common_values(ordered: np.ndarray, starts: np.ndarray, labels: list[str] | None) -> Coding:
     """A level for each value, but for rare ones beside two commoner levels."""
     counts = np.diff(starts)
     common = counts >= min(RARE, np.sort(counts)[-2:][0])
@@ -120,7 +137,7 @@ def _rank_labels(count: int) -> list[str]:
 
 def _span_labels(spans: list[tuple[float, float]]) -> list[str]:
     for digits in (6, 17):
-        labels = [f"{low:.{digits}g}" + f" to {high:.{digits}g}" * (high > low) for low, high in spans]
+        labels = [" to ".join(f"{end:.{digits}g}" for end in sorted({low, high})) for low, high in spans]
         if len(set(labels)) == len(labels):
             break
     return labels
@@ -141,25 +158,15 @@ def continuous(ordered: np.ndarray, starts: np.ndarray, labels: list[str] | None
     """The coding of a variable that gets normal scores. It keeps enough of its values to score new ones."""
     wanted = starts.searchsorted(_SHARES * len(ordered), side="right") - 1
     # The second value is kept too, as it may lie far from a floor that many rows share.
-    runs = np.unique([0, 1, *wanted, len(starts) - 2])
-    scores = ndtri((starts[runs] + starts[runs + 1]) / (2 * len(ordered)))
-    return Coding("continuous", ordered[starts[runs]].tolist(), labels or [], scores=scores.tolist())
+    kept = np.array(sorted({0, 1, *wanted.tolist(), len(starts) - 2}))
+    scores = ndtri((starts[kept] + starts[kept + 1]) / (2 * len(ordered)))
+    return Coding("continuous", ordered[starts[kept]].tolist(), labels or [], scores=scores.tolist())
 
 
 def mid_ranks(values: np.ndarray) -> np.ndarray:
     """Ranks along each row as shares between 0 and 1. Ties get their mean, and NaN stays."""
-    order = values.argsort(axis=1)
-    ordered = np.take_along_axis(values, order, axis=1)
-    first = np.ones(values.shape, bool)
-    first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    starts = np.flatnonzero(first)
-    lengths = np.diff(starts, append=first.size)
-    middles = np.repeat(starts % values.shape[1] + lengths / 2, lengths).reshape(values.shape)
-    gaps = np.isnan(values)
-    ranks = np.empty(values.shape)
-    np.put_along_axis(ranks, order, middles / np.maximum(1, (~gaps).sum(axis=1, keepdims=True)), axis=1)
-    ranks[gaps] = np.nan
-    return ranks
+    ranks = pd.DataFrame(values.T, copy=False).rank().to_numpy().T
+    return (ranks - 0.5) / (~np.isnan(values)).sum(axis=1, keepdims=True).clip(1)
 
 
 def normal_scores(values: np.ndarray, names: list[str]) -> np.ndarray:

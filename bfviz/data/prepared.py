@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from bfviz.data import alleles
-from bfviz.data.coding import Coding, absent
-from bfviz.data.columns import Columns, level_keys
+from bfviz.data import new_samples
+from bfviz.data.coding import Coding, absent, edge_weight
+from bfviz.data.covariates import Covariate
+from bfviz.data.depth import Depth
 from bfviz.data.ranking import Ranking
-from bfviz.errors import InputError
-from bfviz.io.cleaning import number_of, text_of, years_of
-from bfviz.io.dataset import Dataset, counted, listed
-from bfviz.io.loading import Source, read
+from bfviz.data.reshaping import Recipe
+from bfviz.io.dataset import Dataset
+from bfviz.io.loading import Source
 from bfviz.notes import Note
 
 if TYPE_CHECKING:
@@ -41,7 +41,10 @@ class Prepared:
     covariates
         (k, n) floats with no missing cell: the columns that stand for the variables in `adjusted_for`.
     weights
-        (n,) survey weights with a mean of 1, or None.
+        (n,) with a mean of 1, or None. They are survey weights, or balance two kinds of transformed row.
+    transformed
+        What the rows are, if they are not the samples themselves: "series" for what is new at each time, "within" for
+        contrasts between a subject's visits, and "both" for the subjects' means followed by those contrasts.
     """
 
     names: list[str]
@@ -58,7 +61,10 @@ class Prepared:
     study: dict[str, Any] = field(default_factory=dict)  # the file and options of the SNP analysis that chose these
     covariates: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     weights: np.ndarray | None = None
-    transformed: str = ""  # how rows that depend on each other were made independent, if they were
+    transformed: str = ""
+    adjustments: list[Covariate] = field(default_factory=list)  # the variables that are held fixed
+    depth: Depth | None = None  # how the depth of counts was measured, if it is among those
+    recipes: list[Recipe] = field(default_factory=list)  # for the variables that were joined or split
 
     def __post_init__(self) -> None:
         if not len(self.covariates):
@@ -96,6 +102,16 @@ class Prepared:
         return np.array([coding.ordered for coding in self.codings], bool)
 
     @property
+    def higher(self) -> list[str]:
+        """For each variable, the level that a positive sign points to. It is "" for numbers and unordered levels."""
+        return [coding.higher for coding in self.codings]
+
+    @property
+    def adjusted_for(self) -> list[str]:
+        """The names of the variables that are held fixed."""
+        return [covariate.name for covariate in self.adjustments]
+
+    @property
     def suits_gaussian(self) -> bool:
         """Whether the variables are continuous or ordinal, but for a few such as a phenotype."""
         return bool(np.mean([coding.kind in ("cut", "continuous") for coding in self.codings]) > 0.8)
@@ -129,7 +145,8 @@ class Prepared:
 
     @cached_property
     def _tables(self) -> Prepared:
-        return replace(self, values=np.array([self.level_codes(place) for place in range(self.p)]))
+        values = np.array([self.level_codes(place) for place in range(self.p)])
+        return replace(self, values=values, edge_weight=edge_weight(self.codings, self.n))
 
     def take(self, rows: np.ndarray) -> Prepared:
         """These samples alone, by a mask or by their places, with their covariates and weights."""
@@ -185,6 +202,9 @@ class Prepared:
             "notes": [note.record() if isinstance(note, Note) else note for note in self.notes],
             "codings": [vars(coding) for coding in self.codings],
             "ranking": self.ranking and vars(self.ranking),
+            "adjustments": [asdict(covariate) for covariate in self.adjustments],
+            "depth": self.depth and vars(self.depth),
+            "recipes": [vars(recipe) for recipe in self.recipes],
         }
 
     @classmethod
@@ -192,6 +212,11 @@ class Prepared:
         """The data that gave this `record` and these `arrays`."""
         parts: dict[str, Any] = {**record, "codings": [_saved_coding(coding) for coding in record["codings"]]}
         parts["ranking"] = record["ranking"] and Ranking(**record["ranking"])
+        parts["depth"] = record.get("depth") and Depth(**record["depth"])
+        parts["recipes"] = [Recipe(**recipe) for recipe in record.get("recipes", ())]
+        parts["adjustments"] = [
+            Covariate(**each | {"coding": Coding(**each["coding"])}) for each in record.get("adjustments", ())
+        ]
         parts["notes"] = [Note(**note) if isinstance(note, dict) else note for note in record["notes"]]
         data = cls(values=values, **parts, **arrays)
         for array in (data.covariates, np.ones((1, data.n)) if data.weights is None else data.weights[None]):
@@ -201,46 +226,15 @@ class Prepared:
 
     def encode(self, rows: Dataset | Source) -> tuple[np.ndarray, list[str]]:
         """New samples as (p, m) values, by the cuts, levels and ranks of these, with notes."""
-        data = rows if isinstance(rows, Dataset) else self.read_new(rows)
-        notes = list(data.notes)
-        table = Columns.of(data.frame, notes)
-        table.names = self._known_as(table.names)
-        places = {name: i for i, name in enumerate(table.names)}
-        lacking = [name for name in self.names if name not in places]
-        if len(lacking) == self.p:
-            raise InputError(f"The new samples have none of the network's variables, such as {listed(self.names, 3)}.")
-        if self.ranking:
-            self.ranking.apply(table)
-        values = np.full((self.p, len(data.frame)), np.nan if self.gaussian else -1, self.values.dtype)
-        unseen = []
-        for row, (name, coding) in enumerate(zip(self.names, self.codings, strict=True)):
-            if (i := places.get(name)) is None:
-                continue
-            cells = _as_trained(table.values[i], table.labels.get(i), coding)
-            if name in self.alleles and name in data.alleles:
-                cells = alleles.as_fitted(cells, self.alleles[name], data.alleles[name])
-            skipped = np.isin(cells, coding.unanswered)
-            values[row] = (coding.score if self.gaussian else coding.encode)(np.where(skipped, np.nan, cells))
-            if (absent(values[row]) & ~skipped & ~np.isnan(table.values[i])).any():
-                unseen.append(name)
-        if lacking:
-            notes.append(f"The new samples lack {counted(len(lacking), 'variable')}: {listed(lacking)}.")
-        if unseen:
-            notes.append(f"Levels that the network has not seen count as missing, in {listed(unseen)}.")
-        return values, notes
+        return new_samples.encode(self, rows if isinstance(rows, Dataset) else self.read_new(rows))
 
-    def _known_as(self, names: list[str]) -> list[str]:
-        """New columns' names, in this table's letter case."""
-        own = set(self.names)
-        absent = {name.casefold(): name for name in sorted(own - set(names))}
-        return [name if name in own else absent.pop(name.casefold(), name) for name in names]
+    def encode_covariates(self, rows: Dataset | Source) -> np.ndarray:
+        """New samples' (k, m) covariates. One that they lack is put at the fitted samples' mean."""
+        return new_samples.encode_covariates(self, rows if isinstance(rows, Dataset) else self.read_new(rows))
 
     def read_new(self, rows: Source) -> Dataset:
-        """A file in whichever orientation shows these variables: a few new samples give little else to go by."""
-        options: dict[str, Any] = {"missing_values": self.load_options.get("missing_values"), "only": {*self.names}}
-        data = read(rows, samples="rows", **options)
-        turned = set(self.names).isdisjoint(self._known_as(list(data.frame.columns)))
-        return read(rows, samples="columns", **options) if turned else data
+        """A file or a frame of new samples, however few."""
+        return new_samples.read_new(self, rows)
 
 
 def _saved_coding(record: dict[str, Any]) -> Coding:
@@ -248,23 +242,3 @@ def _saved_coding(record: dict[str, Any]) -> Coding:
     if coding.kind == "continuous" and not coding.scores:  # Formats 1 and 2 kept evenly spaced quantiles.
         coding.scores = ndtri(np.linspace(0, 1, len(coding.points)).clip(0.01, 0.99)).tolist()
     return coding
-
-
-def _as_trained(cells: np.ndarray, labels: list[str] | None, coding: Coding) -> np.ndarray:
-    """A new column's cells as the numbers that `coding` expects. Infinity stands for a level it never saw."""
-    if labels is None and not (coding.kind == "text" or coding.kind == "continuous" and coding.labels):
-        return cells
-    distinct, inverse = np.unique(cells, return_inverse=True)
-    texts = [labels[int(cell)] if labels else text_of(cell) for cell in distinct[~np.isnan(distinct)]]
-    if coding.kind in ("number", "cut") or not coding.labels:
-        years = years_of(texts)
-        numbers = [number_of(text) for text in texts] if years is None else years.tolist()
-    else:
-        points = coding.points if coding.kind == "text" else range(len(coding.labels))
-        numbers = []
-        for text in texts:  # one at a time, or a stray word would stop AG from being read as a genotype
-            *known, key = level_keys([*coding.labels[: len(points)], text])
-            numbers.append(
-                points[known.index(key)] if key in known else np.inf if key and coding.kind == "text" else np.nan
-            )
-    return np.array([*numbers, np.nan])[inverse]

@@ -5,11 +5,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bfviz.data.coding import blocks, mid_ranks
+from bfviz.data.coding import MOST_DISCRETE, blocks, mid_ranks
 from bfviz.data.columns import Columns
 from bfviz.errors import InputError
+from bfviz.notes import Level, Note
 
-LEAST_GENES = 1000
+LEAST_GENES = 1000  # Ranks within a smaller panel would make its genes depend on each other.
+_LEAST_PANEL = 10
+_TOGETHER_IN_A_MATRIX = 0.1  # the share of variance in common that points to depth or brightness
+_TOGETHER_IN_A_PANEL = 0.25  # Genes that were picked for a panel often do go together.
+_AS_THEY_ARE = ("To keep them as they are", {"rank_samples": False})
 _FEW_ZEROS = 8  # in the average gene: too few to show as an edge
 
 
@@ -23,6 +28,7 @@ class Ranking:
     dominant: list[str] = field(default_factory=list)  # genes left out of that total, which each would sway
 
     def apply(self, table: Columns) -> None:
+        """Do the same, in place, to new samples."""
         places = {name: i for i, name in enumerate(table.names) if i not in table.labels}
         names = [name for name in self.genes if name in places]
         if len(names) < 0.9 * len(self.genes):
@@ -39,33 +45,55 @@ class Ranking:
 
 def suits(table: Columns, genes: np.ndarray, expression: bool, notes: list[str]) -> bool:
     """Whether these columns are a whole expression matrix that still has each gene's level."""
-    if len(genes) < (10 if expression else LEAST_GENES):
+    if len(genes) < LEAST_GENES or _are_codes(sample := _sample(table, genes)):
         return False
-    some, whole = table.values[genes[:: 1 + len(genes) // 1000], :500], len(genes) >= LEAST_GENES
-    if len(np.unique(some)) <= 10:  # genotypes or other codes
+    if _are_centred(sample):
+        if expression:
+            notes.append(Note("centred", "The genes are already centred, so samples were not ranked."))
         return False
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        offset = np.abs(np.nanmean(some, axis=1)) / np.nanstd(some, axis=1)
-        if np.nanmedian(offset) < 0.3 and (some < 0).mean() > 0.2:
-            notes += ["The genes are already centred, so samples were not ranked."] * (expression and whole)
-            return False
-        # With samples in rows, the sign of raw counts or intensities is that all genes rise and fall together.
-        ranks = mid_ranks(some) - 0.5
-        shared = np.nanvar(np.nanmean(ranks, axis=0)) / np.nanvar(ranks)
-    together = not (some < 0).any() and shared > (0.1 if whole else 0.25)
-    if together and not whole:
-        notes.append(
+    # With samples in rows, the sign of raw counts or intensities is that all genes rise and fall together.
+    return expression or not (sample < 0).any() and rise_together(sample) > _TOGETHER_IN_A_MATRIX
+
+
+def point_out_brightness(table: Columns, genes: np.ndarray, notes: list[str]) -> None:
+    """Say so if a panel that is too small to rank seems to follow the samples' brightness."""
+    if not _LEAST_PANEL <= len(genes) < LEAST_GENES or _are_codes(sample := _sample(table, genes)):
+        return
+    if not (sample < 0).any() and rise_together(sample) > _TOGETHER_IN_A_PANEL:
+        fact = (
             f"All {len(genes)} variables rise and fall together. If that is the samples' depth or brightness, it gives "
-            "false edges: give the whole matrix and choose these with variables, or turn rank_samples on."
+            "false edges, and it is best to give the whole matrix and choose these from it."
         )
-    return whole and (expression or together)
+        notes.append(Note("brightness", fact, (), Level.FINDING, "To rank within this panel", {"rank_samples": True}))
+
+
+def rise_together(values: np.ndarray) -> float:
+    """The share of the variance of these variables' ranks that they all have in common."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        ranks = mid_ranks(values)
+        return float(np.nanvar(np.nanmean(ranks, axis=0)) / np.nanvar(ranks))
+
+
+def _sample(table: Columns, genes: np.ndarray) -> np.ndarray:
+    return table.values[genes[:: 1 + len(genes) // 1000], :500]
+
+
+def _are_codes(sample: np.ndarray) -> bool:
+    """Whether the values are genotypes or other codes."""
+    return len(np.unique(sample)) <= MOST_DISCRETE
+
+
+def _are_centred(sample: np.ndarray) -> bool:
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        offset = np.abs(np.nanmean(sample, axis=1)) / np.nanstd(sample, axis=1)
+        return bool(np.nanmedian(offset) < 0.3 and (sample < 0).mean() > 0.2)
 
 
 def rank(table: Columns, genes: np.ndarray, notes: list[str]) -> Ranking:
     """Overwrite these columns with their ranks within each sample."""
     extremes = np.vstack([_tied_extremes(table.values[genes[b]]) for b in blocks(len(genes), table.values.shape[1])])
     _to_ranks(table.values, genes, extremes)
-    notes.append(f"Ranked the {len(genes):,} values of each sample. To keep them as they are, turn rank_samples off.")
+    notes.append(Note("ranked", f"Ranked the {len(genes):,} values of each sample.", (), Level.ROUTINE, *_AS_THEY_ARE))
     names = [table.names[i] for i in genes]
     pairs = np.where(np.isnan(extremes), np.array(None), extremes).tolist()
     return Ranking(names, {name: pair for name, pair in zip(names, pairs, strict=True) if pair != [None, None]})
@@ -87,10 +115,8 @@ def thin_if_sparse(table: Columns, genes: np.ndarray, notes: list[str]) -> Ranki
     if not depth:
         return None
     _thin(table.values, genes, totals, depth)
-    notes.append(
-        "These are counts with many zeros, so samples were thinned to one depth and not ranked. "
-        "To keep them as they are, turn rank_samples off."
-    )
+    fact = "These are counts with many zeros, so samples were thinned to one depth and not ranked."
+    notes.append(Note("thinned", fact, (), Level.ROUTINE, *_AS_THEY_ARE))
     return Ranking([table.names[i] for i in genes], {}, float(depth), [table.names[i] for i in dominant])
 
 

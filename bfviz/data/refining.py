@@ -10,8 +10,12 @@ from itertools import combinations
 
 import numpy as np
 
-from bfviz.analysis.contingency import cross, g_squared
 from bfviz.data import coding
+from bfviz.data.coder import Coder
+from bfviz.data.coding import Coding
+from bfviz.data.contingency import cross, g_squared
+from bfviz.io.dataset import listed
+from bfviz.notes import Note
 
 LEAST_ROWS = 5000  # up to here, four levels leave too little behind to show
 _STEPS = (5, 6, 8, 10, 13, 16, 20)
@@ -20,15 +24,32 @@ _PARTNERS = 4
 _MARGIN = 0.5  # of what an edge needs under the default prior; an automatic scale asks for less
 
 
-def sample_of(rows: int) -> slice:
+def refine(coder: Coder, codings: dict[int, Coding], values: np.ndarray, notes: list[str]) -> None:
+    """Code afresh, in place, the numbers that need more levels."""
+    places, rows = list(codings), values.shape[1]
+    cut = [row for row, i in enumerate(places) if codings[i].kind == "cut" and coder.kinds.get(i, "keep") == "keep"]
+    if not cut or len(places) < 3 or rows <= LEAST_ROWS:
+        return
+    sample = _sample_of(rows)
+    needed = _finer_levels([coder.table.values[i, sample] for i in places], values[:, sample], cut, rows)
+    for row, groups in needed.items():
+        coder.kinds[places[row]] = groups
+        codings |= (recoded := coder.codings([places[row]]))
+        values[row] = coder.values(recoded)
+    if names := coder.table.named(places[row] for row in sorted(needed)):
+        fact = f"These got more than 4 levels, as fewer would make their neighbours look linked: {listed(names)}."
+        notes.append(Note("more_levels", fact, names))
+
+
+def _sample_of(rows: int) -> slice:
     """The rows that are looked at. With less than a quarter of them, chance would pass for a leak."""
     return slice(None, None, min(1 + rows // 20_000, 4))
 
 
-def finer_levels(raw: Sequence[np.ndarray], codes: np.ndarray, cut: Collection[int], rows: int) -> dict[int, int]:
+def _finer_levels(raw: Sequence[np.ndarray], codes: np.ndarray, cut: Collection[int], rows: int) -> dict[int, int]:
     """The levels needed by those of the variables in `cut` that need more.
 
-    `raw` and `codes` are (variables, samples), as read and as coded, for the `sample_of` a table of so many `rows`.
+    `raw` and `codes` are (variables, samples), as read and as coded, for the `_sample_of` a table of so many `rows`.
     """
     partners = _partners(codes[:, :: 10 * codes.shape[1] // rows])
     cut = [b for b in cut if np.fmin.reduce(raw[b]) < np.fmax.reduce(raw[b])]

@@ -284,7 +284,7 @@ def test_merging_names_what_varies_only_within_a_subject():
 def test_other_identifiers_that_repeat_are_pointed_out_and_not_merged():
     frame = pd.DataFrame(np.repeat(np.random.default_rng(0).normal(size=(20, 3)), 5, axis=0))
     data = prepared(frame.assign(school_id=np.arange(100) // 5))
-    assert data.n == 100 and noted(data, 'set group to "school_id"')
+    assert data.n == 100 and noted(data, "set group='school_id'")
 
 
 def test_a_small_panel_that_follows_depth_is_pointed_out():

@@ -1,0 +1,107 @@
+"""Columns that record the collecting of the data and not its subject: row numbers, timestamps and a calendar."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from bfviz.data.columns import FEW_DATES, Columns, whole
+from bfviz.io.cleaning import text_of, years_of
+from bfviz.io.dataset import counted, listed
+from bfviz.io.orientation import names_samples
+from bfviz.notes import Level, Note
+
+# A column with one of these names counts a subject's visits, or the steps of a series.
+OCCASION_NAME = re.compile(
+    r"(?:.*[ _.-])?(?:t|time(?:[ _.-]?point)?|date|minute|hour|day|week|month|quarter|year|period|wave|visit|session"
+    r"|beep|trial|occasion|instance|event(?:_name)?)(?:[ _.-]?(?:no|nr|num|number|index))?",
+    re.I,
+)
+_COUNTER_NAME = re.compile(r"x(\.?1)?|v1|\.\.\.1|_?n_?|nr|num(ber)?|seq(uence)?|order", re.I)
+_STAMP_NAME = re.compile(r"time[ _]?stamp|.*_timestamp|(recorded|submit(ted)?|created|updated)[ _.]?(date|at|on)", re.I)
+# Qualtrics writes these beside every response. The first shows that the others are not a study's own variables.
+_PARADATA = ("Duration (in seconds)", "Status", "Progress", "Finished", "DistributionChannel")
+_LEAST_ROWS = 20  # Fewer whole numbers in a run may well be a variable.
+_EVEN_SHARE = 0.7  # of the steps of a calendar; one of working days has 0.8
+
+
+def set_aside(
+    table: Columns, places: Iterable[int], kind: str, reason: str, notes: list[str], level: Level = Level.ROUTINE
+) -> None:
+    """Keep these columns out of the network. `reason` follows the words "Set aside 3 columns"."""
+    if places := sorted(places):
+        table.aside |= dict.fromkeys(places, reason)
+        names = table.named(places)
+        fact = f"Set aside {counted(len(names), 'column')} {reason}: {listed(names)}."
+        purpose = "To keep it" if len(names) == 1 else "To keep them"
+        notes.append(Note(kind, fact, names, level, purpose, {"columns": dict.fromkeys(names, "keep")}))
+
+
+def set_aside_bookkeeping(table: Columns, places: list[int], notes: list[str]) -> None:
+    """Find the table's clock, if it has one, and set aside those of these columns that only keep the books."""
+    table.clock = _clock(table)
+    places = table.unclaimed(places)
+    stamps = {i for i in places if i in table.timed or _STAMP_NAME.fullmatch(table.names[i])}
+    if _PARADATA[0] in table.names:
+        stamps |= {i for i in places if table.names[i] in (*_PARADATA, "StartDate", "EndDate")}
+    set_aside(table, stamps, "timestamps", "about when or how a row was recorded", notes)
+    set_aside(table, _counters(table, places) - stamps, "row_numbers", "of row numbers", notes)
+
+
+def tells_the_time(table: Columns, i: int) -> bool:
+    """Whether a column of a series holds each row's time."""
+    order = slice(None) if table.clock is None else np.argsort(table.clock)
+    return is_time(table, i) and _monotone(table.values[i, order])
+
+
+def dates_of(index: pd.Index) -> np.ndarray | None:
+    """Row names as years, if they are dates."""
+    if isinstance(index, pd.PeriodIndex):
+        index = index.to_timestamp()
+    if isinstance(index, pd.DatetimeIndex):
+        return ((index - index.min()) / pd.Timedelta(days=365)).to_numpy(float)
+    if index.dtype.kind in "iuf" or not re.search(r"\d[-/. ]", text_of(index[0])):
+        return None
+    return years_of([re.sub(r"^((?:19|20)\d\d[-/]\d\d)$", r"\1-01", text_of(name)) for name in index])
+
+
+def is_time(table: Columns, i: int) -> bool:
+    """Whether a column holds dates, or numbers that are named like times."""
+    return i in table.dates or i not in table.labels and bool(OCCASION_NAME.fullmatch(table.names[i]))
+
+
+def _clock(table: Columns) -> np.ndarray | None:
+    """Evenly spaced times, from the row names or a column."""
+    if table.rows <= FEW_DATES:
+        return None
+    columns = (table.values[i] for i in range(len(table.names)) if is_time(table, i))
+    candidates = (times for times in (dates_of(table.index), *columns) if times is not None)
+    return next((times.copy() for times in candidates if _evenly_spaced(times)), None)
+
+
+def _evenly_spaced(times: np.ndarray) -> bool:
+    steps = np.diff(np.sort(times))
+    return bool((steps > 0).all() and np.mean(np.isclose(steps, np.median(steps), 0.15, 0)) >= _EVEN_SHARE)
+
+
+def _monotone(values: np.ndarray) -> bool:
+    steps = np.diff(values)
+    return bool((steps > 0).all() or (steps < 0).all())
+
+
+def _counters(table: Columns, places: list[int]) -> set[int]:
+    """Columns that count 1, 2, 3 down the file, or did so before it was filtered or sorted and are named like it."""
+    if table.rows < _LEAST_ROWS:
+        return set()
+    starts_counting = (np.diff(table.values[:, :5], axis=1) == 1).all(axis=1)
+    found = set()
+    for i in places:
+        values = table.values[i]
+        if starts_counting[i] and (np.diff(values) == 1).all() and whole(values):
+            found.add(i)
+        elif _COUNTER_NAME.fullmatch(table.names[i]) and whole(values) and values.min() >= 0:
+            dense = values.max() < 3 * table.rows and len(np.unique(values)) == table.rows
+            if dense and (i == 0 or _monotone(values)):
+                found.add(i)
+    return {i for i in found if i not in table.labels and not names_samples(table.names[i])}  # Identifiers go anyway.

@@ -1,0 +1,189 @@
+"""Rows that depend on each other, replaced by rows that do not: for visits of subjects, and for a series in time."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import block_diag
+
+from bfviz.data import series
+from bfviz.data.bookkeeping import is_time, set_aside, tells_the_time
+from bfviz.data.coder import Coder
+from bfviz.data.coding import Coding, absent
+from bfviz.data.subjects import LEAST_SUBJECTS, commonest, occasion_columns
+from bfviz.notes import Level, Note
+
+_SAMPLED_VARIABLES = 200
+_SAMPLED_ROWS = 20_000
+_RARELY_CHANGES = 0.05  # A variable that changes within a smaller share of the subjects describes the subject.
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Everything that has a value for each row."""
+
+    values: np.ndarray  # (p, n)
+    covariates: np.ndarray  # (k, n)
+    weights: np.ndarray | None
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        return Rows(
+            self.values[:, rows], self.covariates[:, rows], None if self.weights is None else self.weights[rows]
+        )
+
+
+def make_independent(
+    coder: Coder, codings: dict[int, Coding], rows: Rows, genes: bool, notes: list[str]
+) -> tuple[Rows, str]:
+    """The rows to test on, and how they were made: "" for as they are, "series", "within" or "both".
+
+    Differences between rows are no longer levels, so ordered variables are then coded afresh as continuous, in place.
+    Data on `genes` are a series only if the settings say so.
+    """
+    table, settings = coder.table, coder.settings
+    if table.subjects is None and not _in_series(coder, codings, rows.values, genes):
+        return rows, ""
+    if not settings.gaussian:
+        fact = "The rows are like a series in time. Tables cannot allow for that, so expect false edges."
+        notes.append(Note("series_ignored", fact, (), Level.SERIOUS, "To allow for it", {"data_type": "auto"}))
+        return rows, ""
+    if table.subjects is None:
+        times = [i for i in table.unclaimed(codings) if tells_the_time(table, i)]
+        set_aside(table, times, "times", "with the time of each row", notes)
+        for i in times:
+            del codings[i]
+    coder.all_continuous = True
+    codings |= coder.codings(list(codings))
+    rows = replace(rows, values=coder.values(codings))
+    ordered = np.array([each.kind == "continuous" for each in codings.values()])
+    if table.subjects is None:
+        fact = (
+            "The rows are a series in time, so each variable's trend and what it carries over from the row before were "
+            "taken out. An edge joins variables that change together."
+        )
+        notes.append(Note("series", fact, (), Level.FINDING, "To count the rows as independent", {"series": False}))
+        return _from_series(rows, ordered, table.clock), "series"
+    count = len(np.unique(table.subjects))
+    between = settings.repeats != "within" and count >= LEAST_SUBJECTS
+    fact = f"The {table.rows:,} rows are repeated visits of {count:,} subjects. An edge joins variables that change "
+    fact += "together within subjects, or whose means go together between them." if between else "together within them."
+    notes.append(Note("visits", fact, (), Level.FINDING, "To use only each subject's means", {"repeats": "merge"}))
+    occasions = np.isin(list(codings), occasion_columns(table, table.subjects))
+    rows = _from_visits(rows, ordered, occasions, table.subjects, between, settings.series)
+    return rows, "both" if between else "within"
+
+
+def _in_series(coder: Coder, codings: dict[int, Coding], values: np.ndarray, genes: bool) -> bool:
+    table, asked = coder.table, coder.settings.series
+    if asked != "auto" or genes:  # Samples of genes are listed by group, batch or family.
+        return asked is True
+    order = (np.arange(table.rows) if table.clock is None else np.argsort(table.clock))[:_SAMPLED_ROWS]
+    places = [row for row, (i, each) in enumerate(codings.items()) if each.ordered and not is_time(table, i)]
+    sample = values[np.ix_(places[:: 1 + len(places) // _SAMPLED_VARIABLES], order)]
+    groupings = table.values[np.ix_(sorted({*table.labels, *range(min(len(table.names), _SAMPLED_VARIABLES))}), order)]
+    return series.is_series(np.where(absent(sample), np.nan, sample), groupings if table.clock is None else None)
+
+
+def _from_series(rows: Rows, ordered: np.ndarray, clock: np.ndarray | None) -> Rows:
+    """What is new in each row, given the row before it in time. Slow trends join the covariates."""
+    order = np.arange(rows.values.shape[1]) if clock is None else np.argsort(clock)
+    rows = _innovations(rows.take(order), ordered, np.zeros(len(order), int), series.trend_columns(len(order)))
+    return rows.take(np.argsort(order))
+
+
+def _from_visits(
+    rows: Rows, ordered: np.ndarray, occasions: np.ndarray, subjects: np.ndarray, between: bool, in_series: bool | str
+) -> Rows:
+    """The contrasts within each subject and, with `between`, the subjects' means above them.
+
+    Parameters
+    ----------
+    ordered, occasions
+        Masks of the variables that have an order, and of those that count the visits.
+    in_series
+        Whether a subject's rows remember the one before, or "auto" to find out.
+    """
+    order = np.argsort(subjects, kind="stable")
+    rows, subjects = rows.take(order), pd.factorize(subjects[order])[0]
+    within, owners = _within(rows, ordered, subjects)
+    drifting = ordered & ~occasions
+    if in_series is True or in_series == "auto" and series.is_series(within.values[drifting]):
+        within = _innovations(within, drifting, owners, np.empty((0, len(owners))))
+    # The sign of a contrast is arbitrary. Turning over every other subject's leaves them a mean of about 0.
+    signs = np.where(owners % 2, -1.0, 1.0)
+    within.values[ordered] = _scaled(within.values[ordered] * signs)
+    within.covariates[:] *= signs
+    return _stacked(_between(rows, ordered, subjects), within) if between else within
+
+
+def _innovations(rows: Rows, ordered: np.ndarray, subjects: np.ndarray, trends: np.ndarray) -> Rows:
+    """A variable's previous value carries the previous row's covariates, so those are held fixed too."""
+    earlier = np.nan_to_num(series.previous(rows.covariates, subjects)) if len(rows.covariates) else rows.covariates
+    covariates = np.vstack([rows.covariates, earlier, trends])
+    values = rows.values.copy()
+    values[ordered] = _scaled(series.innovations(values[ordered], subjects, covariates))
+    return Rows(values, covariates, rows.weights)
+
+
+def _between(rows: Rows, ordered: np.ndarray, subjects: np.ndarray) -> Rows:
+    values = _means(rows.values, subjects)
+    for v in np.flatnonzero(~ordered):
+        values[v] = commonest(rows.values[v], subjects)
+    spread = pd.DataFrame(values.T).std().to_numpy()
+    values[~(spread > 1e-9)] = np.nan
+    values[ordered] = _scaled(values[ordered] - pd.DataFrame(values[ordered].T).mean().to_numpy()[:, None])
+    weights = None if rows.weights is None else _means(rows.weights[None], subjects)[0]
+    return Rows(values, _means(rows.covariates, subjects), weights)
+
+
+def _within(rows: Rows, ordered: np.ndarray, subjects: np.ndarray) -> tuple[Rows, np.ndarray]:
+    """The contrasts, and the subject of each. Levels with no order have no contrast, so they stay as they are."""
+    contrasts = _helmert(rows.values, subjects)
+    changes = pd.DataFrame(np.abs(contrasts.T) > 1e-9).groupby(subjects).any().mean().to_numpy()
+    values = np.where(ordered[:, None] | np.isnan(contrasts), contrasts, rows.values)
+    values[changes < _RARELY_CHANGES] = np.nan
+    kept = np.flatnonzero(~np.isnan(values).all(axis=0))
+    return Rows(values, _helmert(rows.covariates, subjects), rows.weights).take(kept), subjects[kept]
+
+
+def _helmert(values: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """Each value less the mean of its subject's earlier ones, scaled to the variance of one. The first gives NaN."""
+    seen, filled = ~np.isnan(values), np.nan_to_num(values)
+    count, total = (
+        pd.DataFrame(each.T).groupby(subjects).cumsum().to_numpy().T - each for each in (1.0 * seen, filled)
+    )
+    count[count == 0] = np.nan
+    return (values - total / count) * np.sqrt(count / (count + 1))
+
+
+def _stacked(between: Rows, within: Rows) -> Rows:
+    """Both kinds of row, weighted so that each gives half of the evidence however many rows it has.
+
+    Without weights, a diary's many contrasts would drown a link that shows only between its few subjects.
+    """
+    parts = [part for part in (between, within) if part.values.size]
+    sizes = [part.values.shape[1] for part in parts]
+    weights = np.concatenate(
+        [
+            (np.ones(size) if part.weights is None else part.weights) / np.sqrt(size)
+            for part, size in zip(parts, sizes, strict=True)
+        ]
+    )
+    # A covariate may act differently between subjects and within them, so it has columns for each.
+    covariates = block_diag(*(_centred(part.covariates) for part in parts))
+    covariates = covariates[np.abs(covariates).max(axis=1) > 1e-9]
+    return Rows(np.hstack([part.values for part in parts]), covariates, weights / weights.mean())
+
+
+def _means(values: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    return np.array(pd.DataFrame(values.T).groupby(subjects).mean().to_numpy(float).T)
+
+
+def _centred(values: np.ndarray) -> np.ndarray:
+    return values - values.mean(axis=1, keepdims=True)
+
+
+def _scaled(values: np.ndarray) -> np.ndarray:
+    """Each variable with a mean square of 1."""
+    squares = np.nansum(values**2, axis=1, keepdims=True) / (~np.isnan(values)).sum(axis=1, keepdims=True).clip(1)
+    return values / np.sqrt(squares.clip(1e-300))

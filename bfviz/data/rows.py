@@ -1,0 +1,98 @@
+"""Which rows take part, and with what weight."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from bfviz.data.choosing import place_of
+from bfviz.data.columns import Columns, distinct_values, matching_codes
+from bfviz.errors import InputError
+from bfviz.io.cleaning import number_of, text_of, years_of
+from bfviz.io.dataset import counted, listed
+from bfviz.notes import Level, Note
+
+LEAST_ROWS = 3
+_NOTABLE_LOSS = 0.05  # Losing a larger share of the rows is a finding.
+_WEIGHT_NAME = re.compile(
+    r"(sampl(e|ing)|survey|design|person|final|post[ _.-]?strat\w*|raked?)[ _.-]?(weights?|wg?h?t)"
+    r"|pweight|wt(mec|int)\w+",
+    re.I,
+)
+
+
+def matching_rows(table: Columns, where: Mapping[str, Sequence[str | float]], notes: list[str]) -> np.ndarray:
+    """A mask of the rows that have, in each of these columns, one of the values listed for it."""
+    kept = np.ones(table.rows, bool)
+    for name, cells in where.items():
+        i = place_of(table.names, name, "where")
+        matches = [np.isin(table.values[i], _as_held(table, i, cell)) for cell in cells]
+        if absent := [cell for cell, rows in zip(cells, matches, strict=True) if not rows.any()]:
+            held = table.labels.get(i) or map(text_of, distinct_values(table.values[i]))
+            raise InputError(f"where asks for {listed(map(repr, absent))} in {name}, which holds {listed(held, 10)}.")
+        kept &= np.any(matches, axis=0)
+    conditions = " and ".join(f"{name} is {' or '.join(map(text_of, cells))}" for name, cells in where.items())
+    if kept.sum() < LEAST_ROWS:
+        raise InputError(f"where leaves {counted(int(kept.sum()), 'row')}, which is too few for a network. Widen it.")
+    notes.append(Note("where", f"Kept the {kept.sum():,} of {table.rows:,} rows in which {conditions}.", where))
+    return kept
+
+
+def _as_held(table: Columns, i: int, cell: str | float) -> Sequence[float]:
+    """The number that stands in a column for a user's value, if any does."""
+    text = text_of(cell)
+    if i in table.labels:
+        return matching_codes(table.labels[i], cell)
+    if i in table.dates and (years := years_of([text])) is not None:
+        return years.tolist()
+    return [{"true": 1.0, "false": 0.0}.get(text.casefold(), number_of(text))]
+
+
+def drop_lacking(table: Columns, places: list[int], role: str, notes: list[str]) -> None:
+    """Drop the rows that lack one of these columns.
+
+    Filling a covariate in, or giving its gaps a level, would leave those rows unadjusted, and so leave edges behind.
+    """
+    gaps = np.isnan(table.values[places])
+    if lost := int(gaps.any(axis=0).sum()):
+        names = table.named(i for i, row in zip(places, gaps, strict=True) if row.any())
+        if table.rows - lost < LEAST_ROWS:
+            raise InputError(f"Almost every row lacks {role} ({listed(names)}). Leave that out, or fill it in.")
+        level = Level.FINDING if lost > _NOTABLE_LOSS * table.rows else Level.ROUTINE
+        table.keep_rows(~gaps.any(axis=0))
+        fact = f"Dropped {counted(lost, 'row')} without {role} ({listed(names)}), which leaves {table.rows:,}."
+        notes.append(Note("rows_lacking", fact, names, level))
+
+
+def drop_unweighted(table: Columns, i: int, notes: list[str]) -> None:
+    """Check a column of survey weights, and drop the rows that have none."""
+    if i in table.labels or i in table.dates or (table.values[i] < 0).any():
+        held = f"text, such as {listed(table.labels[i], 3)}" if i in table.labels else "negative numbers or dates"
+        raise InputError(f"sample_weights names {table.names[i]}, which holds {held}. Weights are numbers from 0 up.")
+    table.values[i, table.values[i] == 0] = np.nan
+    drop_lacking(table, [i], "a weight", notes)
+
+
+def weights_of(table: Columns, i: int, notes: list[str]) -> np.ndarray:
+    """A column's survey weights, with a mean of 1."""
+    weights = table.values[i] / table.values[i].max()
+    weights /= weights.mean()
+    effective = table.rows / np.mean(weights**2)  # Kish's effective sample size
+    fact = f"Weighted by {table.names[i]}, the {table.rows:,} rows count as {math.floor(effective + 0.5):,} in tests."
+    notes.append(
+        Note("weights", fact, [table.names[i]], Level.FINDING if effective < table.rows / 4 else Level.ROUTINE)
+    )
+    return weights
+
+
+def point_out_weights(table: Columns, places: list[int], notes: list[str]) -> None:
+    """Say so if one of the variables is named like survey weights. It could as well be the mass of a sample."""
+    for i in table.unclaimed(places):
+        name = table.names[i]
+        if _WEIGHT_NAME.fullmatch(name) and i not in table.labels and not (table.values[i] < 0).any():
+            fact = f"{name} is named like survey weights. As a variable, it leaves the edges that sampling has made."
+            notes.append(
+                Note("unused_weights", fact, [name], Level.FINDING, "To weight by it", {"sample_weights": name})
+            )
+            return

@@ -1,0 +1,204 @@
+"""Several rows of one subject, which would give false edges if they counted as independent."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bfviz.data.bookkeeping import OCCASION_NAME, dates_of
+from bfviz.data.choosing import place_of
+from bfviz.data.coding import blocks, mid_ranks
+from bfviz.data.columns import Columns
+from bfviz.errors import InputError
+from bfviz.io.cleaning import FEW_VALUES, text_of
+from bfviz.io.dataset import listed
+from bfviz.io.orientation import names_samples
+from bfviz.notes import Level, Note
+from bfviz.settings import Settings
+
+_REPLICATE = re.compile(r"(.+?)(?:[_.-](?:rep|r)?\d{1,3}|[_ .-]?rep[_ ]?\d+)", re.I)
+_REPLICATE_NAME = re.compile(
+    r"(tech(nical)?[ _.-]?)?(rep(licate)?|run|well|aliquot|injection)[ _.-]?(id|no|num)?", re.I
+)
+_SUBJECT = re.compile(
+    r"[ep]?id|mrn|(u?subj|pat|record|subject|patient|participant|respondent|individual|person|mouse|animal|donor|sample)"
+    r"[ _.-]?(id|no|nr|num|number)?",
+    re.I,
+)
+LEAST_SUBJECTS = 10  # Fewer stems are conditions or batches, as in ALL_1 ... AML_24.
+_REPLICATES_AGREE = 0.8  # The rows of a subject that agree less than this are visits, and not repeated measurements.
+_SAMPLED_VARIABLES = 200
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """Which subject each row belongs to."""
+
+    codes: np.ndarray  # from 0 up
+    place: int | None  # the column that names them, or None for the row names
+    source: str  # that column's name, as `group` takes it
+    suffixed: bool  # whether the rows are named like 309_1, 309_2
+
+    @property
+    def count(self) -> int:
+        return int(self.codes.max()) + 1
+
+
+def settle(table: Columns, settings: Settings, notes: list[str]) -> tuple[int | None, bool]:
+    """Merge replicates, or mark visits in `table.subjects` to be dealt with once the variables are coded.
+
+    Returns the place of the column that names the subjects, if one does, and whether rows were merged.
+    """
+    as_visits = settings.repeats in ("within", "both")
+    found = _find_subjects(table, settings.group, settings.gaussian and settings.repeats != "merge", notes)
+    if found is None or found.count == table.rows:
+        if as_visits:
+            raise InputError("repeats needs subjects that have several rows. Name their column in group.")
+        return (found.place if found else None), False
+    if found.source in settings.adjust_for:
+        return found.place, False  # Holding the subject fixed already leaves only what changes within subjects.
+    if as_visits or settings.repeats == "auto" and settings.gaussian and _are_visits(table, found):
+        table.subjects = found.codes
+        return found.place, False
+    _merge(table, found, not settings.group, notes)
+    return found.place, True
+
+
+def _find_subjects(table: Columns, group: str | None, can_stay_apart: bool, notes: list[str]) -> Subjects | None:
+    """The subjects that `group` names or, without it, that both the names and the values show.
+
+    If rows `can_stay_apart` and need not be merged, a few subjects with many rows each are no loss.
+    """
+    if group == "none" and group not in table.names:
+        return None
+    if group:
+        by_index = group not in table.names and group in (table.index.name, "index")
+        place = None if by_index else place_of(table.names, group, "group")
+        subjects = _subjects(table, place) or Subjects(np.arange(table.rows), place, group, False)
+        if subjects.count < 2:
+            raise InputError(f"{group} puts every row in one group. Name the column that tells subjects apart.")
+        return subjects
+    for place in _naming_columns(table):
+        found = _subjects(table, place)
+        if found is None or not 2 <= found.count <= table.rows / 1.5:
+            continue
+        # Other identifiers that repeat, such as school_id, may not be of subjects.
+        names_subjects = place is None or _SUBJECT.fullmatch(found.source) or found.suffixed
+        # A few large groups are more likely batches or cell types, and merging them would leave almost no rows.
+        many = found.count >= LEAST_SUBJECTS and found.count**2 >= table.rows / 3
+        diary = can_stay_apart and _SUBJECT.fullmatch(found.source) and occasion_columns(table, found.codes)
+        if names_subjects and (many or diary) and _agreement(table, found, allow_for_chance=True).quantile(0.75) > 0.1:
+            return found
+        if found.count >= LEAST_SUBJECTS:
+            alike = _agreement(table, found, allow_for_chance=True).quantile(0.75) > 0.1
+            fact = f"Rows are named as if they came in groups, by {found.source}. If they do, expect false edges."
+            level = Level.FINDING if alike else Level.ROUTINE
+            notes.append(Note("possible_groups", fact, (), level, "To allow for it", {"group": found.source}))
+    return None
+
+
+def _are_visits(table: Columns, subjects: Subjects) -> bool:
+    """Whether a subject's rows are occasions of their own, and not repeated measurements of one thing."""
+    if subjects.count == table.rows:
+        return False
+    if occasion_columns(table, subjects.codes):
+        return True
+    if subjects.suffixed or any(map(_REPLICATE_NAME.fullmatch, table.names)):
+        return False
+    agreement = _agreement(table, subjects, allow_for_chance=False)
+    # A treatment that every subject gets in turn makes a subject's rows disagree.
+    return bool(agreement[agreement < 0.999].median() < _REPLICATES_AGREE or agreement.min() < 0)
+
+
+def occasion_columns(table: Columns, subjects: np.ndarray) -> list[int]:
+    """The dates, and the columns named like times, that differ between most neighbouring rows of a subject."""
+    order = np.argsort(subjects, kind="stable")
+    same_subject = np.diff(subjects[order]) == 0
+    found = []
+    for i, name in enumerate(table.names):
+        if i in table.dates or OCCASION_NAME.fullmatch(name):
+            steps = np.diff(table.values[i, order])[same_subject]
+            changes = steps[~np.isnan(steps) & (steps != 0)]
+            one_way = i in table.labels or abs(np.sign(changes).sum()) > len(changes) / 2
+            balanced = np.ptp(pd.Series(table.values[i]).groupby(subjects).mean().to_numpy()) < 1e-9
+            if len(changes) > subjects.max() / 2 and (one_way or balanced or i in table.dates):
+                found.append(i)
+    return found
+
+
+def _merge(table: Columns, subjects: Subjects, guessed: bool, notes: list[str]) -> None:
+    """Put one row in the place of each subject's: numbers by their mean, and levels by the commonest."""
+    rows, codes = table.rows, subjects.codes
+    merged = np.empty((len(table.names), subjects.count))
+    for block in blocks(*table.values.shape):
+        merged[block] = pd.DataFrame(table.values[block].T).groupby(codes).mean().to_numpy().T
+    distinct = 1 + (np.diff(np.sort(table.values, axis=1), axis=1) > 0).sum(axis=1)
+    # Every subject has the same mean of a visit's number, or of the treatment in a paired design.
+    balanced = (distinct > 1) & np.isclose(np.fmin.reduce(merged, axis=1), np.fmax.reduce(merged, axis=1), 1e-12, 0)
+    for i in {*table.labels, *table.unordered, *np.flatnonzero(distinct <= FEW_VALUES).tolist()}:
+        merged[i] = commonest(table.values[i], codes)
+    merged[balanced] = 0
+    table.values, table.clock = merged, None
+    table.index = table.index[np.unique(codes, return_index=True)[1]]
+    fact = (
+        f"Merged {rows:,} rows into {subjects.count:,} subjects by {subjects.source}: "
+        "numbers by their mean, levels by the commonest."
+    )
+    lost = table.named(np.flatnonzero(balanced))
+    if lost:
+        fact += f" Merging removes what varies only within a subject: {listed(lost)}."
+    level = Level.FINDING if guessed or lost else Level.ROUTINE
+    notes.append(Note("merged", fact, lost, level, "To count each row as a sample", {"group": "none"}))
+
+
+def commonest(values: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """Each subject's most frequent value; in a draw the first seen, which favours no level."""
+    result = np.full(subjects.max() + 1, np.nan)
+    seen = ~np.isnan(values)
+    cells, first, counts = np.unique(subjects[seen] + 1j * values[seen], return_index=True, return_counts=True)
+    winners_last = cells[np.lexsort((-first, counts))]
+    result[winners_last.real.astype(int)] = winners_last.imag
+    return result
+
+
+def _naming_columns(table: Columns) -> list[int | None]:
+    """The places that may name the subjects, with None for the row names. Dates name no subject."""
+    unnamed = isinstance(table.index, pd.RangeIndex) or dates_of(table.index) is not None
+    places: list[int | None] = [] if unnamed else [None]
+    for i, name in enumerate(table.names[:20]):
+        all_differ = len(table.labels.get(i, ())) == table.rows and dates_of(pd.Index(table.labels[i])) is None
+        if _SUBJECT.fullmatch(name) or names_samples(name) or all_differ:
+            places.append(i)
+    return places
+
+
+def _subjects(table: Columns, place: int | None) -> Subjects | None:
+    """From names that repeat or that run 309_1, 309_2. A row with no name stands alone."""
+    if place is None:
+        codes, distinct = pd.factorize(table.index.to_flat_index())
+    elif place in table.labels:
+        codes, distinct = table.codes(place), table.labels[place]
+    else:
+        codes, distinct = pd.factorize(table.values[place])
+    suffixed = np.bincount(codes[codes >= 0], minlength=1).max() <= 1
+    if suffixed and not all(_REPLICATE.fullmatch(name) for name in map(text_of, distinct) if name):
+        return None
+    names = [text_of(name) for name in distinct]
+    if suffixed:
+        names = [match[1] if (match := _REPLICATE.fullmatch(name)) else "" for name in names]
+    keys = np.append(np.where(np.array(names) == "", -1, pd.factorize(np.array(names, object))[0]), -1)[codes]
+    keys = np.where(keys < 0, -1 - np.arange(table.rows), keys)
+    source = (table.index.name or "index") if place is None else table.names[place]
+    return Subjects(pd.factorize(keys)[0], place, str(source), bool(suffixed))
+
+
+def _agreement(table: Columns, subjects: Subjects, allow_for_chance: bool) -> pd.Series:
+    """The correlation between two rows of one subject, in each of a sample of the columns."""
+    others = [i for i in range(len(table.names)) if i != subjects.place and i not in table.aside]
+    ranks = pd.DataFrame(mid_ranks(table.values[others[:: 1 + len(others) // _SAMPLED_VARIABLES]]).T)
+    by_subject = ranks.groupby(subjects.codes)
+    freedom = ranks.count() - by_subject.count().gt(0).sum()
+    within = ((ranks - by_subject.transform("mean")) ** 2).sum() / freedom
+    correlation = 1 - within / ranks.var()
+    return correlation - 2 / np.sqrt(freedom) if allow_for_chance else correlation
