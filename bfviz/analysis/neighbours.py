@@ -1,0 +1,73 @@
+"""Each variable's neighbours in the graph of likely edges, which is what effects hold fixed.
+
+Sets of variables or of columns are rows of an integer array, padded with -1, so that thousands are handled at once.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+LIKELY = 0.5  # An edge at least this probable makes its ends neighbours.
+MOST_COLUMNS = 48  # A hub is adjusted for its likeliest neighbours alone, since the cost grows as the cube of these,
+ROWS_A_COLUMN = 5  # and so is any variable whose neighbours would leave fewer rows than this for each column.
+CELLS_AT_ONCE = 2**20  # Batches of this size keep temporary arrays small.
+
+
+def neighbours_of(pairs: np.ndarray, probability: np.ndarray, widths: np.ndarray, n: float) -> np.ndarray:
+    """(p, any): each variable's neighbours, the likeliest first. `widths` are the variables' numbers of columns."""
+    likely = probability >= LIKELY
+    own, other = np.concatenate([pairs[likely], pairs[likely, ::-1]]).T
+    order = np.lexsort((other, -np.tile(probability[likely], 2), own))
+    own, other = own[order], other[order]
+    starts = np.searchsorted(own, own)
+    columns = np.cumsum(widths[other])
+    fits = columns - (columns - widths[other])[starts] <= max(min(MOST_COLUMNS, n / ROWS_A_COLUMN), 1)
+    rank = (np.arange(len(own)) - starts)[fits]
+    members = np.full((len(widths), rank.max(initial=0) + 1), -1)
+    members[own[fits], rank] = other[fits]
+    return members
+
+
+def around_both(neighbours: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """For each pair, the neighbours of either end but for the ends themselves."""
+    members = np.hstack([neighbours[pairs[:, 0]], neighbours[pairs[:, 1]]])
+    members[(members == pairs[:, :1]) | (members == pairs[:, 1:])] = -1
+    return as_sets(members)
+
+
+def as_sets(members: np.ndarray) -> np.ndarray:
+    """Each row's distinct members in falling order, so that the padding comes last."""
+    members = -np.sort(-members, axis=1)
+    members[:, 1:][members[:, 1:] == members[:, :-1]] = -1
+    members = -np.sort(-members, axis=1)
+    return members[:, : max((members >= 0).any(axis=0).sum(), 1)]
+
+
+def columns_of(members: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """The columns of each row's variables, where variable v has those from `first[v]` up to `first[v + 1]`."""
+    row, place = np.nonzero(members >= 0)
+    variables = members[row, place]
+    widths = np.diff(first)[variables]
+    rows = np.repeat(row, widths)
+    counter = np.arange(len(rows))
+    rank = counter - np.searchsorted(rows, rows)
+    columns = np.full((len(members), rank.max(initial=0) + 1), -1)
+    columns[rows, rank] = counter + np.repeat(first[variables] - (np.cumsum(widths) - widths), widths)
+    return columns
+
+
+def batches(*sizes: np.ndarray, cells: np.ndarray | int) -> Iterator[tuple[np.ndarray, tuple[int, ...]]]:
+    """The places of items whose `sizes` are all alike, with those sizes. Each item takes up this many `cells`."""
+    if not len(sizes[0]):
+        return
+    kinds = np.ravel_multi_index(sizes, [size.max() + 1 for size in sizes])
+    order, cells = np.argsort(kinds, kind="stable"), np.broadcast_to(cells, kinds.shape)
+    for alike in np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1):
+        step = max(CELLS_AT_ONCE // max(int(cells[alike[0]]), 1), 1)
+        for start in range(0, len(alike), step):
+            yield alike[start : start + step], tuple(int(size[alike[0]]) for size in sizes)
+
+
+def count(members: np.ndarray) -> np.ndarray:
+    """The size of each row's set."""
+    return (members >= 0).sum(axis=1)

@@ -1,0 +1,84 @@
+"""Log odds ratios, from the logistic regression of a two-level variable on its neighbours and the covariates."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bfviz.analysis.neighbours import columns_of, count
+from bfviz.data import Prepared
+from bfviz.engine.logistic import SLOPE_PRECISION, fit_logistic, level_scores
+
+ONE_STEP_REACH = 0.7  # One Newton step from the fit without a pair finds a log odds ratio below this, but not above.
+_TWO_LEVELS = level_scores(2, ordered=True)
+
+
+class LogOdds(NamedTuple):
+    """Arrays with an entry for each pair."""
+
+    estimate: np.ndarray
+    variance: np.ndarray
+
+
+def log_odds_ratios(data: Prepared, neighbours: np.ndarray, pairs: np.ndarray) -> LogOdds:
+    """For pairs in which one end has two levels, and the other has two levels or an order.
+
+    The ratio compares the higher level with the lower, or for a number one standard deviation more. If both ends have
+    two levels, the one with fewer neighbours is regressed on the other.
+    """
+    cost = np.where(data.levels == 2, count(neighbours), np.inf)
+    responses, partners = np.where(cost[pairs[:, :1]] <= cost[pairs[:, 1:]], pairs, pairs[:, ::-1]).T
+    columns, first, units = _predictors(data)
+    covariates = np.arange(first[-1], len(columns))
+    estimate, variance = np.zeros(len(pairs)), np.zeros(len(pairs))
+    order = np.argsort(responses, kind="stable")
+    for places in np.split(order, np.flatnonzero(np.diff(responses[order])) + 1) if len(pairs) else []:
+        response = responses[places[0]]
+        held = columns_of(np.sort(neighbours[response])[None], first)[0]
+        regression = _Regression(columns, data.level_codes(response), data.weights)
+        estimate[places], variance[places] = regression.slopes(
+            np.r_[held[held >= 0], covariates], first[partners[places]], units[partners[places]]
+        )
+    return LogOdds(estimate, variance)
+
+
+def _predictors(data: Prepared) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Standardised columns, with the covariates last; each variable's first column; and one step in each variable.
+
+    The covariates are not taken out of the others, as they are for correlations, so that rows stay comparable.
+    """
+    design = data.design
+    plain = replace(design, covariates=design.covariates[:0]) if len(data.covariates) else design
+    spread = data.covariates.std(axis=1, keepdims=True)
+    covariates = (data.covariates - data.covariates.mean(axis=1, keepdims=True)) / np.where(spread, spread, 1)
+    leading = plain.columns[design.first[:-1]]
+    gap = np.nan_to_num(np.fmax.reduce(leading, axis=1) - np.fmin.reduce(leading, axis=1))
+    return np.vstack([plain.columns, covariates]), design.first, np.where(data.levels == 2, gap, 1.0)
+
+
+class _Regression:
+    """One two-level variable, on the rows that hold it."""
+
+    def __init__(self, columns: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> None:
+        self.columns, self.codes = columns, codes
+        self.weights = np.ones(len(codes)) if weights is None else weights / np.mean(weights**2)
+
+    def slopes(self, held: np.ndarray, asked: np.ndarray, units: np.ndarray) -> LogOdds:
+        """The slope of each `asked` column for one of its `units`, given the `held` ones."""
+        rows = (self.codes >= 0) & ~np.isnan(self.columns[held]).any(axis=0)
+        features, codes, weights = self.columns[held][:, rows], self.codes[rows], self.weights[rows]
+        model = fit_logistic(features, codes, _TWO_LEVELS, weights)
+        fitted = model.probabilities(features)[1]
+        spread, features = weights * fitted * (1 - fitted), np.vstack([np.ones(len(codes)), features])
+        others = np.nan_to_num(self.columns[asked][:, rows])
+        overlap = (others * spread) @ features.T
+        information = others**2 @ spread - ((overlap @ model.covariance) * overlap).sum(axis=1) + SLOPE_PRECISION
+        estimate, variance = others @ (weights * (codes - fitted)) / information, 1 / information
+        for place, column in enumerate(asked):
+            if column in held:
+                at = held.tolist().index(column)
+                estimate[place], variance[place] = model.slopes[0, at], model.covariance[at + 1, at + 1]
+            elif abs(estimate[place] * units[place]) > ONE_STEP_REACH:
+                alone = self.slopes(np.r_[held, column], asked[[place]], np.ones(1))
+                estimate[place], variance[place] = alone.estimate[0], alone.variance[0]
+        return LogOdds(estimate * units, np.where(units > 0, variance * units**2, np.inf))
