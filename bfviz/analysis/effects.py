@@ -7,13 +7,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from bfviz.analysis.intervals import signed_interval, size_interval, size_of
-from bfviz.analysis.neighbours import around_both, as_sets, columns_of, count
+from bfviz.analysis.neighbours import around_both, as_sets, columns_of, count, places_among
 from bfviz.analysis.partial import partial_blocks, regress, shared_rows, variance_inflation
 from bfviz.analysis.strata import strata_for, stratified_tests
 from bfviz.data import Prepared
 from bfviz.engine.scores.regression import Design
 
 TREND_SHARE = 0.1  # A table's effect has a sign if a straight trend accounts for this much of it.
+STRAIGHT_SHARE = 0.5  # A curved link keeps its partial correlation if that accounts for this much of it.
 MOST_REMEMBERED = 100_000  # pairs, for each table of data
 _PAIRS_AT_ONCE = 20_000
 
@@ -32,6 +33,7 @@ class Effects(NamedTuple):
 
 
 _remembered: WeakKeyDictionary[Prepared, tuple[np.ndarray, np.ndarray]] = WeakKeyDictionary()
+_bent: WeakKeyDictionary[Prepared, Design] = WeakKeyDictionary()  # the last design with columns for curves
 
 
 def held_fixed(data: Prepared, neighbours: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -39,8 +41,8 @@ def held_fixed(data: Prepared, neighbours: np.ndarray, pairs: np.ndarray) -> np.
     return around_both(neighbours, pairs) if data.gaussian else strata_for(neighbours, pairs, data.levels, data.n)
 
 
-def pair_effects(data: Prepared, neighbours: np.ndarray, pairs: np.ndarray) -> Effects:
-    """The effects of (m, 2) pairs in the graph that `neighbours` describes.
+def pair_effects(data: Prepared, neighbours: np.ndarray, pairs: np.ndarray, curves: np.ndarray) -> Effects:
+    """The effects of (m, 2) pairs in the graph that `neighbours` describes, whose `curves` may bend.
 
     A live run asks several times a second, so a pair is worked out again only when a neighbour of it has changed.
     """
@@ -56,7 +58,10 @@ def pair_effects(data: Prepared, neighbours: np.ndarray, pairs: np.ndarray) -> E
         parts.append(
             _recalled(data, keys, lambda new, s=some, g=given: effects_given(data, s[new], g[new], neighbours))
         )
-    return Effects(*np.hstack(parts))
+    effects = np.hstack(parts)
+    if len(curves):
+        _allow_for_curves(data, neighbours, pairs, curves, effects)
+    return Effects(*effects)
 
 
 def effects_given(
@@ -109,6 +114,24 @@ def information_share(design: Design, neighbours: np.ndarray, pairs: np.ndarray,
         for end, partner in zip(ends.reshape(-1, 2).T, leading.T[::-1], strict=True):
             share *= np.where(around[columns[end]] == partner[:, None], 1, kept[end]).prod(axis=1)
     return share
+
+
+def _allow_for_curves(
+    data: Prepared, neighbours: np.ndarray, pairs: np.ndarray, curves: np.ndarray, effects: np.ndarray
+) -> None:
+    """Where a straight line misses most of a link, as it does a U, put the size of the curve's effect in its place."""
+    curved = tuple(np.unique(curves[:, 1]).tolist())
+    if data not in _bent or _bent[data].curved != curved:
+        _bent[data] = data.design.with_curves(curves[:, 1])
+    design, places = _bent[data], places_among(curves, pairs)
+    curves, places = curves[places >= 0], places[places >= 0]
+    one, other = (columns_of(end[:, None], design.first) for end in curves.T)
+    other = as_sets(np.hstack([other, columns_of(curves[:, 1:], design.curve_first)]))
+    found = block_effects(design, curves, one, other, columns_of(around_both(neighbours, curves), design.first))
+    straight = effects[0, places] ** 2
+    for curve in np.argsort(found.effect):  # If both ends of a pair have a curve, the larger effect is put last.
+        if straight[curve] < STRAIGHT_SHARE * found.effect[curve] ** 2:
+            effects[:, places[curve]] = [field[curve] for field in found]
 
 
 def _with_information(effects: Effects, information: np.ndarray) -> Effects:

@@ -68,6 +68,14 @@ def batches(*sizes: np.ndarray, cells: np.ndarray | int) -> Iterator[tuple[np.nd
             yield alike[start : start + step], tuple(int(size[alike[0]]) for size in sizes)
 
 
+def places_among(pairs: np.ndarray, listed: np.ndarray) -> np.ndarray:
+    """Where each pair is in `listed`, whichever way round either is given, or -1."""
+    wanted, codes = (np.sort(each, axis=1).astype(np.int64) @ [2**32, 1] for each in (pairs, listed))
+    order = np.r_[np.argsort(codes), -1]
+    places = order[np.searchsorted(codes[order[:-1]], wanted)]
+    return np.where(np.r_[codes, -1][places] == wanted, places, -1)
+
+
 def count(members: np.ndarray) -> np.ndarray:
     """The size of each row's set."""
     return (members >= 0).sum(axis=1)

@@ -10,6 +10,7 @@ from bfviz.data import Prepared
 from bfviz.engine.logistic import SLOPE_PRECISION, fit_logistic, level_scores
 
 ONE_STEP_REACH = 0.7  # One Newton step from the fit without a pair finds a log odds ratio below this, but not above.
+_ALL_ROWS = slice(None)
 _TWO_LEVELS = level_scores(2, ordered=True)
 
 
@@ -20,22 +21,25 @@ class LogOdds(NamedTuple):
     variance: np.ndarray
 
 
-def log_odds_ratios(data: Prepared, neighbours: np.ndarray, pairs: np.ndarray) -> LogOdds:
+def log_odds_ratios(
+    data: Prepared, neighbours: np.ndarray, pairs: np.ndarray, rows: np.ndarray | slice = _ALL_ROWS
+) -> LogOdds:
     """For pairs in which one end has two levels, and the other has two levels or an order.
 
     The ratio compares the higher level with the lower, or for a number one standard deviation more. If both ends have
-    two levels, the one with fewer neighbours is regressed on the other.
+    two levels, the one with fewer neighbours is regressed on the other. Only these `rows` are used.
     """
     cost = np.where(data.levels == 2, count(neighbours), np.inf)
     responses, partners = np.where(cost[pairs[:, :1]] <= cost[pairs[:, 1:]], pairs, pairs[:, ::-1]).T
     columns, first, units = _predictors(data)
-    covariates = np.arange(first[-1], len(columns))
+    columns, weights = columns[:, rows], None if data.weights is None else data.weights[rows]
+    covariates = first[-1] + np.flatnonzero(np.ptp(columns[first[-1] :], axis=1))
     estimate, variance = np.zeros(len(pairs)), np.zeros(len(pairs))
     order = np.argsort(responses, kind="stable")
     for places in np.split(order, np.flatnonzero(np.diff(responses[order])) + 1) if len(pairs) else []:
         response = responses[places[0]]
         held = columns_of(np.sort(neighbours[response])[None], first)[0]
-        regression = _Regression(columns, data.level_codes(response), data.weights)
+        regression = _Regression(columns, data.level_codes(response)[rows], weights)
         estimate[places], variance[places] = regression.slopes(
             np.r_[held[held >= 0], covariates], first[partners[places]], units[partners[places]]
         )
@@ -61,7 +65,7 @@ class _Regression:
 
     def __init__(self, columns: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> None:
         self.columns, self.codes = columns, codes
-        self.weights = np.ones(len(codes)) if weights is None else weights / np.mean(weights**2)
+        self.weights = np.ones(len(codes)) if weights is None else weights * weights.sum() / (weights @ weights)
 
     def slopes(self, held: np.ndarray, asked: np.ndarray, units: np.ndarray) -> LogOdds:
         """The slope of each `asked` column for one of its `units`, given the `held` ones."""

@@ -22,10 +22,15 @@ class Logistic(NamedTuple):
         """(levels, rows), from (k, rows) features."""
         return _softmax(self.intercepts[:, None] + self.scores @ (self.slopes @ features))
 
-    def drawn(self, rng: np.random.Generator) -> "Logistic":
-        """The model with coefficients drawn from the normal approximation to their posterior."""
-        shift = np.linalg.cholesky(self.covariance) @ rng.normal(size=len(self.covariance))
-        return self._shifted(shift)
+    def variances(self, features: np.ndarray) -> np.ndarray:
+        """(levels, rows): the posterior variance of each probability, by the delta method."""
+        fitted = self.probabilities(features)
+        variances = np.empty(fitted.shape)
+        for level, chosen in enumerate(np.eye(len(fitted))):
+            excess = chosen[:, None] - fitted
+            gradient = np.vstack([excess[1:], *(part * features for part in self.scores.T @ excess)]) * fitted[level]
+            variances[level] = ((self.covariance @ gradient) * gradient).sum(axis=0)
+        return variances
 
     def _shifted(self, shift: np.ndarray) -> "Logistic":
         free = len(self.intercepts) - 1

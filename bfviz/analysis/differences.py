@@ -1,0 +1,115 @@
+"""The probability that a pair's association differs between groups of rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from bfviz.analysis.effects import information_share
+from bfviz.analysis.intervals import fisher_z
+from bfviz.analysis.neighbours import around_both, columns_of, count
+from bfviz.analysis.odds import log_odds_ratios
+from bfviz.analysis.partial import partial_blocks, shared_rows
+from bfviz.data import Prepared
+from bfviz.engine.scores.regression import make_design
+from bfviz.priors import log_bayes_factor
+from bfviz.settings import DEFAULT_SCALE
+
+TYPICAL_EFFECT = 0.2  # the prior's standard deviation for an effect that some groups have, on Fisher's scale
+# The local prior's default scale is for effects of any size. Differences are seldom over 0.3, which this share of
+# each prior's default allows for.
+SCALE_SHARE = 0.02
+NONE_DIFFERS = 0.75  # the prior probability, for the linked pairs and for the others, that the groups agree on them all
+_SHARES = 60  # the points at which the share of differing pairs is integrated
+
+
+class Contrasts(NamedTuple):
+    """For each pair, sums over its columns that hold all that the groups' estimates say. Each is (groups, m) or (m,)."""
+
+    statistic: np.ndarray  # chi-squared, if the groups agree
+    df: np.ndarray
+    information: np.ndarray  # (groups, m): one over the variance of each group's estimate, on Fisher's scale
+    estimates: np.ndarray  # (groups, m) on that scale, for pairs of single columns
+
+
+def contrasts(data: Prepared, groups: list[np.ndarray], neighbours: np.ndarray, pairs: np.ndarray) -> Contrasts:
+    """Compare each pair, given its `neighbours`, between the groups of rows. `data` are centred within groups."""
+    design, widths = data.design, data.design.widths[pairs].prod(axis=1)
+    one, other = (columns_of(end[:, None], design.first) for end in pairs.T)
+    given = columns_of(around_both(neighbours, pairs), design.first)
+    starts, columns = np.r_[0, np.cumsum(widths)], design.first[-1]
+    estimates, information = np.zeros((len(groups), starts[-1])), np.zeros((len(groups), len(pairs)))
+    for number, rows in enumerate(groups):
+        # Each group takes the pooled columns, so that an indicator stands for the same level in all of them.
+        weights = None if data.weights is None else data.weights[rows]
+        own = make_design(
+            design.columns[:, rows], np.zeros(columns), np.ones(columns), data.covariates[:, rows], weights
+        )
+        free = np.maximum(shared_rows(own, design.first[pairs]) * own.worth - count(given) - widths - 2, 0)
+        for places, blocks in partial_blocks(own, one, other, given):
+            cells = blocks.reshape(len(places), -1)
+            estimates[number, starts[places, None] + np.arange(cells.shape[1])] = fisher_z(np.nan_to_num(cells))
+            information[number, places] = free[places] * ~np.isnan(cells[:, 0])
+    information *= information_share(design, neighbours, pairs, checked=np.ones(len(pairs), bool))
+    logistic = (data.levels[pairs] == 2).any(axis=1) & (widths == 1)
+    if logistic.any():
+        by_odds = _by_odds(data, groups, neighbours, pairs[logistic], information[:, logistic])
+        estimates[:, starts[:-1][logistic]], information[:, logistic] = by_odds
+    weights = np.repeat(information, widths, axis=1)
+    mean = (weights * estimates).sum(axis=0) / np.maximum(weights.sum(axis=0), 1e-12)
+    statistic = np.add.reduceat((weights * (estimates - mean) ** 2).sum(axis=0), starts[:-1])
+    df = widths * np.maximum((information > 0).sum(axis=0) - 1, 0)
+    return Contrasts(statistic, df, information, np.where(widths == 1, estimates[:, starts[:-1]], np.nan))
+
+
+def _by_odds(
+    data: Prepared, groups: list[np.ndarray], neighbours: np.ndarray, pairs: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's log odds ratio and its information, on the scale where these add up to the groups' `rows`.
+
+    A correlation with a two-level variable changes with its prevalence alone, and an odds ratio does not.
+    """
+    estimates, variances = np.swapaxes([log_odds_ratios(data, neighbours, pairs, group) for group in groups], 0, 1)
+    information = (rows > 0) / variances
+    unit = np.sqrt(np.maximum(information.sum(axis=0), 1e-12) / np.maximum(rows.sum(axis=0), 1))
+    return estimates * unit, information / unit**2
+
+
+def log_difference_bf(found: Contrasts, prior: str) -> np.ndarray:
+    """The log Bayes factor for a difference, which may be of any kind, or an edge that one group alone has or lacks."""
+    information, testable = found.information, found.df > 0
+    total = np.maximum(information.sum(axis=0), 1e-12)
+    # This is the sample size of a test of the differences, which for two equal groups is half of either.
+    n = (total - (information**2).sum(axis=0) / total) / np.maximum((information > 0).sum(axis=0) - 1, 1)
+    scale = DEFAULT_SCALE[prior] * SCALE_SHARE
+    any_kind = log_bayes_factor(found.statistic, np.maximum(found.df, 1), np.maximum(n, 1), prior, scale)
+
+    def shared_effect(score: np.ndarray, information: np.ndarray) -> np.ndarray:
+        """The log Bayes factor of one effect that some groups share, against none."""
+        return (score**2 / (information + TYPICAL_EFFECT**-2) - np.log1p(information * TYPICAL_EFFECT**2)) / 2
+
+    scores = information * np.nan_to_num(found.estimates)
+    agree = np.logaddexp(0, shared_effect(scores.sum(axis=0), total)) - np.log(2)
+    odd_one = np.r_[shared_effect(scores, information), shared_effect(scores.sum(axis=0) - scores, total - information)]
+    one_group = logsumexp(odd_one, axis=0) - np.log(len(odd_one)) - agree
+    single = ~np.isnan(found.estimates[0])
+    return np.where(single, np.logaddexp(any_kind, one_group) - np.log(2), any_kind) * testable
+
+
+def difference_probabilities(log_bf: np.ndarray, linked: np.ndarray) -> np.ndarray:
+    """Posterior probabilities, with the share of differing pairs learnt for the `linked` pairs and for the others."""
+    probability = np.zeros(len(log_bf))
+    for kind in (linked, ~linked):
+        if kind.any():
+            probability[kind] = _with_learnt_share(log_bf[kind])
+    return probability
+
+
+def _with_learnt_share(log_bf: np.ndarray) -> np.ndarray:
+    """Unless it is 0, the share is uniform in its logarithm, from one pair up to half of them."""
+    shares = np.geomspace(min(1 / len(log_bf), 0.5), 0.5, _SHARES)
+    likelihood = np.array([np.logaddexp(np.log1p(-share), np.log(share) + log_bf).sum() for share in shares])
+    log_weights = np.r_[likelihood + np.log((1 - NONE_DIFFERS) / _SHARES), np.log(NONE_DIFFERS)]
+    weights = np.exp(log_weights - logsumexp(log_weights))[:-1]
+    against = np.exp(-log_bf.clip(-500))
+    return sum(weight / (1 + against * (1 / share - 1)) for weight, share in zip(weights, shares, strict=True))

@@ -1,0 +1,116 @@
+"""Each variable's place in the network, with its uncertainty, and the posterior draws that this comes from."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from bfviz.analysis.communities import find_communities, stays_with
+from bfviz.analysis.effects import Effects
+from bfviz.analysis.forecasts import TAILS
+from bfviz.analysis.intervals import fisher_z, size_interval
+from bfviz.analysis.neighbours import columns_of, count, places_among
+from bfviz.analysis.network import Network
+from bfviz.analysis.partial import regress, shared_rows
+from bfviz.errors import InputError
+
+DRAWS = 400  # for the intervals
+COMMUNITY_WORK = 15_000  # Communities are found again in as many draws as hold this many edges,
+FEWEST_PARTITIONS, MOST_PARTITIONS = 5, 100  # within these limits.
+MOST_CORRELATED = 200  # Up to this many variables, the errors of effects are drawn together, and beyond, one by one.
+MOST_DRAWN_CELLS = 10**8
+
+
+def node_table(network: Network) -> pd.DataFrame:
+    """A row for each variable: see `Result.nodes`."""
+    p, effects = network.data.p, network.effects
+
+    def centralities(pairs: np.ndarray, share: np.ndarray, effect: np.ndarray, signed: np.ndarray) -> np.ndarray:
+        by_edge = share * np.array([np.ones(len(pairs)), np.abs(effect), effect * signed])
+        return np.array([np.bincount(pairs.ravel(), np.repeat(row, 2), p) for row in by_edge])
+
+    pairs, drawn_effects, graphs = _sampled(network)
+    edges = max(np.mean([len(graph) for graph in graphs]), 1)
+    partitions = int(np.clip(COMMUNITY_WORK // edges, FEWEST_PARTITIONS, MOST_PARTITIONS))
+    drawn, stays = [], []
+    for number, (held, effect) in enumerate(islice(_draws(network, pairs, drawn_effects, graphs, seed=0), DRAWS)):
+        drawn.append(centralities(pairs[held], np.ones(len(held)), effect, drawn_effects.signed[held]))
+        if number < partitions:
+            stays.append(stays_with(network.communities, find_communities(p, pairs[held], np.abs(effect), starts=1)))
+    means = centralities(network.pairs, network.probability, effects.effect, effects.signed)
+    lows, highs = np.quantile(drawn, TAILS, axis=0, method="inverted_cdf")
+    columns: dict[str, object] = {"variable": network.data.names}
+    for name, mean, low, high in zip(("degree", "strength", "influence"), means, lows, highs, strict=True):
+        columns |= {name: mean, f"{name}_low": np.minimum(low, mean), f"{name}_high": np.maximum(high, mean)}
+    names = ("predictability", "predictability_low", "predictability_high")
+    columns |= dict(zip(names, _predictability(network), strict=True))
+    return pd.DataFrame(columns | {"community": network.communities, "community_probability": np.mean(stays, axis=0)})
+
+
+def draw_table(network: Network, draws: int, seed: int) -> pd.DataFrame:
+    """A row for each edge of each draw: see `Result.draws`."""
+    pairs, effects, graphs = _sampled(network)
+    most = MOST_DRAWN_CELLS // 4 // max(max(map(len, graphs)), 1)
+    if not (isinstance(draws, int | np.integer) and 1 <= draws <= most):
+        raise InputError(f"count cannot be {draws!r}. Use a whole number from 1 to {most:,}.")
+    held, effect = zip(*islice(_draws(network, pairs, effects, graphs, seed), draws), strict=True)
+    ends = np.array(network.data.names, object)[pairs[np.concatenate(held)]]
+    number = np.repeat(np.arange(draws), [len(each) for each in held])
+    return pd.DataFrame({"draw": number, "source": ends[:, 0], "target": ends[:, 1], "effect": np.concatenate(effect)})
+
+
+def _sampled(network: Network) -> tuple[np.ndarray, Effects, list[np.ndarray]]:
+    """The pairs that any sampled graph holds, their effects, and each graph as places among them."""
+    pairs = np.unique(np.sort(np.concatenate(network.graphs), axis=1), axis=0)
+    places = places_among(np.concatenate(network.graphs), pairs)
+    return pairs, network.effects_of(pairs), np.split(places, np.cumsum([len(each) for each in network.graphs])[:-1])
+
+
+def _draws(
+    network: Network, pairs: np.ndarray, effects: Effects, graphs: list[np.ndarray], seed: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Without end: a sampled graph's places among `pairs`, and an effect for each that is drawn around its estimate."""
+    rng = np.random.default_rng(seed)
+    centre, spread = fisher_z(effects.effect), 1 / np.sqrt(np.maximum(effects.information, 1))
+    root = _error_root(network)
+    while True:
+        for number in rng.permutation(len(graphs)):
+            held = graphs[number]
+            errors = rng.normal(size=len(held)) if root is None else _errors(root, pairs[held], rng)
+            effect = np.tanh(centre[held] + spread[held] * errors)
+            yield held, np.where(effects.signed[held], effect, np.abs(effect))
+
+
+def _error_root(network: Network) -> np.ndarray | None:
+    """A square root of the precision matrix that the effects imply, scaled to ones on its diagonal."""
+    if network.data.p > MOST_CORRELATED:
+        return None
+    precision = np.zeros((network.data.p,) * 2)
+    precision[tuple(network.pairs.T)] = -network.probability * network.effects.effect * network.effects.signed
+    sizes, directions = np.linalg.eigh(precision + precision.T + np.eye(len(precision)))
+    root = directions * np.sqrt(sizes.clip(0.01))
+    return root / np.linalg.norm(root, axis=1, keepdims=True)
+
+
+def _errors(root: np.ndarray, pairs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Standard normal errors, correlated as those of partial correlations are when the precision is Wishart.
+
+    Two neighbours that are alike compete for one variable, so its strength varies less than its edges suggest.
+    """
+    noise = rng.normal(size=root.shape)
+    change, (a, b) = root @ (noise + noise.T) @ root.T / np.sqrt(2), pairs.T
+    r = (root[a] * root[b]).sum(axis=1)
+    return (change[a, b] - r * (change[a, a] + change[b, b]) / 2) / (1 - r**2)
+
+
+def _predictability(network: Network) -> np.ndarray:
+    """(3, p): the share of each variable's variance that its neighbours explain, less chance, with its interval."""
+    design, everyone = network.data.design, np.arange(network.data.p)
+    around = columns_of(network.neighbours, design.first)
+    left = regress(design, np.arange(design.first[-1]), np.repeat(around, design.widths, axis=0)).left
+    explained = 1 - np.add.reduceat(left, design.first[:-1]) / design.widths
+    n, columns = shared_rows(design, np.c_[everyone, everyone]) * design.worth, count(around)
+    adjusted = np.maximum(1 - (1 - explained) * (n - 1) / np.maximum(n - 1 - columns, 1), 0)
+    low, high = np.square(size_interval(np.sqrt(explained.clip(0)), columns, n - 1 - columns / 2))
+    return np.array([adjusted, np.minimum(low, adjusted), np.maximum(high, adjusted)]) * (columns > 0)
