@@ -24,7 +24,7 @@ _SHARES = 60  # the points at which the share of differing pairs is integrated
 
 
 class Contrasts(NamedTuple):
-    """For each pair, sums over its columns that hold all that the groups' estimates say. Each is (groups, m) or (m,)."""
+    """What the groups' estimates say about each of m pairs."""
 
     statistic: np.ndarray  # chi-squared, if the groups agree
     df: np.ndarray

@@ -39,7 +39,7 @@ class Logistic(NamedTuple):
 
 
 def level_scores(levels: int, ordered: bool) -> np.ndarray:
-    """Ordered levels share one slope between each and the next. Unordered ones each have their own against the first."""
+    """Ordered levels share one slope between each and the next. Unordered ones have their own against the first."""
     return np.arange(float(levels))[:, None] if ordered else np.eye(levels)[:, 1:]
 
 
