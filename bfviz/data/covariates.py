@@ -1,6 +1,6 @@
 """Variables that are held fixed in every test, as the columns that the regression score takes out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,8 +12,11 @@ from bfviz.io.dataset import listed
 
 _MOST_LEVELS = 500
 _MOST_NUMBERED_LEVELS = 30  # Whole numbers with up to this many values may be batches, so each gets its own level.
-_ROWS_FOR_A_LEVEL = 10
+_ROWS_FOR_A_COLUMN = 8
 _DEGREE = 3
+_MOST_SPLINE_WIDTH = 64
+_MOST_CELLS = 20_000_000  # in one covariate's spline
+_SAMPLED_VARIABLES, _SAMPLED_ROWS = 100, 20_000  # for choosing the width of a spline
 _NOTHING_LEFT = 1e-4  # of a variable's variance
 
 
@@ -26,36 +29,13 @@ class Covariate:
 
     name: str
     coding: Coding
-    width: int
-    knots: list[float] = field(default_factory=list)
+    knots: list[float] = field(default_factory=list)  # of the spline, with each end once
+    degree: int = _DEGREE
     means: list[float] = field(default_factory=list)  # of its columns, which are centred
 
-    @classmethod
-    def of(cls, table: Columns, i: int, kind: str | int | None) -> "Covariate | None":
-        """From a column with no missing cell, of a `kind` that the user may have stated. A constant gives None."""
-        name, labels = table.names[i], table.labels.get(i)
-        ordered, starts = coding.runs(table.values[i])
-        distinct = len(starts) - 1
-        if distinct < 2:
-            return None
-        most = _MOST_NUMBERED_LEVELS if whole(ordered) else coding.MOST_DISCRETE
-        few = distinct <= min(most, max(table.rows // _ROWS_FOR_A_LEVEL, 2)) and kind != "continuous"
-        if i in table.unordered or few:
-            if distinct > min(_MOST_LEVELS, table.rows / 2):
-                raise InputError(
-                    f"adjust_for names {name}, which has {distinct:,} levels in {table.rows:,} rows. That is too many "
-                    "to hold fixed. If it names each row's subject, give it as group."
-                )
-            self = cls(name, coding.every_value(ordered, starts, labels), distinct - 1)
-        else:
-            self = cls(name, coding.continuous(ordered, starts, labels), min(_spline_width(table.rows), distinct - 1))
-            scores = self.coding.score(ordered)
-            degree = min(self.width, _DEGREE)
-            knots = np.unique(np.quantile(scores, np.linspace(0, 1, self.width - degree + 2)))
-            self.knots, self.width = knots.tolist(), len(knots) + degree - 2
-        self.coding.unanswered = table.unanswered.get(i, [])
-        self.means = self.columns(table.values[i]).mean(axis=1).tolist()
-        return self
+    @property
+    def width(self) -> int:
+        return len(self.knots) + self.degree - 2 if self.knots else len(self.coding.points) - 1
 
     def columns(self, values: np.ndarray) -> np.ndarray:
         """(width, rows), centred. A missing value, or a level that was not seen, is put at the mean."""
@@ -63,31 +43,89 @@ class Covariate:
             from scipy.interpolate import BSpline  # This takes a moment to import, and most runs do not need it.
 
             known = ~np.isnan(values)
-            degree = self.width + 2 - len(self.knots)
             scores = np.nan_to_num(self.coding.score(values)).clip(self.knots[0], self.knots[-1])
-            columns = BSpline.design_matrix(scores, np.pad(self.knots, degree, "edge"), degree).toarray().T[1:]
+            knots = np.pad(self.knots, self.degree, "edge")
+            columns = BSpline.design_matrix(scores, knots, self.degree).toarray().T[1:]
         else:
             known = np.isin(values, self.coding.points)
             columns = values == np.array(self.coding.points)[1:, None]
         return np.where(known, columns - np.array(self.means or [0.0])[:, None], 0.0)
 
+    def as_spline(self, values: np.ndarray, width: int) -> "Covariate":
+        """With up to this many columns, and as many of the values between any two knots."""
+        degree = min(width, _DEGREE)
+        knots = np.quantile(self.coding.score(values), np.linspace(0, 1, width - degree + 2))
+        return replace(self, knots=np.unique(knots).tolist(), degree=degree)
 
-def held_fixed(table: Columns, places: list[int], kinds: dict[int, str | int]) -> tuple[list[Covariate], np.ndarray]:
-    """The covariates in these columns, and all their (k, n) columns. `kinds` are those that the user has stated."""
-    found = {i: covariate for i in places if (covariate := Covariate.of(table, i, kinds.get(i)))}
-    width = sum(covariate.width for covariate in found.values())
-    if width > table.rows / 2:
+
+def held_fixed(
+    table: Columns, places: list[int], kinds: dict[int, str | int], variables: np.ndarray
+) -> tuple[list[Covariate], np.ndarray]:
+    """The covariates in these columns, which have no missing cell, and all their (k, n) columns.
+
+    `kinds` are the types that the user has stated, and `variables` the (p, n) values that are to be adjusted.
+    """
+    found = {i: each for i in places if (each := _covariate(table, i, kinds.get(i), variables))}
+    if (width := sum(each.width for each in found.values())) > table.rows / 2:
         raise InputError(
             f"Holding {listed(table.named(found))} fixed would use up {width:,} of the {table.rows:,} rows. "
             "Name fewer variables in adjust_for."
         )
-    blocks = [covariate.columns(table.values[i]) for i, covariate in found.items()]
-    return list(found.values()), np.vstack([np.empty((0, table.rows)), *blocks])
+    blocks = [np.empty((0, table.rows))]
+    for i, each in found.items():
+        columns = each.columns(table.values[i])
+        each.means, each.coding.unanswered = columns.mean(axis=1).tolist(), table.unanswered.get(i, [])
+        blocks.append(columns - columns.mean(axis=1, keepdims=True))
+    return list(found.values()), np.vstack(blocks)
 
 
-def _spline_width(rows: int) -> int:
-    """More rows can afford a closer fit, and need it, as they would show a smaller remainder."""
-    return 1 if rows < 30 else 2 if rows < 60 else round(rows**0.25) + 1
+def _covariate(table: Columns, i: int, kind: str | int | None, variables: np.ndarray) -> Covariate | None:
+    """A constant column gives None."""
+    name, labels = table.names[i], table.labels.get(i)
+    ordered, starts = coding.runs(table.values[i])
+    distinct = len(starts) - 1
+    if distinct < 2:
+        return None
+    most = _MOST_NUMBERED_LEVELS if whole(ordered) else coding.MOST_DISCRETE
+    few = distinct <= min(most, max(table.rows // _ROWS_FOR_A_COLUMN, 2)) and kind != "continuous"
+    if i not in table.unordered and not few:
+        covariate = Covariate(name, coding.continuous(ordered, starts, labels))
+        return _fitting_spline(covariate, table.values[i], distinct, variables)
+    if distinct > min(_MOST_LEVELS, table.rows / 2):
+        raise InputError(
+            f"adjust_for names {name}, which has {distinct:,} levels in {table.rows:,} rows. That is too many to hold "
+            "fixed. If it names each row's subject, give it as group."
+        )
+    return Covariate(name, coding.every_value(ordered, starts, labels))
+
+
+def _fitting_spline(covariate: Covariate, values: np.ndarray, distinct: int, variables: np.ndarray) -> Covariate:
+    """A spline that is widened for as long as a wider one would explain enough to have made an edge."""
+    rows = len(values)
+    widest = max(min(distinct - 1, rows // _ROWS_FOR_A_COLUMN, _MOST_SPLINE_WIDTH, _MOST_CELLS // rows), 1)
+    width = min(1 if rows < 30 else 2 if rows < 60 else round(rows**0.25) + 1, widest)
+    some = slice(None, None, -(-rows // _SAMPLED_ROWS))
+    sample = variables[:: 1 + len(variables) // _SAMPLED_VARIABLES, some]
+    spline = covariate.as_spline(values, width)
+    while width < widest and len(sample) > 1:
+        wider = covariate.as_spline(values, min(4 * width, widest))
+        if not _leaves_too_much(sample, spline.columns(values[some]), wider.columns(values[some]), rows):
+            break
+        width = min(2 * width, widest)
+        spline = covariate.as_spline(values, width)
+    return spline
+
+
+def _leaves_too_much(variables: np.ndarray, narrow: np.ndarray, wide: np.ndarray, rows: int) -> bool:
+    """Whether two variables each keep a share of their variance that the wide columns explain, beyond chance.
+
+    That share becomes their correlation, which `rows` would show once it is about one over their root.
+    """
+    before, after = ((residuals(variables, each) ** 2).sum(axis=1) for each in (narrow, wide))
+    added, freedom = len(wide) - len(narrow), ((~np.isnan(variables)).sum(axis=1) - len(wide)).clip(1)
+    excess = (before - after) / after.clip(1e-12) - added / freedom
+    chance = 3 * np.sqrt(2 * max(added, 1)) / freedom
+    return bool(np.sum(excess > np.maximum(chance, 0.5 / np.sqrt(rows))) >= 2)
 
 
 def residuals(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:

@@ -52,8 +52,8 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
     rows.drop_lacking(table, roles.held, "a covariate", notes)
     codings = _drop_rows(coder, _choose(coder, roles, notes), data, notes)
 
-    adjustments, held = covariates.held_fixed(table, roles.held, coder.kinds)
     values = coder.values(codings)
+    adjustments, held = covariates.held_fixed(table, roles.held, coder.kinds, values)
     if not settings.gaussian and settings.levels == "auto":
         refining.refine(coder, codings, values, notes)
     _check_enough(codings, coder, notes)
@@ -160,7 +160,7 @@ def _choose(coder: Coder, roles: Roles, notes: list[str]) -> dict[int, Coding]:
     pool = target | coder.codings([i for i in roles.candidates if i != place])
     values = coder.values(pool)
     ordered = np.array([each.ordered for each in pool.values()])
-    held = covariates.held_fixed(table, roles.held, coder.kinds)[1]
+    held = covariates.held_fixed(table, roles.held, coder.kinds, values)[1]
     evidence = choosing.association(values[1:], values[0], ordered[1:], ordered[0], held)
     count = (most or _ASSOCIATED) - (place in roles.candidates)
     best = np.array(list(pool)[1:], int)[np.argsort(-evidence, kind="stable")[:count]]
