@@ -17,7 +17,7 @@ import pandas as pd
 import psutil
 from playwright.sync_api import Browser, expect, sync_playwright
 
-from bfviz.runs.run import compile_kernels
+from bfviz.fitting import compile_kernels
 from tests.browser.driving import PATIENCE_MS, Tab, chromium, serving
 
 Rows = Iterator[tuple[str, str]]

@@ -251,7 +251,7 @@ def large_fits() -> Iterator[list[str]]:
 
 
 def main() -> None:
-    python("-c", "from bfviz.runs.run import compile_kernels; compile_kernels()")
+    python("-c", "from bfviz.fitting import compile_kernels; compile_kernels()")
     show([f"Fit of a CSV file, {UPDATES:,} updates", "Seconds", "Peak memory (MB)"], large_fits())
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         timings(100, 10)  # imports, and loads the compiled code

@@ -13,10 +13,10 @@ _PUBLIC = {
     "analyse_snps": "snp.pipeline",
     "compare_priors": "tuning.comparison",
     "compare_runs": "tuning.comparison",
-    "fit": "runs.run",
+    "fit": "fitting",
     "load": "data",
     "log_bayes_factor": "priors",
-    "open_run": "runs.saved",
+    "open_run": "fitting",
     "sweep": "tuning.sweeping",
 }
 __all__ = sorted(_PUBLIC)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from bfviz.engine.scores.bayes import PRIORS, fill_log_bf
 from bfviz.errors import InputError
-from bfviz.settings import DEFAULT_SCALE, Settings
+from bfviz.settings import DEFAULT_SCALE, SCALE_RANGE, Settings
 
 
 def log_bayes_factor(
@@ -30,3 +30,10 @@ def log_bayes_factor(
     out = np.empty(len(z))
     fill_log_bf(PRIORS.index(prior), n * scale, z, df, out)
     return out.reshape(arrays[0].shape) if arrays[0].ndim else float(out[0])
+
+
+def matched_scales(prior: str, scale: float) -> dict[str, float]:
+    """A scale for each prior, each the same multiple of its default as `scale` is of `prior`'s."""
+    ratio = scale / DEFAULT_SCALE[prior]
+    matched = {name: float(np.clip(ratio * usual, *SCALE_RANGE)) for name, usual in DEFAULT_SCALE.items()}
+    return matched | {prior: scale}

@@ -3,48 +3,61 @@
 import difflib
 import math
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import Field, dataclass, field, fields
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import Field, dataclass, field, fields, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from bfviz.errors import InputError
+from bfviz.models import MODELS, Model
+from bfviz.models.wording import PRIOR_NAMES as PRIOR_NAMES
 
 DEFAULT_SCALE = {"local": 2.0, "mom": 0.348, "imom": 0.133}
-PRIOR_NAMES = {"local": "Local", "mom": "MoM", "imom": "iMoM"}
-MODELS = {
-    "graph": "Undirected network. The quickest to converge.",
-    "cluster": "Separate groups of variables. Good for a few tight modules among many variables.",
-    "dag": "Directed network, shown undirected. The most accurate on large or loopy networks.",
-    "hdbcs": "A search for continuous data with thousands of variables. Gives weights, not probabilities.",
-}
 DEFAULT_SECONDS = 60.0
 LOAD_OPTIONS = ("samples", "annotations", "counts", "missing_values", "sheet")
 SCALE_RANGE = (1e-9, 1e6)
+_REGRESSION = ("auto", "gaussian")  # values of data_type and levels that do not ask for tables
 
 Pairs = Sequence[tuple[str, str]]
 ValuesByColumn = Mapping[str, Sequence[str | float]]
 
 
-def option(default: Any, text: str, kind: type = str, words: Sequence[str] = (), span: tuple = (0, math.inf)) -> Any:
+class PairsOrFile:
+    """The kind of an option that takes pairs of names, or the path of a file of them."""
+
+
+class NameLists:
+    """The kind of an option that takes several lists of names."""
+
+
+class EffectPrior(NamedTuple):
+    """The prior on effects, as samplers take it."""
+
+    prior: int  # its place in `engine.scores.bayes.PRIORS`
+    scale: float  # the scale to start from
+    auto: float  # the largest scale that empirical Bayes may choose, or 0 to leave the scale alone
+
+
+def option(default: Any, text: str, kind: type = str, words: Collection[str] = (), span: tuple = (0, math.inf)) -> Any:
     """A field that takes one of `words`, or a `kind` (within `span`, for a number).
 
     As a kind, `tuple` stands for pairs of names, `Sequence` for names, and `Mapping` for columns with lists of values.
     """
-    return field(default=default, metadata={"help": text, "kind": kind, "words": tuple(words), "span": span})
+    return field(default=default, metadata={"help": text, "kind": kind, "words": words, "span": span})
 
 
 @dataclass(frozen=True)
 class Settings:
     """The options of `bfviz.fit`, checked. Change them with `dataclasses.replace`."""
 
-    model: str = option("graph", "the kind of network", words=tuple(MODELS))
+    model: str = option("graph", "the kind of network", words=MODELS.keys())
     prior: str = option("local", "the prior on effects", words=tuple(DEFAULT_SCALE))
     scale: float | str | None = option(None, "the prior's scale, by default its own", float, ["auto"], SCALE_RANGE)
     space: str = option("decomposable", "the graphs allowed", words=["decomposable", "restricted"])
     graph_prior: str = option("sparse", "the prior on graphs", words=["sparse", "uniform"])
     max_clique: int = option(4, "the largest clique or cluster", int, span=(2, 6))
     max_parents: int = option(6, "the most parents of a variable, in directed models", int, span=(1, 7))
+    correct_thin_tables: bool = option(True, "charge each combination of parents for its own rows alone", bool)
     theta: float | None = option(None, "the Ewens prior's parameter, for clusters", float, span=(1e-9, 1e12))
     singletons: float = option(
         0.8, "the expected share of one-variable clusters, if no theta", float, span=(0.05, 0.999)
@@ -68,6 +81,8 @@ class Settings:
     required: Pairs = option((), "pairs of variables that must be linked", tuple)
     forbidden: Pairs = option((), "pairs of variables that must not be linked", tuple)
     start: Pairs = option((), "the edges of the graph to start from", tuple)
+    known: Pairs | str = option((), "pairs that earlier work suggests, or an edge list, SIF or GMT file", PairsOrFile)
+    tiers: Sequence[Sequence[str]] = option((), "lists of names in order of time; no arc runs back", NameLists)
 
     data_type: str = option(
         "categorical", "cut numbers into levels, or keep them", words=["auto", "categorical", "gaussian"]
@@ -98,16 +113,11 @@ class Settings:
     def __post_init__(self) -> None:
         for spec in fields(self):
             object.__setattr__(self, spec.name, _checked(spec, getattr(self, spec.name)))
-        if self.published and self.model not in ("graph", "cluster"):
-            raise InputError(f"The dissertation has no {self.model} model. Use published with graph or cluster.")
-        if self.runs and not (self.published and self.model == "graph"):
+        if self.runs and not self.published:
             raise InputError("runs belongs to the published graph sampler. Set published too, or use chains.")
         if self.cycles and not self.runs:
             raise InputError("cycles sets the length of each of several published runs. Set runs too.")
-        if self.model == "hdbcs" and (self.required or self.start):
-            raise InputError("HdBCS builds its own graphs, so it takes no required or start edges. Use the dag model.")
-        if self.published and self.scale == "auto":
-            raise InputError("The published sampler has no automatic scale. Give a number, or leave scale out.")
+        MODELS[self.model].check(self)
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Settings":
@@ -117,23 +127,63 @@ class Settings:
             if name not in known:
                 near = difflib.get_close_matches(name, known, n=1)
                 raise InputError(f"There is no option {name!r}. " + (f"Did you mean {near[0]!r}?" if near else ""))
-        return cls(**options)
+        settings = cls(**options)
+        # An option that is given at its default value chooses among the models too, but would leave no trace.
+        given = [name for name in options if getattr(settings, name)]
+        model = MODELS[settings.model].narrowed(settings, given)
+        return settings if model is settings.model_spec else replace(settings, model=model.name)
 
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         return {s.name: getattr(self, s.name) for s in fields(self) if getattr(self, s.name) != s.default}
 
     @property
-    def gaussian(self) -> bool:
-        """Whether the data are prepared for the regression score, and not cut into levels for tables."""
-        if self.data_type == "auto" and self.model != "hdbcs":
-            counts_levels = any(str(kind).isdecimal() for kind in (self.columns or {}).values())
-            return not (self.published or self.levels != "auto" or self.missing == "level" or counts_levels)
-        return self.data_type == "gaussian" or self.model == "hdbcs"
+    def model_spec(self) -> Model:
+        """The model that these options come to. It is the automatic one only if the data have still to decide."""
+        return MODELS[self.model].narrowed(self, self.changed())
+
+    def unused_by(self, model: Model) -> list[str]:
+        """The options that were changed, and that only other models take."""
+        particular = {name for other in MODELS.values() for name in other.options}
+        in_force = model.settings_in_force(self)
+        unused = [name for name, value in self.changed().items() if name in particular and in_force.get(name) != value]
+        if self.scale is None and "scale" in unused:
+            unused.remove("scale")
+        if not model.takes_tables:
+            unused += [name for name in ("data_type", "levels") if self.changed().get(name, "auto") not in _REGRESSION]
+        return unused
 
     @property
-    def directed(self) -> bool:
-        return self.model in ("dag", "hdbcs")
+    def asks_for_tables(self) -> bool:
+        """Whether an option has a meaning only if numbers are cut into levels."""
+        if self.data_type != "auto":
+            return self.data_type == "categorical"
+        counts_levels = any(str(kind).isdecimal() for kind in (self.columns or {}).values())
+        return self.published or self.levels != "auto" or self.missing == "level" or counts_levels
+
+    @property
+    def gaussian(self) -> bool:
+        """Whether the data are prepared for the regression score, and not cut into levels for tables."""
+        return not (self.asks_for_tables and self.model_spec.takes_tables)
+
+    @property
+    def automatic_scale(self) -> bool:
+        """Whether the data choose the scale. The published samplers keep the dissertation's."""
+        return self.scale == "auto" and not self.published
+
+    @property
+    def effect_prior(self) -> EffectPrior:
+        default = DEFAULT_SCALE[self.prior]
+        return EffectPrior(
+            prior=list(DEFAULT_SCALE).index(self.prior),
+            scale=self.scale if isinstance(self.scale, float) else default,
+            auto=default if self.automatic_scale else 0.0,
+        )
+
+
+def largest_value(name: str) -> float:
+    """The upper limit of an option that takes a number."""
+    return next(spec.metadata["span"][1] for spec in fields(Settings) if spec.name == name)
 
 
 def cores() -> int:
@@ -144,24 +194,31 @@ def cores() -> int:
 def _checked(spec: Field, value: Any) -> Any:
     """`value` as plain Python of the option's kind."""
     kind, words, (low, high) = (spec.metadata[key] for key in ("kind", "words", "span"))
-    if value is None:
-        return spec.default
+    if value is None:  # For the scale, None stands for the prior's own.
+        return None if spec.name == "scale" else spec.default
     if isinstance(value, str) and value.strip().lower() in words:
         return value.strip().lower()
     wanted = [repr(word) for word in words]
     if kind in (int, float):
         if isinstance(value, Real) and low <= float(value) <= high and (kind is float or value % 1 == 0):
             return kind(value)
-        wanted.append(f"a {'whole ' * (kind is int)}number from {low:g} to {high:g}")
+        wanted.append(f"a {'whole number' if kind is int else 'number'} from {low:g} to {high:g}")
     elif kind is bool:
         if value in (True, False):
             return bool(value)
         wanted += ["True", "False"]
-    elif kind is tuple:
-        pairs = list(value) if _is_list(value) else [value]
+    elif kind is PairsOrFile and isinstance(value, str | os.PathLike):
+        return os.fspath(value) or ()
+    elif kind in (tuple, PairsOrFile):
+        pairs = _as_list(value.iloc[:, :2].to_numpy() if hasattr(value, "columns") else value)
         if all(_is_list(pair) and len(pair) == 2 for pair in pairs):
             return tuple((str(a), str(b)) for a, b in pairs)
         wanted.append("a list of pairs of names, such as [('a', 'b')]")
+    elif kind is NameLists:
+        lists = tuple(tuple(str(name) for name in _as_list(names)) for names in _as_list(value))
+        if len(lists) != 1:
+            return lists
+        wanted.append("two or more lists of names, such as [['age', 'sex'], ['weight']]")
     elif kind is list:
         if _is_list(value):
             return tuple(str(name) for name in value)

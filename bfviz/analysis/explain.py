@@ -12,10 +12,10 @@ from bfviz.engine.scores.evidence import observed_tests
 from bfviz.errors import InputError
 from bfviz.io.dataset import counted, listed
 from bfviz.plots.palette import SIGN_NAMES
-from bfviz.priors import log_bayes_factor
-from bfviz.result import THIN, Result
+from bfviz.priors import log_bayes_factor, matched_scales
+from bfviz.runs.snapshot import Snapshot
+from bfviz.runs.tables import THIN
 from bfviz.settings import DEFAULT_SCALE, PRIOR_NAMES
-from bfviz.tuning.implications import matched_scales
 
 # Kass and Raftery's (1995) grades, by the size of the log Bayes factor.
 _GRADES = ((5, "very strong"), (3, "strong"), (1, "positive"), (0, "slight"))
@@ -50,7 +50,7 @@ class Neighbourhood:
     sentence: str
 
 
-def explain(result: Result, *names: str, threshold: float = 0.5) -> Link | Neighbourhood:
+def explain(result: Snapshot, *names: str, threshold: float = 0.5) -> Link | Neighbourhood:
     """Explain one variable, the edge between two, or the clique of several."""
     if unknown := [name for name in names if name not in result.data.names]:
         raise InputError(f"The run has no variable {listed(map(repr, unknown))}. See result.data.names.")
@@ -63,9 +63,9 @@ def explain(result: Result, *names: str, threshold: float = 0.5) -> Link | Neigh
 class _Tests:
     """Tests between named variables, on the rows that hold them, with their log Bayes factors under the run's prior."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Snapshot) -> None:
         self.data, self.prior = result.data, result.settings.prior
-        self.scale = DEFAULT_SCALE[self.prior] if result.settings.model == "hdbcs" else result.scale
+        self.scale = result.scale if result.model_spec.takes_prior else DEFAULT_SCALE[self.prior]
         self.index = {name: i for i, name in enumerate(self.data.names)}
 
     def __call__(self, tests: Sequence[tuple[str, str, tuple[str, ...]]]) -> pd.DataFrame:
@@ -80,7 +80,7 @@ class _Tests:
         return table.assign(z=z, df=df, sign=sign, rows=rows, log_bf=log_bf)
 
 
-def _link(result: Result, tests: _Tests, names: tuple[str, ...]) -> Link:
+def _link(result: Snapshot, tests: _Tests, names: tuple[str, ...]) -> Link:
     if len(names) == 2:
         found = result.edges[result.edges["source"].isin(names) & result.edges["target"].isin(names)]
         options = [(names[0], names[1], tuple(found["given"].iloc[0]) if len(found) else ())]
@@ -162,7 +162,7 @@ def _direction(data: Prepared, a: int, b: int, sign: int, adjusted: bool) -> str
     )
 
 
-def _neighbourhood(result: Result, tests: _Tests, name: str, threshold: float) -> Neighbourhood:
+def _neighbourhood(result: Snapshot, tests: _Tests, name: str, threshold: float) -> Neighbourhood:
     own = around(result.edges, name)
     neighbours = own[own["probability"] >= threshold].reset_index(drop=True)
     degree, interval = float(own["probability"].sum()), _degree_interval(result, tests.index[name])
@@ -196,10 +196,10 @@ def around(edges: pd.DataFrame, name: str) -> pd.DataFrame:
     return mine.assign(variable=other)[["variable", "probability", "sign", "log_bf"]].reset_index(drop=True)
 
 
-def _degree_interval(result: Result, variable: int) -> tuple[int, int]:
+def _degree_interval(result: Snapshot, variable: int) -> tuple[int, int]:
     """A variable's neighbours are those that share a family with it, in directed and undirected graphs alike."""
     degrees = []
-    for parents in result.graphs:
+    for parents in result.graphs.parents:
         heads = np.append(np.flatnonzero((parents == variable).any(axis=1)), variable)
         degrees.append(len({*heads, *parents[heads].ravel()} - {variable, -1}))
     low, high = np.quantile(degrees or [0], [0.025, 0.975], method="inverted_cdf")

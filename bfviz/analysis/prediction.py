@@ -17,6 +17,7 @@ from bfviz.engine.predict import Tables
 from bfviz.errors import InputError
 from bfviz.io.dataset import counted
 from bfviz.priors import log_bayes_factor
+from bfviz.runs.sampling import Sampling
 
 if TYPE_CHECKING:
     from bfviz.result import Result
@@ -77,8 +78,6 @@ class FoldNetworks:
         Variables that were picked for their association with a target flatter its predictions. Given the `table` that
         they came from, each fold picks its own, and the networks then serve that target alone.
         """
-        from bfviz.runs.run import Run
-
         updates = min(max(_FOLD_UPDATES * result.data.p, 10**6), 2 * 10**7)
         settings = replace(result.settings, scale=result.scale, seconds=None, updates=updates, runs=None, cycles=None)
         data = result.data
@@ -101,7 +100,9 @@ class FoldNetworks:
                 kind: [pair for pair in getattr(settings, kind) if set(pair) <= set(training.names)]
                 for kind in ("required", "forbidden", "start")
             }
-            networks.append((places, Run(training, replace(settings, **pairs)).complete().graphs))
+            run = Sampling(training, replace(settings, **pairs))
+            run.finish()
+            networks.append((places, run.snapshot(resumable=False).graphs.parents))
         return cls(data, fold, networks)
 
     def assess(self, target: str) -> Assessment | None:

@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from bfviz.cli import output
     from bfviz.export.tables import csv_bytes
+    from bfviz.fitting import open_run
     from bfviz.io.dataset import counted
-    from bfviz.runs.saved import open_run
     from bfviz.tuning.comparison import compare_priors, compare_runs
 
     if args.second:

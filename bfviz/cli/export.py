@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from bfviz.cli import output
-    from bfviz.runs.saved import open_run
+    from bfviz.fitting import open_run
 
     result = open_run(args.saved)
     output.output_folder(args.out)

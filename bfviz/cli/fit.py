@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     data, settings = prepared(args)
 
     from bfviz.cli import output
-    from bfviz.runs.run import Run
+    from bfviz.result import Run
 
     with output.cluster(args) as executor:
         return output.complete(Run(data, settings, executor), args)

@@ -1,22 +1,18 @@
-"""Command-line options, made from the fields of `Settings`, and the way back from options to words."""
+"""Command-line options, made from the fields of `Settings`."""
 
 import argparse
-import re
+import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from bfviz.settings import Settings
+from bfviz.errors import InputError
+from bfviz.settings import NameLists, PairsOrFile, Settings
+from bfviz.spelling import KINDS, LISTS_OF_LISTS, flag, names, number
 
-_NAME = re.compile(r' *"((?:[^"]|"")*)"|([^,\t\r\n]+)')
 _YES_NO = {"yes": True, "true": True, "no": False, "false": False}
 _METAVARS = {int: "N", float: "X", bool: "yes|no", tuple: "A,B", list: "N|A,B,...", dict: "NAME=TYPE", str: "NAME"}
-_METAVARS |= {Sequence: "A,B,...", Mapping: "NAME=A,B,..."}
-_KINDS = {spec.name: spec.metadata["kind"] for spec in fields(Settings)}
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+_METAVARS |= {Sequence: "A,B,...", Mapping: "NAME=A,B,...", PairsOrFile: "A,B|FILE", NameLists: "A,B,..."}
 
 
 def add_settings(parser: argparse.ArgumentParser, skip: Collection[str] = ()) -> None:
@@ -28,21 +24,31 @@ def add_settings(parser: argparse.ArgumentParser, skip: Collection[str] = ()) ->
         if spec.default is False:
             group.add_argument(flag(spec.name), action="store_const", const=True, help=text)
             continue
-        repeats = kind in (tuple, dict, Mapping)
-        text += "; may be repeated" if repeats else "" if spec.default in (None, ()) else f" (default: {spec.default})"
+        repeats = kind in (*LISTS_OF_LISTS, dict, Mapping)
+        if repeats:
+            text += "; may be repeated"
+        elif spec.default not in (None, ()):
+            text += f" (default: {'yes' if spec.default is True else spec.default})"
         group.add_argument(
             flag(spec.name),
             type=_READERS[kind],
             action="append" if repeats else "store",
-            metavar="|".join([*words, *[_METAVARS[kind]] * (kind is not str or not words)]),
+            metavar="|".join(words if kind is str and words else [*words, _METAVARS[kind]]),
             help=text.replace("%", "%%"),
         )
 
 
 def settings_options(args: argparse.Namespace) -> dict[str, Any]:
     """The options of `Settings` that were given."""
-    given = {name: value for name in _KINDS if (value := getattr(args, name, None)) is not None}
-    return {name: dict(value) if _KINDS[name] in (dict, Mapping) else value for name, value in given.items()}
+    given = {name: value for name in KINDS if (value := getattr(args, name, None)) is not None}
+    for name, value in given.items():
+        if KINDS[name] in (dict, Mapping):
+            given[name] = dict(value)
+        elif KINDS[name] is PairsOrFile and any(isinstance(item, str) for item in value):
+            if len(value) > 1:
+                raise InputError(f"{flag(name)} takes one file, or any number of pairs. Put them all in one file.")
+            given[name] = value[0]
+    return given
 
 
 def add_load_options(parser: argparse.ArgumentParser) -> None:
@@ -59,7 +65,7 @@ def load_options(args: argparse.Namespace) -> dict[str, Any]:
 def add_folder(parser: argparse.ArgumentParser, default: str = "") -> Any:
     """`default` describes the folder used without --out; with none, --out is required. Returns the group."""
     group = parser.add_argument_group("output")
-    text = "the folder to write to" + f" (default: {default})" * bool(default)
+    text = f"the folder to write to (default: {default})" if default else "the folder to write to"
     group.add_argument("--out", required=not default, metavar="DIR", help=text)
     return group
 
@@ -80,46 +86,6 @@ def add_patience(parser: argparse.ArgumentParser, default: float) -> None:
 
 def add_scheduler(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="spread the work over this Dask cluster")
-
-
-def words_for(options: Mapping[str, Any]) -> list[str]:
-    """The command-line words that give these options of `load` and `Settings`."""
-    words = []
-    for name, value in options.items():
-        if value is True and name in _KINDS and getattr(Settings, name) is False:
-            words.append(flag(name))
-            continue
-        if isinstance(value, Mapping):
-            texts = [f"{column}={_text(item)}" for column, item in value.items()]
-        else:
-            texts = [_text(item) for item in (value if _KINDS.get(name) is tuple else [value])]
-        for text in texts:
-            words += [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]
-    return words
-
-
-def names(text: str) -> list[str]:
-    """Names between commas, tabs or line ends. One in quotes, as in CSV, is taken exactly."""
-    found = (quoted.replace('""', '"') or bare.strip() for quoted, bare in _NAME.findall(text.lstrip("\ufeff")))
-    return [name for name in found if name]
-
-
-def number(text: str) -> int | float | str:
-    """A number if it is one. Anything else is left for the option's own check, which knows what it takes."""
-    for kind in (int, float):
-        try:
-            return kind(text)
-        except ValueError:
-            continue
-    return text
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if not isinstance(value, tuple | list):
-        return str(value)
-    return ",".join(name if name.isidentifier() else '"' + name.replace('"', '""') + '"' for name in map(str, value))
 
 
 def _assignment(text: str) -> tuple[str, Any]:
@@ -155,6 +121,8 @@ _READERS: dict[type, Any] = {
     float: number,
     bool: lambda text: _YES_NO.get(text.lower(), text),
     tuple: _pair,
+    PairsOrFile: lambda text: text if os.path.exists(text) or "," not in text else _pair(text),
+    NameLists: names,
     list: lambda text: int(text) if text.isdecimal() else names(text),
     dict: _assignment,
     Sequence: names,

@@ -23,12 +23,14 @@ from bfviz.export.scene import positions
 from bfviz.export.tables import csv_bytes
 from bfviz.files import replacing
 from bfviz.io.dataset import counted
-from bfviz.result import Result
-from bfviz.runs.run import Run
+from bfviz.notes import Level, Note
+from bfviz.result import Result, Run
+from bfviz.spelling import as_flags
 from bfviz.tuning.comparison import Comparison
 
 CHECKPOINT_SECONDS = 30.0
 SAVED_RUN = "run.bfviz"
+_HEADINGS = {Level.ROUTINE: "Note", Level.FINDING: "Check", Level.SERIOUS: "Warning"}
 _OPTIONAL = ("arcs.csv", "network.svg", "network.png", "network.graphml")
 _TABLES = ("edges", "cliques", "arcs", "differences", "sweep", "predictions")
 _SNP_TABLES = ("selected", "explained", "predictive_cliques", "validation", "filters", "scan")
@@ -44,9 +46,15 @@ def say(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def worded(note: str) -> str:
+    """A note with any options that it names written as flags."""
+    return note.worded(as_flags) if isinstance(note, Note) else note
+
+
 def print_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        say(f"Note: {note}")
+    """The findings come first, most serious first."""
+    for note in sorted(notes, key=lambda note: -getattr(note, "level", Level.ROUTINE)):
+        say(f"{_HEADINGS[getattr(note, 'level', Level.ROUTINE)]}: {worded(note)}")
 
 
 def print_comparison(comparison: Comparison, threshold: float) -> None:
@@ -119,9 +127,9 @@ def write_result(
 ) -> None:
     """Print the verdict, and write the saved run and the files that `add_output`'s options ask for."""
     folder, threshold = Path(args.out), args.threshold
-    count = int((result.edges["probability"] >= threshold).sum())
+    count = len(result.found(threshold))
     say(overview(result))
-    say(f"{result.diagnostics.verdict} {result.diagnostics.advice}".strip())
+    say(" ".join([result.diagnostics.verdict, *map(worded, result.diagnostics.suggestions)]))
     say(f"{counted(count, 'edge')} of {result.measure} {threshold:g} or more, after {result.updates:,} updates.")
     if saved:
         with _writing():
@@ -130,7 +138,7 @@ def write_result(
     # Laid out once for all the pictures, and after saving, so that a resumed run is not tied to an early layout.
     result = replace(result, positions=positions([result]))
     files = {"edges.csv": csv_bytes(result.edges), "cliques.csv": csv_bytes(result.cliques)}
-    if result.settings.directed:
+    if result.model_spec.directed:
         files["arcs.csv"] = csv_bytes(result.arcs)
     files["report.html"] = report_html(result, threshold, sections).encode()
     if args.graphml:

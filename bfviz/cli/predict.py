@@ -16,11 +16,11 @@ def run(args: argparse.Namespace) -> None:
     from bfviz.analysis.prediction import by_sample, score
     from bfviz.cli import output
     from bfviz.export.tables import csv_bytes
-    from bfviz.runs.saved import open_run
+    from bfviz.fitting import open_run
 
     result = open_run(args.saved)
     folder = output.output_folder(args.out, args.file)
-    probabilities, assessment = score(result.data, result.graphs, args.file, args.target)
+    probabilities, assessment = score(result.data, result.graphs.parents, args.file, args.target)
     output.print_notes(probabilities.attrs["notes"])
     if assessment:
         output.say(assessment.sentence)

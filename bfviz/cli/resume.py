@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
     budget = Settings.of(options.settings_options(args))
 
     from bfviz.cli import output
-    from bfviz.runs.saved import open_run
+    from bfviz.fitting import open_run
 
     result = open_run(args.saved)
     saved = output.SAVED_RUN if args.out else Path(args.saved).name

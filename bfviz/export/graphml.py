@@ -14,7 +14,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 def graphml(result: Result, threshold: float = 0.5) -> bytes:
     """Every variable, and the edges at `threshold` or more. Linked variables have x and y, with y running down."""
-    graph = nx.Graph(measure=result.measure, model=result.settings.model, threshold=float(threshold))
+    graph = nx.Graph(measure=result.measure, model=result.model, threshold=float(threshold))
     names = {name: _NOT_XML.sub(lambda found: repr(found[0])[1:-1], name) for name in result.data.names}
     graph.add_nodes_from((name, {"name": name}) for name in names.values())
     for name, (x, y) in positions([result], threshold).items():

@@ -19,25 +19,18 @@ from bfviz.export.scene import positions, visible
 from bfviz.export.tables import joined
 from bfviz.plots import palette
 from bfviz.plots.network import LEAST_THRESHOLD, NetworkPlot
-from bfviz.result import Result
-from bfviz.settings import PRIOR_NAMES
+from bfviz.runs.snapshot import Snapshot
 
 # A title, plain text, and a Bokeh model or a table to go under them.
 Section = tuple[str, str, Any]
 
 MOST_ROWS = 2000
 _TITLES = {"z": "Z", "df": "d", "log_bf": "Log BF", "mc_error": "MC error", "rhat": "R-hat", "ess": "ESS"}
-_MODEL_OPTIONS = {
-    "graph": ("prior", "scale", "space", "graph_prior", "max_clique", "data_type"),
-    "cluster": ("prior", "scale", "max_clique", "data_type"),
-    "dag": ("prior", "scale", "graph_prior", "max_parents", "data_type"),
-    "hdbcs": ("delta", "tau", "epsilon", "max_parents", "candidates", "starts"),
-}
 _SIGNS = {1: "+", -1: "−", 0: ""}
 _TEMPLATES = Environment(loader=PackageLoader("bfviz.export"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
 
 
-def report_html(result: Result, threshold: float = 0.5, sections: Sequence[Section] = ()) -> str:
+def report_html(result: Snapshot, threshold: float = 0.5, sections: Sequence[Section] = ()) -> str:
     """The page, with any `sections` of the caller's first."""
     threshold, edges, diagnostics = max(threshold, LEAST_THRESHOLD), visible(result), result.diagnostics
     network = NetworkPlot(threshold=threshold, measure=result.measure)
@@ -85,22 +78,17 @@ def report_html(result: Result, threshold: float = 0.5, sections: Sequence[Secti
     )
 
 
-def overview(result: Result) -> str:
+def overview(result: Snapshot) -> str:
     """The data, model and prior, in a line."""
     data, kind = result.data, "Gaussian" if result.data.gaussian else "categorical"
-    return (
-        f"{data.n:,} samples · {data.p:,} {kind} variables · {result.settings.model} model · {prior_in_words(result)}"
-    )
+    return f"{data.n:,} samples · {data.p:,} {kind} variables · {result.model} model · {prior_in_words(result)}"
 
 
-def prior_in_words(result: Result) -> str:
-    settings = result.settings
-    if settings.model == "hdbcs":
-        return f"δ = {settings.delta:g}, τ = {settings.tau:g}"
-    return f"{PRIOR_NAMES[settings.prior]} prior, scale {result.scale:.3g}{' (automatic)' * (settings.scale == 'auto')}"
+def prior_in_words(result: Snapshot) -> str:
+    return result.model_spec.prior_in_words(result)
 
 
-def notebook_html(result: Result) -> str:
+def notebook_html(result: Snapshot) -> str:
     """A still picture and the top edges, which need no script and so survive in a shared notebook."""
     from bfviz.export.figures import image, network_figure
 
@@ -116,19 +104,17 @@ def notebook_html(result: Result) -> str:
     )
 
 
-def _options(result: Result) -> dict[str, Any]:
+def _options(result: Snapshot) -> dict[str, Any]:
     """The options that shape this model, and any other that was set."""
     settings = result.settings
-    names = ["model", *_MODEL_OPTIONS[settings.model], "missing", "seed"]
-    options = {name: getattr(settings, name) for name in names} | settings.changed()
-    if "scale" in names:
-        options["scale"] = f"{result.scale:g}{' (auto)' * (settings.scale == 'auto')}"
-    if settings.published and settings.model == "graph":
-        options |= {"space": "restricted", "graph_prior": "uniform"}
+    options = {"model": result.model} | result.model_spec.settings_in_force(settings)
+    options = settings.changed() | options | {"missing": settings.missing, "seed": settings.seed}
+    if result.model_spec.takes_prior:
+        options["scale"] = f"{result.scale:g}{' (auto)' if settings.automatic_scale else ''}"
     return options | result.data.load_options
 
 
-def _figures(result: Result) -> dict[str, str]:
+def _figures(result: Snapshot) -> dict[str, str]:
     diagnostics = result.diagnostics
     figures = {"Updates": f"{result.updates:,}", "Seconds": f"{result.seconds:.1f}"}
     figures["Best log posterior"] = f"{result.log_posterior:,.2f}"

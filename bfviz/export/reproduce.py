@@ -3,21 +3,23 @@
 import shlex
 from typing import Any
 
-from bfviz.cli.options import words_for
 from bfviz.examples import EXAMPLES
-from bfviz.result import Result
+from bfviz.runs.snapshot import Snapshot
+from bfviz.spelling import words_for
 
 _RETUNED = "# The prior changed during this run, so this repeats it only to within Monte Carlo error."
 
 
-def run_options(result: Result) -> dict[str, Any]:
+def run_options(result: Snapshot) -> dict[str, Any]:
     """The options of `fit` that repeat the run, with the work it did in place of any time limit."""
     options = result.settings.changed() | {"seed": result.settings.seed, "updates": max(result.updates, 1)}
     options.pop("seconds", None)
+    if "scale" in options and options["scale"] is None:  # A command has no word for the prior's own.
+        options["scale"] = result.settings.effect_prior.scale
     return options
 
 
-def as_python(result: Result, example: str | None = None) -> str:
+def as_python(result: Snapshot, example: str | None = None) -> str:
     """`example` is the key of the example that the data came from, if they did."""
     lines = [_RETUNED] * result.retuned + ["import bfviz"]
     if study := result.data.study:
@@ -34,7 +36,7 @@ def as_python(result: Result, example: str | None = None) -> str:
     return "\n".join([*lines, "result = bfviz.fit(", "    data,", *options, ")", ""])
 
 
-def as_command(result: Result, example: str | None = None) -> str:
+def as_command(result: Snapshot, example: str | None = None) -> str:
     """For a POSIX shell."""
     file = str(EXAMPLES[example].path) if example else result.data.source or "DATA.csv"
     verb, options = "fit", result.data.load_options | run_options(result)

@@ -17,8 +17,9 @@ from bfviz.engine.scores.evidence import clique_tests
 from bfviz.engine.scores.table import make_table
 from bfviz.errors import InputError
 from bfviz.examples import simulate
+from bfviz.fitting import fit
 from bfviz.reproduce import published
-from bfviz.runs.run import Progress, fit
+from bfviz.result import Progress
 from bfviz.settings import PRIOR_NAMES, Settings
 
 Found = dict[frozenset[str], float]

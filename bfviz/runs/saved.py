@@ -15,33 +15,39 @@ import numpy as np
 
 import bfviz
 from bfviz.data import Prepared
-from bfviz.engine.mcmc.soundness import check_values
+from bfviz.engine.mcmc.soundness import check_values, require, within
 from bfviz.errors import InputError
-from bfviz.result import Result
-from bfviz.runs.run import Run
+from bfviz.models import MODELS
+from bfviz.runs.history import History
+from bfviz.runs.migrations import FORMAT, migrate
+from bfviz.runs.sampling import Sampling
+from bfviz.runs.snapshot import Snapshot
 from bfviz.settings import Settings
 
-FORMAT = 2
 MOST_BYTES = 4 * 2**30  # unpacked
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, AttributeError, RuntimeError)
+# What zipfile, json and NumPy raise for a bad archive, and what a record of the wrong shape leads to.
+_BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, TokenError, SyntaxError)
+_BAD_RECORD = (LookupError, ValueError, TypeError, AttributeError)
 
 
 class _Unopenable(InputError):
     """A file that is refused for a reason other than damage."""
 
 
-def write_run(result: Result, target: Path | IO[bytes]) -> None:
+def write_run(result: Snapshot, target: Path | IO[bytes]) -> None:
+    """Write the archive to a path or an open file."""
     record = {
         "format": FORMAT,
         "versions": {"bfviz": bfviz.__version__} | {name: version(name) for name in ("numba", "numpy", "scipy")},
         "settings": asdict(result.settings),
         "updates": result.updates,
         "seconds": result.seconds,
-        "retuned": result.retuned,
+        "history": result.history.record(),
         "positions": {name: [float(x), float(y)] for name, (x, y) in result.positions.items()},
         "data": result.data.record(),
     }
-    arrays = result.data.arrays() | {f"state/{name}": array for name, array in result.chain_state().items()}
+    arrays = result.data.arrays() | {"known": result.history.known}
+    arrays |= {f"state/{name}": array for name, array in result.chain_state().items()}
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("run.json", json.dumps(record))
         for name, array in arrays.items():
@@ -49,21 +55,26 @@ def write_run(result: Result, target: Path | IO[bytes]) -> None:
                 np.save(file, array, allow_pickle=False)
 
 
-def open_run(path: str | os.PathLike[str]) -> Result:
-    """The result that `Result.save` wrote, ready to show or to resume."""
+def read_run(path: str | os.PathLike[str]) -> Snapshot:
+    """The run that `write_run` wrote. Only a fault of the file itself is called damage."""
     name = Path(path).name
+    damaged = f"{name} is damaged, or is not a saved bfviz run ({{}}). Use another copy."
     try:
         with zipfile.ZipFile(path) as archive:
-            return _read(archive, name)
+            run = _read(archive, name)
     except _Unopenable:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}. Check the path and the file.") from error
-    except (*_DAMAGE, TokenError, SyntaxError) as error:
-        raise InputError(f"{name} is damaged, or is not a saved bfviz run ({error}). Use another copy.") from error
+    except (*_BAD_ARCHIVE, *_BAD_RECORD) as error:
+        raise InputError(damaged.format(error)) from error
+    try:  # From here kernels are compiled and run, and what goes wrong with those is no fault of the file.
+        return run.snapshot()
+    except (LookupError, ValueError) as error:  # as the sampler checks the state that it is given
+        raise InputError(damaged.format(error)) from error
 
 
-def _read(archive: zipfile.ZipFile, name: str) -> Result:
+def _read(archive: zipfile.ZipFile, name: str) -> Sampling:
     if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
         raise _Unopenable(f"{name} unpacks to more than the limit of {MOST_BYTES >> 30} GiB. It is not a saved run.")
     record = json.loads(archive.read("run.json"))
@@ -74,12 +85,17 @@ def _read(archive: zipfile.ZipFile, name: str) -> Result:
         if member.endswith(".npy"):
             checked = io.BytesIO(archive.read(member))  # against its CRC, before NumPy parses any of it
             arrays[member.removesuffix(".npy")] = np.lib.format.read_array(checked, allow_pickle=False)
-    # What format 2 added to the data has defaults that say how format 1 did things.
+    migrate(record, arrays)
+    history = History.from_record(record["history"], arrays.pop("known"))
+    if history.model not in MODELS:
+        raise _Unopenable(f"{name} is of the {history.model} model, which this bfviz lacks. Upgrade bfviz to open it.")
     data = Prepared.from_record(record["data"], **{key: arrays.pop(key) for key in list(arrays) if "/" not in key})
     check_values(data.values, data.levels)
+    known = history.known
+    require(known.dtype == np.int64 and known.shape[1:] == (2,), "list of known edges")
+    require(within(known, 0, data.p) and (known[:, 0] < known[:, 1]).all(), "list of known edges")
+    run = Sampling(data, Settings(**record["settings"]), history=history)
     state = {key.removeprefix("state/"): array for key, array in arrays.items()}
-    run = Run(data, Settings(**record["settings"]))
     run.restore(state, int(record["updates"]), float(record["seconds"]))
     run.positions = {key: (float(x), float(y)) for key, (x, y) in record["positions"].items()}
-    run.retuned = bool(record["retuned"])
-    return run.result()
+    return run

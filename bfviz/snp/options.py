@@ -7,7 +7,7 @@ from bfviz.settings import _checked, option
 # Options of `fit` that have no meaning for genotypes, or that the analysis sets itself.
 UNUSED = (
     *("model", "max_parents", "theta", "singletons", "delta", "tau", "epsilon", "odds", "candidates", "starts"),
-    *("sweeps", "required", "forbidden", "start"),
+    *("sweeps", "required", "forbidden", "start", "known", "tiers", "correct_thin_tables"),
     *("data_type", "levels", "rank_samples", "variables", "associated_with", "columns", "group", "missing"),
     *("order", "missing_codes", "where", "adjust_for", "sample_weights", "repeats", "series", "outliers"),
 )

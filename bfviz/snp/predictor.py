@@ -8,8 +8,7 @@ import pandas as pd
 
 from bfviz.analysis.prediction import predictive_cliques, score
 from bfviz.data import Dataset, prepare
-from bfviz.result import Result
-from bfviz.runs.run import Run
+from bfviz.result import Result, Run
 from bfviz.settings import Settings
 
 # As published: of the commonest cliques, so many of the disease's are used.

@@ -13,11 +13,11 @@ import pandas as pd
 from bfviz.data import Prepared
 from bfviz.errors import InputError
 from bfviz.executors import Progress, run_all
+from bfviz.fitting import prepared_for
 from bfviz.io.dataset import counted, listed
-from bfviz.result import Result
-from bfviz.runs.run import Run, prepared_for
+from bfviz.priors import matched_scales
+from bfviz.result import Result, Run
 from bfviz.settings import DEFAULT_SCALE, PRIOR_NAMES, Settings
-from bfviz.tuning.implications import matched_scales
 
 Watcher = Callable[[float], None]  # gets the share done of one run
 
@@ -129,8 +129,8 @@ def tunable(data: Any, patience: float, options: Mapping[str, Any]) -> tuple[Pre
     if not (isinstance(patience, Real) and patience > 0):
         raise InputError(f"patience cannot be {patience!r}. Use a number of seconds above 0.")
     prepared, settings = prepared_for(data, options)
-    if settings.model == "hdbcs":
-        raise InputError("HdBCS has its own prior, set by delta and tau. Choose the graph, cluster or dag model.")
+    if not (model := settings.model_spec).takes_prior:
+        raise InputError(f"{model.title} has its own prior, so there is no scale to vary. Choose another model.")
     return prepared, settings
 
 

@@ -13,21 +13,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from bfviz.engine.problem import solve_theta
 from bfviz.errors import InputError
 from bfviz.priors import log_bayes_factor
-from bfviz.settings import DEFAULT_SCALE, PRIOR_NAMES, SCALE_RANGE, Settings
+from bfviz.priors import matched_scales as matched_scales
+from bfviz.settings import PRIOR_NAMES, SCALE_RANGE, Settings
 
 Curve = tuple[np.ndarray, np.ndarray]
 
 _SHAPE = {"local": 0.5, "mom": 1.5}  # effect^2 / (2 scale) has a gamma distribution of this shape
 _POINTS = 160
-
-
-def matched_scales(prior: str, scale: float) -> dict[str, float]:
-    """A scale for each prior, each the same multiple of its default as `scale` is of `prior`'s."""
-    ratio = scale / DEFAULT_SCALE[prior]
-    return {name: scale if name == prior else _in_range(ratio * usual) for name, usual in DEFAULT_SCALE.items()}
 
 
 def prior_density(prior: str, scale: float, effect: ArrayLike) -> np.ndarray:
@@ -93,13 +87,7 @@ def scale_from_false_positives(prior: str, rate: float, n: int, df: float = 1, l
 
 def log_odds_against(settings: Settings, p: int, links: int = 0, edge_weight: float = 1.0) -> float:
     """The log Bayes factor at which an edge that joins two components is as likely as not, beside `links` others."""
-    if settings.model == "cluster":
-        return max(math.log(settings.theta or solve_theta(p, settings.singletons)), 0.0)
-    if settings.graph_prior == "uniform" or settings.published:
-        return 0.0
-    # A directed model has twice the arcs to choose from, and either direction gives the edge.
-    pairs, links = p * (p - 1) / 2, links if settings.directed else min(links, p - 2)
-    return max(math.log(max(pairs - links / (1 + settings.directed), 1) / (links + 1) / edge_weight), 0.0)
+    return max(-settings.model_spec.graph_prior(settings, p, edge_weight).log_odds(links), 0.0)
 
 
 def usual_df(levels: np.ndarray) -> int:

@@ -12,8 +12,7 @@ import pandas as pd
 from bfviz.errors import InputError
 from bfviz.executors import Progress
 from bfviz.io.dataset import counted
-from bfviz.result import Result
-from bfviz.runs.run import Run
+from bfviz.result import Result, Run
 from bfviz.settings import DEFAULT_SCALE, Settings
 from bfviz.tuning.comparison import Comparison, Watcher, finish, run_parts, tunable
 

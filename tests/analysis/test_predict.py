@@ -81,7 +81,7 @@ def test_cliques_are_ranked_by_the_target_against_the_rest(result):
 
 def test_validation_agrees_with_new_samples(result):
     folded = FoldNetworks.of(result).assess("ill")
-    fresh = score(result.data, result.graphs, chain(4000, seed=2), "ill")[1]
+    fresh = score(result.data, result.graphs.parents, chain(4000, seed=2), "ill")[1]
     assert folded.error == pytest.approx(10, abs=1.5) and fresh.error == pytest.approx(10, abs=1.5)
     assert not folded.weak and fresh.baseline == pytest.approx(50, abs=3)
 

@@ -16,7 +16,7 @@ from bfviz.data import prepare
 from bfviz.engine.hdbcs.score import make_scorer, own_log_bf, standardised
 from bfviz.engine.hdbcs.search import significant
 from bfviz.errors import InputError
-from bfviz.runs.run import Run
+from bfviz.result import Run
 from bfviz.settings import Settings
 
 
@@ -77,14 +77,16 @@ def test_the_tables_hold_its_own_bayes_factors_and_score(network):
     assert list(result.cliques.log_bf) == pytest.approx([f(*members) for members in result.cliques.members])
     edges = zip(result.edges.source, result.edges.target, result.edges.given, strict=True)
     assert list(result.edges.log_bf) == pytest.approx([f(*s, a, b) + f(*s) - f(*s, a) - f(*s, b) for a, b, s in edges])
-    parents = {name: [result.data.names[u] for u in row if u >= 0] for name, row in zip(x, result.best, strict=True)}
+    parents = {
+        name: [result.data.names[u] for u in row if u >= 0] for name, row in zip(x, result.best.parents[0], strict=True)
+    }
     total = sum(f(*given, v) - f(*given) + len(given) * np.log(0.01) for v, given in parents.items())
     assert result.log_posterior == pytest.approx(total)
 
 
 def test_it_recovers_a_network_in_four_steps(network):
     settings = Settings(model="hdbcs", sweeps=10)
-    sampler = Run(prepare(network[0], settings), settings)._sampler
+    sampler = Run(prepare(network[0], settings), settings).sampler
     stages, shares = [sampler.stage], [0.0]
     with ThreadPoolExecutor(1) as executor:
         while sampler.progress < 1:
@@ -105,9 +107,9 @@ def test_every_model_is_a_dag_within_the_rules(seed, p, n, max_parents, updates)
     frame = pd.DataFrame(rng.normal(size=(n, p)).cumsum(axis=1)).add_prefix("v")
     forbidden = [pair for pair in combinations(frame, 2) if rng.random() < 0.2]
     result = search(frame, max_parents=max_parents, forbidden=forbidden, starts=1 + seed % 3, updates=updates)
-    for graph in result.graphs:
+    for graph in result.graphs.parents:
         assert nx.is_directed_acyclic_graph(nx.DiGraph([(u, v) for v, row in enumerate(graph) for u in row if u >= 0]))
-    assert result.graphs.shape[2] <= max_parents
+    assert result.graphs.parents.shape[2] <= max_parents
     assert result.edges.probability.between(0, 1).all()
     assert not set(map(frozenset, forbidden)) & set(map(frozenset, result.edges[["source", "target"]].to_numpy()))
 
@@ -128,8 +130,8 @@ def test_chunks_cores_and_travel_change_nothing(gappy):
     run = Run(prepare(gappy, settings), settings)
     with ThreadPoolExecutor(1) as executor:
         while not run.finished:
-            run._sampler.advance(7777, executor)
-            run._sampler.lanes = pickle.loads(pickle.dumps(run._sampler.lanes))
+            run.sampler.advance(7777, executor)
+            run.sampler.lanes = pickle.loads(pickle.dumps(run.sampler.lanes))
     same(run.result(), search(gappy, chains=5))
 
 

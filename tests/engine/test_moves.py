@@ -7,7 +7,7 @@ import pytest
 
 from bfviz.data import prepare
 from bfviz.engine.moves import cluster, dag, graph, jumps
-from bfviz.runs.run import Run
+from bfviz.result import Run
 from bfviz.settings import Settings
 from tests import exact
 
@@ -26,7 +26,7 @@ def error_with(model, shares, tamper=None, **options):
     settings = Settings(**options, chains=1)
     data = prepare(exact.loose_table(4 if model == "dag" else 5), settings)
     run = Run(data, settings)
-    (chain,) = run._sampler.lanes
+    (chain,) = run.sampler.lanes
     chain.restart()
     chain.walker.kinds[:] = np.repeat([list(chain.model.moves).index(name) for name in shares], list(shares.values()))
     if tamper:

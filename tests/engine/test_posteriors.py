@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bfviz
-from bfviz.engine.problem import solve_theta
+from bfviz.engine.graph_prior import solve_theta
 from tests import exact
 
 UPDATES = 6_000_000

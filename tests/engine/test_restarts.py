@@ -13,7 +13,7 @@ import bfviz
 from bfviz.data import prepare
 from bfviz.engine.published.restarts import count_cliques
 from bfviz.examples import simulate
-from bfviz.runs.run import Run
+from bfviz.result import Run
 from bfviz.settings import Settings
 
 OPTIONS = {"published": True, "runs": 5, "cycles": 2}
@@ -42,9 +42,9 @@ def test_cliques_are_counted_as_networkx_does(choices):
 
 def test_cliques_are_frequencies_over_the_best_graphs(frame):
     result = bfviz.fit(frame, **OPTIONS)
-    assert (result.measure, len(result.graphs), result.diagnostics.warming) == ("frequency", 5, False)
+    assert (result.measure, len(result.graphs.parents), result.diagnostics.warming) == ("frequency", 5, False)
     counts = {}
-    for parents in result.graphs:
+    for parents in result.graphs.parents:
         graph = nx.Graph((result.data.names[u], result.data.names[v]) for v, r in enumerate(parents) for u in r[r >= 0])
         for clique in map(frozenset, nx.find_cliques(graph)):
             counts[clique] = counts.get(clique, 0) + 1 / 5
@@ -56,7 +56,7 @@ def test_cliques_are_frequencies_over_the_best_graphs(frame):
 def test_the_automatic_settings_are_those_of_the_dissertation():
     frame = simulate.table2(p=9)[["x5", "x6"]]
     run = started(frame, runs=1, cycles=None)
-    lane, legs = run._sampler.lanes[0], []
+    lane, legs = run.sampler.lanes[0], []
     while not run.finished:
         legs.append((lane.length, lane.chain.replicas.ladder["beta"][0]))
         lane.advance(lane.length)
@@ -76,9 +76,9 @@ def test_lanes_chunks_travel_and_saving_change_nothing(frame, prior, gaps, tmp_p
     run = started(frame, prior=prior, chains=3)
     with ThreadPoolExecutor(1) as executor:
         while not run.finished:
-            run._sampler.advance(6007, executor)
-            run._sampler.lanes = pickle.loads(pickle.dumps(run._sampler.lanes))
-    np.testing.assert_array_equal(run.result().graphs, whole.graphs)
+            run.sampler.advance(6007, executor)
+            run.sampler.lanes = pickle.loads(pickle.dumps(run.sampler.lanes))
+    np.testing.assert_array_equal(run.result().graphs.parents, whole.graphs.parents)
 
     for updates in (5000, whole.updates // 2):
         part = bfviz.fit(frame, **OPTIONS, prior=prior, chains=1, updates=updates)

@@ -17,7 +17,7 @@ import bfviz
 from bfviz.data import prepare
 from bfviz.engine.mcmc import tally
 from bfviz.examples import EXAMPLES
-from bfviz.runs.run import Run
+from bfviz.result import Run
 from bfviz.settings import Settings
 from tests import exact
 
@@ -179,7 +179,7 @@ def test_monte_carlo_errors_match_the_spread_between_seeds():
 def test_a_clique_limit_that_binds_is_reported():
     frame = noise(600, 4)
     frame["v3"] = frame.v0 + frame.v1 + frame.v2
-    assert "max_clique = 3" in bfviz.fit(frame, max_clique=3, updates=10**5).diagnostics.advice
+    assert "max_clique=4" in bfviz.fit(frame, max_clique=3, updates=10**5).diagnostics.advice
     assert not bfviz.fit(star(8), max_clique=2, updates=10**5).diagnostics.capped
 
 

@@ -15,7 +15,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bfviz
-from bfviz.runs.saved import FORMAT
 from tests.runs.test_runs import assert_same, star
 
 KINDS = {
@@ -56,7 +55,7 @@ def test_saving_changes_nothing(saved, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize("version", [1, 2])
 def test_files_of_every_format_open_whole_and_resume(version, kind):
     """These files stay as they are for good: a later format needs a migration, not new files."""
     folder = Path(__file__).parents[1] / "saved" / f"format{version}"

@@ -2,7 +2,7 @@
 
 import math
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,11 +10,12 @@ import numpy as np
 
 from bfviz.engine.hdbcs.filtering import both_ways, choose_odds, fill_once, filter_variables, strongest_arcs
 from bfviz.engine.hdbcs.ordering import Dag, build, make_dag, make_trial, runners_up, sweep
-from bfviz.engine.hdbcs.score import Searcher, make_scorer, make_searcher
+from bfviz.engine.hdbcs.score import Searcher, make_scorer, make_searcher, own_log_bf
+from bfviz.engine.mcmc.estimating import summarise, tally_of
 from bfviz.engine.mcmc.sampler import Sampler
 from bfviz.engine.mcmc.saving import Saving, State
 from bfviz.engine.mcmc.soundness import check_parents, require, within
-from bfviz.engine.mcmc.summary import Summary, estimate_all, tally_of
+from bfviz.engine.mcmc.summary import Summary
 from bfviz.engine.moves.state import Rules
 from bfviz.engine.problem import Problem
 from bfviz.engine.rng import seeded
@@ -194,15 +195,14 @@ def significant(models: np.ndarray, totals: np.ndarray, epsilon: float, most: in
     return models[kept], totals[kept]
 
 
-class Hdbcs(Sampler):
+class Search(Sampler):
     """One lane for each start, so the result does not depend on how many of them work at once."""
 
-    ends = True
     lanes: list[Start]
 
     def __init__(self, problem: Problem, plan: Plan) -> None:
         self.plan, self.scale = plan, plan.tau
-        rules = replace(problem, sparse=False).rules()
+        rules = problem.rules()
         scores = fill_once(problem.values, rules, plan.delta, plan.tau, plan.seed)
         self.score = make_score(make_table(scores, problem.levels), LOCAL, 1.0, 2**14)  # for Z and signs only
         self.lanes = [Start(scores, rules, plan, number) for number in range(plan.starts)]
@@ -255,13 +255,21 @@ class Hdbcs(Sampler):
         models, totals = significant(models, totals, self.plan.epsilon, len(totals))
         weights = np.exp(totals - np.logaddexp.reduce(totals))
         shown = np.searchsorted(weights.cumsum(), (np.arange(SHOWN) + 0.5) / SHOWN)
-        return Summary(
-            *estimate_all([tally_of(models, weights, True)]),
-            models[0],
-            float(totals[0]),
-            models[shown] if shown.any() else models[:1],
+        summary = summarise(
+            [tally_of(models, weights, True)],
             self.score,
+            best=models[0],
+            graphs=models[shown] if shown.any() else models[:1],
+            log_posterior=float(totals[0]),
             warming=self.progress < 1,
             capped=self.progress == 1 and self._leader.held_back(),
             traces=[lane.trace for lane in self.lanes],
         )
+        # The Bayes factors are HdBCS's own, and a search has no Monte Carlo error to measure.
+        scorer = make_scorer(self.lanes[0].scores, self.plan.delta, self.plan.tau)
+        edges, cliques = summary.edges, summary.cliques
+        tested = np.column_stack([summary.edge_tests.given, edges.members[:, :2]])
+        summary.edge_tests = summary.edge_tests._replace(log_bf=own_log_bf(scorer, tested, whole=False))
+        summary.clique_tests = summary.clique_tests._replace(log_bf=own_log_bf(scorer, cliques.members, whole=True))
+        summary.edges = edges._replace(error=np.full(len(edges.error), np.nan))
+        return summary

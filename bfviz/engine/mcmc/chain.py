@@ -75,7 +75,7 @@ class Chain(Saving):
         """Make exactly this many updates, redrawing the missing cells on the way."""
         problem, end = self.problem, self.clock + updates
         if not len(self.walker.screen.partners):  # Arrays from another process may be read-only.
-            screen = Screen._make(np.require(array, requirements="W") for array in problem.screen)
+            screen = Screen._make(np.require(array, requirements="W") for array in problem.screen())
             self.walker = self.walker._replace(screen=screen)
         interval = max(200 * problem.p, 2 * problem.n, 2000) if len(problem.missing) else 2**62
         while self.clock < end:

@@ -5,11 +5,12 @@ from concurrent.futures import Executor
 import numpy as np
 
 from bfviz.engine.mcmc.driver import BEST
+from bfviz.engine.mcmc.estimating import estimate, summarise, tally_of
 from bfviz.engine.mcmc.rounds import TICKS, RoundChain
 from bfviz.engine.mcmc.sampler import Sampler
 from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.soundness import require
-from bfviz.engine.mcmc.summary import Estimates, Summary, estimate, estimate_all, tally_of
+from bfviz.engine.mcmc.summary import Estimates, Summary
 from bfviz.engine.mcmc.tally import EDGE, Tally, has_unsampled
 from bfviz.engine.problem import Problem
 
@@ -43,6 +44,7 @@ class Ensemble(Sampler):
         require(all(chain.scale == self.scale for chain in self.lanes) and self.auto >= 0, "scale")
 
     def advance(self, updates: int, executor: Executor) -> None:
+        self.problem.screen()  # once, before the chains each ask for it
         if self.lanes[0].position == TICKS * self.lanes[0].tick:
             self._next_round()
         lane = self.lanes[0]
@@ -126,20 +128,17 @@ class Ensemble(Sampler):
 
     def summary(self) -> Summary:
         chains = self.lanes
-        edges, arcs, cliques = estimate_all(self._tallies())
         leader = max(chains, key=RoundChain.log_posterior)
         best = leader.parents()
         graphs = np.concatenate([chain.graphs for chain in chains])
         proposed, accepted = sum(chain.replicas.moves[0] for chain in chains).T  # type: ignore[union-attr]
-        return Summary(
-            edges,
-            arcs,
-            cliques,
-            best,
-            leader.log_posterior(),
-            graphs if len(graphs) else best[None],
+        summary = summarise(
+            self._tallies(),
             leader.walker.score,
-            converged=self._settled(edges),
+            best=best,
+            graphs=graphs if len(graphs) else best[None],
+            log_posterior=leader.log_posterior(),
+            least_updates=2 * TICKS * self._ripe_tick * len(chains),
             warming=self.round < WARM_ROUNDS or self.rescaled,
             capped=self._capped(leader, best),
             round_trips=[chain.trips for chain in chains],
@@ -147,13 +146,12 @@ class Ensemble(Sampler):
             traces=[np.r_[c.trace, [c.trace_point()]] if c.position % c.tick else c.trace for c in chains],
             acceptance=dict(zip(leader.model.moves, (accepted / proposed.clip(1)).tolist(), strict=True)),
         )
+        summary.converged = self._settled(summary.edges)
+        return summary
 
     def _capped(self, chain: RoundChain, best: np.ndarray) -> bool:
         problem = self.problem
         if best[:, 0].max() + 1 < problem.limit or problem.limit >= problem.p:
             return False
-        if problem.model_name != "graph":
-            return True
-        from bfviz.engine.moves.graph import held_back
-
-        return held_back(chain.walker, chain.replicas.rows[BEST])
+        held_back = chain.model.held_back
+        return held_back is None or held_back(chain.walker, chain.replicas.rows[BEST])

@@ -54,7 +54,7 @@ class RoundChain(Chain):
 
     def advance(self, updates: int) -> Self:
         """Not past the end of the round."""
-        if self.clock == 0 and self.problem.published and self.problem.model_name == "graph" and self.prior != LOCAL:
+        if self.clock == 0 and self.model.starts_local and self.prior != LOCAL:
             self._warm_start()
         while updates:
             count = min(updates, self.tick - self.position % self.tick)

@@ -19,7 +19,7 @@ class Sampler(Saving):
     lanes: list[Any]
     scale: float
     converged = False  # as last judged
-    ends = False  # whether the work comes to an end by itself
+    decision: Any = None  # A sampler that chooses among models sets this to a `models.base.Decision` when it has.
     stage = "Sampling"
 
     @property
@@ -33,6 +33,10 @@ class Sampler(Saving):
 
     def advance(self, updates: int, executor: Executor) -> None:
         """Make about `updates` in each lane; fewer if there is something to decide first."""
+        raise NotImplementedError
+
+    def retune(self, prior: int, scale: float, auto: float) -> None:
+        """Carry on under another prior on effects, with fresh estimates. Work that comes to an end need not."""
         raise NotImplementedError
 
     def summary(self) -> Summary:

@@ -260,4 +260,4 @@ def held_back(walker: Walker, rows: np.ndarray) -> bool:
     return False
 
 
-GRAPH = Model(MOVES, False, *compile_model("graph", walk, list_parents, admits))
+GRAPH = Model(MOVES, False, *compile_model("graph", walk, list_parents, admits), held_back=held_back)

@@ -58,12 +58,14 @@ class Walker(NamedTuple):
 
 
 class Model(NamedTuple):
-    """A space of graphs with its moves. To add a model, write these and list it in `problem.MODELS`."""
+    """A space of graphs with its moves."""
 
     moves: dict[str, int]  # each kind's name and its share of 256 proposals; the driver's own jumps come last
     directed: bool
     advance: Callable  # from `driver.compile_model`
     measure: Callable
+    held_back: Callable | None = None  # says whether the limit on size costs a graph an edge; None if it always does
+    starts_local: bool = False  # whether a run under a non-local prior starts where a local one ended
 
 
 @inline

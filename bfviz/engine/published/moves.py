@@ -13,7 +13,7 @@ import numpy as np
 
 from bfviz.engine.jit import helper, inline
 from bfviz.engine.mcmc.driver import compile_model, pick_start
-from bfviz.engine.moves.graph import admits, list_parents, smaller_side, toggle
+from bfviz.engine.moves.graph import admits, held_back, list_parents, smaller_side, toggle
 from bfviz.engine.moves.state import (
     Heat,
     Model,
@@ -247,4 +247,5 @@ def walk(
     return count, False
 
 
-PUBLISHED = Model(MOVES, False, *compile_model("published", walk, list_parents, admits))
+_KERNELS = compile_model("published", walk, list_parents, admits)
+PUBLISHED = Model(MOVES, False, *_KERNELS, held_back=held_back, starts_local=True)

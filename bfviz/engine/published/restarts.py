@@ -11,10 +11,11 @@ from typing import Self
 import numpy as np
 
 from bfviz.engine.mcmc.chain import TRACE_LENGTH, Chain
+from bfviz.engine.mcmc.estimating import summarise
 from bfviz.engine.mcmc.sampler import Sampler
 from bfviz.engine.mcmc.saving import Saving, State
 from bfviz.engine.mcmc.soundness import check_parents, require
-from bfviz.engine.mcmc.summary import Summary, estimate_all
+from bfviz.engine.mcmc.summary import Summary
 from bfviz.engine.mcmc.tally import make_tally, record_all
 from bfviz.engine.problem import Problem
 from bfviz.engine.published.moves import STRONGEST
@@ -126,7 +127,6 @@ def count_cliques(parents: np.ndarray) -> int:
 
 
 class Restarts(Sampler):
-    ends = True
     lanes: list[Runner]
 
     def __init__(
@@ -138,6 +138,7 @@ class Restarts(Sampler):
         self.lanes = [Runner(problem, prior, scale, seed, share, cycles) for share in shares]
 
     def advance(self, updates: int, executor: Executor) -> None:
+        self.lanes[0].chain.problem.screen()  # once, before the chains each ask for it
         self.advance_lanes([updates] * len(self.lanes), executor)
 
     @property
@@ -162,15 +163,15 @@ class Restarts(Sampler):
         # Runs can differ in every edge, so the table has room for them all.
         tally = make_tally(max(chain.problem.p, int(graphs[..., 0].sum()) // 16), False, batches=1)
         record_all(tally, graphs, np.ones(len(graphs)))
-        edges, arcs, cliques = estimate_all([tally])
-        return Summary(
-            edges._replace(error=np.sqrt(edges.probability * (1 - edges.probability) / len(graphs))),
-            arcs,
-            cliques,
-            graphs[totals.argmax()],
-            float(totals.max()),
-            graphs,
+        summary = summarise(
+            [tally],
             self.score,
+            best=graphs[totals.argmax()],
+            graphs=graphs,
+            log_posterior=float(totals.max()),
             warming=self.progress < 1,
             traces=[lane.trace for lane in self.lanes],
         )
+        shares = summary.edges.probability
+        summary.edges = summary.edges._replace(error=np.sqrt(shares * (1 - shares) / len(graphs)))
+        return summary

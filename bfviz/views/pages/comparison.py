@@ -156,8 +156,7 @@ class RunsPage(_SideBySide):
         kept, theme = self.store.kept, palette.theme(self.store.dark)
         pins, pair, laid = kept.get("pins", {}), kept.get("pinned pair", []), kept.get("runs")
         options = {
-            f"{i}. {run.data.source or 'Table'} · {run.settings.model} · {prior_in_words(run)}": i
-            for i, run in pins.items()
+            f"{i}. {run.data.source or 'Table'} · {run.model} · {prior_in_words(run)}": i for i, run in pins.items()
         }
         for i, choice in enumerate(self._choices):
             offered = options if i < len(pair) else {"Nothing pinned": 0}

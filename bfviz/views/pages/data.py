@@ -34,7 +34,7 @@ class DataPage(View):
         preparation = OptionFields(
             store,
             lambda s: (
-                ["data_type"] * (s.model != "hdbcs")
+                ["data_type"] * s.model_spec.takes_tables
                 + ["levels"] * (not s.gaussian)
                 + ["rank_samples", "missing", "group"]
             ),

@@ -64,7 +64,7 @@ class Densities(View):
         from bfviz.tuning import implications
 
         theme, n = palette.theme(store.dark), store.data.n
-        own = store.settings.model == "hdbcs"
+        own = not store.settings.model_spec.takes_prior
         scales = implications.matched_scales(store.settings.prior, store.scale)
         self._theory.layout.visible = self._df.visible = self._effect.visible = not own
         if changed != {"result"} and not own:

@@ -117,7 +117,7 @@ class ExportPage(View):
         store, result = self.store, self.store.result
         for button in (*self._downloads.values(), *self._copies):
             button.disabled = result is None
-        self._downloads["arcs.csv"].visible = bool(result and result.settings.directed)
+        self._downloads["arcs.csv"].visible = bool(result and result.model_spec.directed)
         example = store.source and store.source.example
         texts = (
             (result.methods(store.threshold), as_python(result, example), as_command(result, example))

@@ -139,7 +139,7 @@ class PredictPage(View):
     def _score(self, result: Result, question: tuple, job: Job) -> Outcome:
         _, _, target, files, _ = question
         try:
-            scores, assessment = score(result.data, result.graphs, path := main_file(files)[0], target)
+            scores, assessment = score(result.data, result.graphs.parents, path := main_file(files)[0], target)
         except Exception:
             self.store.keep("new samples", None)
             self._asked = ()

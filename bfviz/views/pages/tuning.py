@@ -85,7 +85,7 @@ class TunePage(View):
 
     def refresh(self, changed: set[str]) -> None:
         store = self.store
-        own = store.settings.model == "hdbcs"
+        own = not store.settings.model_spec.takes_prior
         self._implied.visible = not own
         if own or not (store.warm and store.data):
             self._densities.show([])

@@ -1,0 +1,46 @@
+"""Bringing the record and arrays of an older saved run up to the present format, one format at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from bfviz.engine.problem import no_pairs
+from bfviz.models import MODELS
+from bfviz.notes import Note
+
+FORMAT = 3
+Record = dict[str, Any]
+Arrays = dict[str, np.ndarray]
+
+
+def migrate(record: Record, arrays: Arrays) -> None:
+    """Change both in place."""
+    steps = {1: _from_format_1, 2: _from_format_2}
+    for version in range(record["format"], FORMAT):
+        steps[version](record, arrays)
+
+
+def _from_format_1(record: Record, arrays: Arrays) -> None:
+    record["data"] |= {"edge_weight": 1.0, "merged": False, "study": {}}
+    for coding in record["data"]["codings"]:
+        coding["unanswered"] = []
+
+
+def _from_format_2(record: Record, arrays: Arrays) -> None:
+    settings = record["settings"]
+    model = MODELS[settings["model"]]
+    # The options that came later get the values that say how things were done before.
+    settings |= {"correct_thin_tables": False, "repeats": "merge", "series": False, "outliers": "keep"}
+    settings["data_type"] = "gaussian" if arrays["values"].dtype.kind == "f" else "categorical"
+    # Other models' options were saved at the defaults of the day, which must not now look like choices.
+    for name in {name for other in MODELS.values() for name in other.options} - set(model.options):
+        settings.pop(name, None)
+    record["history"] = {"model": model.name, "retuned": bool(record.pop("retuned")), "legacy": True}
+    arrays["known"] = no_pairs()
+    record["data"]["notes"] = [_as_note(sentence).record() for sentence in record["data"]["notes"]]
+
+
+def _as_note(sentence: str) -> Note:
+    """Notes were plain sentences, which ended with any cells or samples' names that must not be shared."""
+    fact, _, examples = sentence.partition(" For instance: ")
+    return Note("earlier_release", fact, examples=examples.removesuffix("."))
