@@ -18,8 +18,7 @@ from bfviz.session.jobs import Desk, in_background
 from bfviz.settings import Settings, cores
 
 if TYPE_CHECKING:
-    from bfviz.result import Result
-    from bfviz.runs.run import Run
+    from bfviz.result import Result, Run
 
 LIVE = {"prior", "scale", "seconds", "updates"}
 CHUNK_SECONDS = 0.1

@@ -33,7 +33,7 @@ def _warm(modules: tuple[str, ...]) -> None:
         import_module("bfviz.priors").log_bayes_factor(1.0, 1, 100)
         import_module("bfviz.tuning.implications")
         statistics_ready.set()
-        import_module("bfviz.runs.run").compile_kernels(compilation.report)
+        import_module("bfviz.fitting").compile_kernels(compilation.report)
         _slow_after = math.inf
         for name in modules:
             import_module(name)

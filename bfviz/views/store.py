@@ -22,8 +22,7 @@ from bfviz.settings import DEFAULT_SCALE, Settings
 
 if TYPE_CHECKING:
     from bfviz.data import Dataset, Prepared
-    from bfviz.result import Result
-    from bfviz.runs.run import Run
+    from bfviz.result import Result, Run
 
 _PREPARATION = ("gaussian", "levels", "rank_samples", "variables", "associated_with", "columns", "group", "missing")
 _PREPARING = "Preparing the variables"
@@ -247,7 +246,7 @@ class Store(Desk, Placement):
         source, dataset = self.source, self.dataset
 
         def begin() -> Run:
-            from bfviz.runs.run import Run
+            from bfviz.result import Run
 
             return saved.reopen(CHAIN_THREADS) if saved else Run(data, settings, CHAIN_THREADS)
 
