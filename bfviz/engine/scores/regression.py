@@ -178,6 +178,14 @@ class Design:
         """What each pair's own log prior is worked out from: see `regression_margins.pair_log_prior`."""
         return make_margins(self.columns[: self.first[-1]], self.first, self.levels > 0, self.n, self.worth)
 
+    def sample(self, most: int) -> "Design":
+        """The same variables on at most this many rows, drawn with a fixed seed."""
+        if self.values.shape[1] <= most:
+            return self
+        rows = np.sort(np.random.default_rng(0).choice(self.values.shape[1], most, replace=False))
+        weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
+        return replace(self, values=self.values[:, rows], covariates=self.covariates[:, rows], weights=weights)
+
     def with_curves(self, variables: np.ndarray) -> "Design":
         """The same data, with columns for the curves of these variables as well."""
         curved = tuple(np.unique(variables).tolist())

@@ -1,0 +1,116 @@
+"""One graph on its way: the arrays that the compiled moves need, and the room that they grow into."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bfviz.engine.pairwise import moves
+from bfviz.engine.pairwise.moves import ADD_OR_DROP, EDGES, MOVE_END, MOVES, STALE, Target, Walker
+from bfviz.engine.pairwise.prior import log_prior, places_of
+from bfviz.engine.pairwise.score import Fits, Trial
+
+LEAST_ROOM = 16  # columns for each regression
+END_MOVES = 0.15  # for each toggle in the schedule
+FREE_MOVES = 0.05  # likewise, of adding or dropping any pair
+
+
+def make_schedule(visits: np.ndarray) -> np.ndarray:
+    """One pass that toggles each candidate as often as `visits` says, evenly spaced, with the other moves between."""
+    toggles = visits.sum()
+    counts = np.r_[visits, 1 + int(END_MOVES * toggles), 1 + int(FREE_MOVES * toggles)]
+    entries = np.repeat(np.r_[: len(visits), -MOVE_END, -ADD_OR_DROP], counts)
+    turn = np.arange(len(entries)) - np.repeat(np.cumsum(counts) - counts, counts)
+    # Candidates take their turns in order, so that the same variable's regression is read many times in a row.
+    times = (turn + np.repeat(np.arange(len(counts)) / len(counts), counts)) / np.repeat(counts, counts)
+    return entries[np.argsort(times, kind="stable")].astype(np.int32)
+
+
+class Walk:
+    """A graph under a target. What it samples is left to the caller, who reads `edges` and `walker.sums`."""
+
+    def __init__(self, target: Target, edges: np.ndarray, rng: np.ndarray, visits: np.ndarray | None = None) -> None:
+        self.target, self.p = target, len(target.data.first) - 1
+        candidates = len(target.prior.candidates)
+        self.walker = Walker(
+            rng=rng,
+            schedule=make_schedule(np.ones(candidates, np.int64) if visits is None else visits),
+            counters=np.zeros(3, np.int64),
+            stale=np.zeros(self.p + 3, np.int64),
+            stamps=np.zeros(self.p),
+            memo=np.zeros((candidates, 2, 2)),
+            sums=np.zeros((candidates, 2)),
+            moves=np.zeros((len(MOVES), 2), np.int64),
+            plan=np.zeros((3, 3), np.int64),
+            gained=np.zeros(1),
+        )
+        self.place(edges)
+
+    def place(self, edges: np.ndarray) -> None:
+        """Put the walk at this graph, with room for each regression to double."""
+        data, p = self.target.data, self.p
+        own = np.diff(data.first)
+        widest = own + np.diff(data.curve_first)
+        tails, heads = np.r_[edges, edges[:, ::-1]].T.astype(np.int64)
+        order, degree = np.lexsort((heads, tails)), np.bincount(tails, minlength=p)
+        room = np.maximum(own + 2 * np.bincount(tails, widest[heads], p).astype(np.int64) + 2, LEAST_ROOM)
+        start, square_start = np.r_[0, np.cumsum(room)], np.r_[0, np.cumsum(room**2)]
+        neighbours = np.zeros(start[-1], np.int32)
+        neighbours[np.repeat(start[:-1] - np.cumsum(degree) + degree, degree) + np.arange(len(order))] = heads[order]
+        self.fits = Fits(
+            start=start,
+            neighbours=neighbours,
+            ends=np.zeros_like(neighbours),
+            columns=np.zeros_like(neighbours),
+            square_start=square_start,
+            inverses=np.empty(square_start[-1]),
+            degree=degree,
+            size=np.zeros(p, np.int64),
+            baseline=np.zeros(p),
+            scores=np.zeros(p),
+        )
+        rank, length = 2 * widest.max(), room.max() + widest.max()
+        self.trial = Trial(
+            np.zeros((rank, length)), np.zeros(rank), np.zeros(length, np.int64), np.zeros(length), np.zeros((rank, rank))
+        )
+        self.walker.stale[:p] = np.arange(p)
+        self.walker.counters[[EDGES, STALE]] = len(edges), p
+        moves.advance(self.target, self.fits, self.trial, self.walker, 0, 0, 1.0, 0.0)
+
+    def run(self, clock: int, count: int, heat: float = 1.0, least_odds: float = 0.0) -> None:
+        """Make exactly `count` updates, starting from place `clock` in the schedule."""
+        while count:
+            made = moves.advance(self.target, self.fits, self.trial, self.walker, clock, count, heat, least_odds)
+            clock, count = clock + made, count - made
+            if self.walker.counters[STALE]:
+                self.place(self.edges())
+
+    def sweep(self, passes: int = 1, heat: float = 1.0, least_odds: float = 0.0) -> None:
+        """Go through the whole schedule this many times."""
+        self.run(0, passes * len(self.walker.schedule), heat, least_odds)
+
+    def edges(self) -> np.ndarray:
+        """(m, 2) in order, each with its smaller end first."""
+        out = np.empty((self.walker.counters[EDGES], 2), np.int32)
+        moves.list_edges(self.fits, out)
+        return out
+
+    def log_posterior(self) -> float:
+        """With the empty graph at 0."""
+        return float(self.fits.scores.sum() / 2) + log_prior(self.target.prior, self.edges())
+
+    def evidence(self) -> np.ndarray:
+        """Each candidate's log Bayes factor given the rest of the graph. Every edge must be a candidate."""
+        self.sweep(least_odds=np.inf)
+        evidence = self.walker.memo[:, :, 0].mean(axis=1)
+        evidence[places_of(self.target.prior, self.edges())] *= -1
+        return evidence
+
+    def to_residuals(self) -> csr_array:
+        """A row for each of the variables' own columns: the weights that make its residual, with a variance of 1."""
+        fits, first = self.fits, self.target.data.first
+        variable = np.repeat(np.arange(self.p), np.diff(first))
+        lengths, within = fits.size[variable], np.arange(first[-1]) - first[variable]
+        starts, rows = np.r_[0, np.cumsum(lengths)], fits.square_start[variable] + within * lengths
+        steps = np.arange(starts[-1]) - np.repeat(starts[:-1], lengths)
+        weights = fits.inverses[np.repeat(rows, lengths) + steps] / np.repeat(fits.inverses[rows + within], lengths) ** 0.5
+        columns = fits.columns[np.repeat(fits.start[variable], lengths) + steps]
+        return csr_array((weights, columns, starts), shape=(first[-1], len(self.target.data.ridge)))
