@@ -57,7 +57,9 @@ def find_curves(design: Design, to_residuals: csr_array) -> np.ndarray:
     return np.array(found, np.int64).reshape(-1, 2)
 
 
-def _test(design: Design, columns: np.ndarray, rows: np.ndarray, v: int, u: int, given: list[int]) -> tuple[float, float]:
+def _test(
+    design: Design, columns: np.ndarray, rows: np.ndarray, v: int, u: int, given: list[int]
+) -> tuple[float, float]:
     """The p-value of u's curve in the regression of v, and the share of the residual variance that it explains."""
     own, line = range(*design.first[v : v + 2]), range(*design.first[u : u + 2])
     bend = range(*design.curve_first[u : u + 2])

@@ -1,4 +1,4 @@
-"""The compiled loop of the pairwise model, and its three moves.
+"""The compiled loop of the pairwise model. Each of its moves toggles some pairs, and one rule accepts them all.
 
 An update follows the next entry of a fixed schedule, which the count of updates indexes. So a run may stop after any
 number of them and carry on as if it had not.
@@ -12,11 +12,11 @@ import numpy as np
 from bfviz.engine.jit import inline, kernel
 from bfviz.engine.pairwise.brackets import Brackets
 from bfviz.engine.pairwise.prior import PairPrior, odds_of_one_more, term
-from bfviz.engine.pairwise.score import NOBODY, Fits, Regressions, Trial, place_in, refit, score_after
+from bfviz.engine.pairwise.score import Fits, Regressions, Trial, linked, place_in, refit, score_after
 from bfviz.engine.rng import below, bits, uniform
 
-MOVES = ("toggle", "move an end", "add or drop")
-TOGGLE, MOVE_END, ADD_OR_DROP = range(3)
+MOVES = ("toggle", "move an end", "add or drop", "jump")
+TOGGLE, MOVE_END, ADD_OR_DROP, JUMP = range(4)
 EDGES, STAMP, STALE = range(3)  # the counters: edges in the graph, refits so far, and variables that await one
 
 
@@ -29,25 +29,59 @@ class Target(NamedTuple):
 
 
 class Walker(NamedTuple):
-    """All that changes as a graph is walked, beside its `Fits`."""
+    """All that moves need beside the graph."""
 
     rng: np.ndarray
     schedule: np.ndarray  # a candidate's number for a toggle, or minus the number of another move
+    jumps: np.ndarray
     counters: np.ndarray
     stale: np.ndarray  # the variables whose neighbours have changed since they were fitted
     stamps: np.ndarray  # (p,) the count of refits when each variable was last fitted
     memo: np.ndarray  # (c, 2, 2): for each end of a candidate, the change in its score by a toggle, and its stamp then
     sums: np.ndarray  # (c, 2): each candidate's conditional probabilities added up, and how many
     moves: np.ndarray  # (kinds, 2): proposed and accepted
-    plan: np.ndarray  # scratch: (3, 3), a row for each variable that a move changes: it, who leaves, and who joins
-    gained: np.ndarray  # (1,) what the moves have added to the log posterior
+    pairs: np.ndarray  # scratch: those that the move in hand toggles
+    plan: np.ndarray  # scratch: the same by variable, a row each: the variable, a count, and that many others
+
+
+# Each move writes its pairs, and returns their number, or 0 for no move, and the chance of the way back over the way
+# there.
 
 
 @inline
-def _linked(fits: Fits, a: int, b: int) -> bool:
-    end = fits.start[a] + fits.degree[a]
-    place = place_in(fits.neighbours, fits.start[a], end, b)
-    return place < end and fits.neighbours[place] == b
+def _add_or_drop(fits: Fits, rng: np.ndarray, pairs: np.ndarray) -> tuple[int, float]:
+    """Join a random variable to any other, or part it from a random neighbour. This reaches every pair."""
+    p = len(fits.degree)
+    a = pairs[0, 0] = below(rng, p)
+    if bits(rng) & 1:
+        b = pairs[0, 1] = (a + 1 + below(rng, p - 1)) % p
+        return 1 - linked(fits, a, b), (1 / (fits.degree[a] + 1) + 1 / (fits.degree[b] + 1)) * (p - 1) / 2
+    if fits.degree[a] == 0:
+        return 0, 1.0
+    b = pairs[0, 1] = _any_neighbour(fits, rng, a)
+    return 1, 2 / (p - 1) / (1 / fits.degree[a] + 1 / fits.degree[b])
+
+
+@inline
+def _move_end(fits: Fits, rng: np.ndarray, pairs: np.ndarray) -> tuple[int, float]:
+    """Turn an edge v-u into v-w, where w is a neighbour of u."""
+    v = pairs[0, 0] = pairs[1, 0] = below(rng, len(fits.degree))
+    if fits.degree[v] == 0:
+        return 0, 1.0
+    u = pairs[0, 1] = _any_neighbour(fits, rng, v)
+    w = pairs[1, 1] = _any_neighbour(fits, rng, u)
+    return (0 if w == v or linked(fits, v, w) else 2), fits.degree[u] / (fits.degree[w] + 1)
+
+
+@inline
+def _jump(fits: Fits, rng: np.ndarray, pairs: np.ndarray, jumps: np.ndarray) -> tuple[int, float]:
+    """Make one of the learnt jumps, if the graph is at either end of it."""
+    jump, count, as_marked = jumps[below(rng, len(jumps))], 0, 0
+    while count < len(jump) and jump[count, 0] >= 0:
+        pairs[count, 0], pairs[count, 1] = jump[count, 0], jump[count, 1]
+        as_marked += linked(fits, jump[count, 0], jump[count, 1]) == jump[count, 2]
+        count += 1
+    return (0 if 0 < as_marked < count else count), 1.0
 
 
 @inline
@@ -56,55 +90,27 @@ def _any_neighbour(fits: Fits, rng: np.ndarray, v: int) -> int:
 
 
 @inline
-def _plan(plan: np.ndarray, row: int, v: int, leaving: int, joining: int) -> None:
-    plan[row, 0], plan[row, 1], plan[row, 2] = v, leaving, joining
+def _add_to_plan(plan: np.ndarray, rows: int, v: int, other: int) -> int:
+    """Note that v is to lose or gain `other`. Returns how many of the plan's rows are then in use."""
+    row = 0
+    while row < rows and plan[row, 0] != v:
+        row += 1
+    count = plan[row, 1] if row < rows else 0
+    plan[row, 0], plan[row, 1], plan[row, 2 + count] = v, count + 1, other
+    return max(rows, row + 1)
 
 
 @inline
-def _add_or_drop(fits: Fits, rng: np.ndarray) -> tuple[int, int, float]:
-    """Join a random variable to any other, or part it from a random neighbour. This reaches every pair.
-
-    Returns the pair, and the chance of the way back over the way there, which is 0 if there is no move.
-    """
-    p = len(fits.degree)
-    a, adding = below(rng, p), bits(rng) & 1
-    if adding:
-        b = (a + 1 + below(rng, p - 1)) % p
-        if _linked(fits, a, b):
-            return a, b, 0.0
-        return a, b, (1 / (fits.degree[a] + 1) + 1 / (fits.degree[b] + 1)) * (p - 1) / 2
-    if fits.degree[a] == 0:
-        return a, a, 0.0
-    b = _any_neighbour(fits, rng, a)
-    return a, b, 2 / (p - 1) / (1 / fits.degree[a] + 1 / fits.degree[b])
-
-
-@inline
-def _move_end(fits: Fits, rng: np.ndarray) -> tuple[int, int, int, float]:
-    """Turn an edge v-u into v-w, where w is a neighbour of u. Returns v, u, w and the ratio, as above."""
-    v = below(rng, len(fits.degree))
-    if fits.degree[v] == 0:
-        return v, v, v, 0.0
-    u = _any_neighbour(fits, rng, v)
-    w = _any_neighbour(fits, rng, u)
-    if w == v or _linked(fits, v, w):
-        return v, u, w, 0.0
-    return v, u, w, fits.degree[u] / (fits.degree[w] + 1)
-
-
-@inline
-def _relink(fits: Fits, v: int, leaving: int, joining: int) -> None:
-    start, neighbours = fits.start[v], fits.neighbours
-    if leaving != NOBODY:
+def _toggle_neighbour(fits: Fits, v: int, other: int) -> None:
+    neighbours, end = fits.neighbours, fits.start[v] + fits.degree[v]
+    place = place_in(neighbours, fits.start[v], end, other)
+    if place < end and neighbours[place] == other:
+        for later in range(place, end - 1):
+            neighbours[later] = neighbours[later + 1]
         fits.degree[v] -= 1
-        for place in range(place_in(neighbours, start, start + fits.degree[v], leaving), start + fits.degree[v]):
-            neighbours[place] = neighbours[place + 1]
-    if joining != NOBODY:
-        place = start + fits.degree[v]
-        while place > start and neighbours[place - 1] > joining:
-            neighbours[place] = neighbours[place - 1]
-            place -= 1
-        neighbours[place] = joining
+    else:
+        for later in range(place, end + 1):
+            neighbours[later], other = other, neighbours[later]
         fits.degree[v] += 1
 
 
@@ -117,79 +123,73 @@ def advance(
     The score is multiplied by `heat`, and a move is refused if its odds are below `least_odds`. Sampling needs 1 and 0.
     """
     data, brackets, prior = target
-    counters, plan, rng = walker.counters, walker.plan, walker.rng
+    counters, pairs, plan, rng = walker.counters, walker.pairs, walker.plan, walker.rng
     position, done = clock % len(walker.schedule), 0
-    while True:
-        # Refitting shares the loop below, so that `score_after` is compiled once.
-        refitting, candidate, kind, changed = counters[STALE] > 0, -1, TOGGLE, 0
-        ratio = density = 1.0
-        terms, step = 0.0, 0
+    while counters[STALE] or done < count:
+        # A stale variable goes through the loop as a move that changes nothing, so `score_after` is compiled once.
+        refitting, kind, candidate, toggled, ratio, rows = counters[STALE] > 0, TOGGLE, -1, 0, 1.0, 0
         if refitting:
-            v = walker.stale[counters[STALE] - 1]
+            v = plan[0, 0] = walker.stale[counters[STALE] - 1]
             if not refit(data, fits, trial, v):
-                return done
+                break
             counters[STALE] -= 1
             counters[STAMP] += 1
-            walker.stamps[v], changed = counters[STAMP], 1
-            _plan(plan, 0, v, NOBODY, NOBODY)
-        elif done == count:
-            return done
+            walker.stamps[v], plan[0, 1], rows = counters[STAMP], 0, 1
         else:
             entry = walker.schedule[position]
             position, done = (position + 1 if position + 1 < len(walker.schedule) else 0), done + 1
             kind, candidate = max(-entry, TOGGLE), max(entry, -1)
             walker.moves[kind, 0] += 1
-            if kind == MOVE_END:
-                v, u, w, ratio = _move_end(fits, rng)
-                if ratio == 0:
-                    continue
-                terms, changed = term(prior, v, w) - term(prior, v, u), 3
-                _plan(plan, 0, v, u, w)
-                _plan(plan, 1, u, v, NOBODY)
-                _plan(plan, 2, w, NOBODY, v)
+            if kind == TOGGLE:
+                pairs[0, 0], pairs[0, 1], toggled = prior.candidates[candidate, 0], prior.candidates[candidate, 1], 1
+            elif kind == MOVE_END:
+                toggled, ratio = _move_end(fits, rng, pairs)
+            elif kind == ADD_OR_DROP:
+                toggled, ratio = _add_or_drop(fits, rng, pairs)
             else:
-                if kind == TOGGLE:
-                    a, b, terms = prior.candidates[candidate, 0], prior.partners[candidate], prior.terms[candidate]
-                else:
-                    a, b, ratio = _add_or_drop(fits, rng)
-                    if ratio == 0:
-                        continue
-                    terms = term(prior, a, b)
-                step, changed = (-1 if _linked(fits, a, b) else 1), 2
-                density = odds_of_one_more(prior, counters[EDGES] + min(step, 0))
-                if step < 0:
-                    terms, density = -terms, 1 / density
-                _plan(plan, 0, a, b if step < 0 else NOBODY, b if step > 0 else NOBODY)
-                _plan(plan, 1, b, a if step < 0 else NOBODY, a if step > 0 else NOBODY)
+                toggled, ratio = _jump(fits, rng, pairs, walker.jumps)
+
+        edges, terms, density = counters[EDGES], 0.0, 1.0
+        for pair in range(toggled):
+            a, b = pairs[pair, 0], pairs[pair, 1]
+            own = prior.terms[candidate] if candidate >= 0 else term(prior, a, b)
+            if linked(fits, a, b):
+                edges, terms, density = edges - 1, terms - own, density / odds_of_one_more(prior, edges - 1)
+            else:
+                edges, terms, density = edges + 1, terms + own, density * odds_of_one_more(prior, edges)
+            rows = _add_to_plan(plan, _add_to_plan(plan, rows, a, b), b, a)
 
         change = 0.0
-        for row in range(changed):
+        for row in range(rows):
             v = plan[row, 0]
             if candidate >= 0 and walker.memo[candidate, row, 1] == walker.stamps[v]:
-                change += walker.memo[candidate, row, 0] / 2
+                change += walker.memo[candidate, row, 0]
                 continue
-            score = score_after(data, brackets, fits, trial, v, plan[row, 1], plan[row, 2])
+            score = score_after(data, brackets, fits, trial, v, plan[row, 2 : 2 + plan[row, 1]])
             if refitting:
                 fits.scores[v] = score
             elif candidate >= 0:
-                walker.memo[candidate, row, 0], walker.memo[candidate, row, 1] = score - fits.scores[v], walker.stamps[v]
-            change += (score - fits.scores[v]) / 2
-        if refitting:
+                walker.memo[candidate, row, 0], walker.memo[candidate, row, 1] = (
+                    score - fits.scores[v],
+                    walker.stamps[v],
+                )
+            change += score - fits.scores[v]
+        if not toggled:
             continue
 
-        log_odds = heat * change + terms
-        odds = density * math.exp(min(log_odds, 60.0)) if log_odds > -40 else 0.0
+        log_odds = heat * change / 2 + terms
+        odds = density * math.exp(min(log_odds, 200.0)) if log_odds > -50 else 0.0
         if candidate >= 0:
-            walker.sums[candidate, 0] += (odds if step > 0 else 1.0) / (1 + odds)
+            walker.sums[candidate, 0] += (odds if edges > counters[EDGES] else 1.0) / (1 + odds)
             walker.sums[candidate, 1] += 1
         if odds > least_odds and uniform(rng) < odds * ratio:
             walker.moves[kind, 1] += 1
-            walker.gained[0] += change + terms + math.log(density)
-            counters[EDGES] += step
-            counters[STALE] = changed
-            for row in range(changed):
-                _relink(fits, plan[row, 0], plan[row, 1], plan[row, 2])
+            counters[EDGES], counters[STALE] = edges, rows
+            for row in range(rows):
                 walker.stale[row] = plan[row, 0]
+                for other in plan[row, 2 : 2 + plan[row, 1]]:
+                    _toggle_neighbour(fits, plan[row, 0], other)
+    return done
 
 
 @kernel

@@ -20,7 +20,8 @@ from bfviz.engine.jit import inline
 from bfviz.engine.pairwise.brackets import Brackets, bracket
 from bfviz.engine.scores.regression import Correlations, Design, correlation
 
-NOBODY = -1  # stands for no neighbour, in a change that only adds one or only removes one
+GONE = -1  # stands for a column that a trial has taken out
+MOST_TOGGLED = 12  # pairs in one move. Each list of neighbours has this much room to spare.
 REFUSED = -1e15  # the score of a set of neighbours with too many columns
 MOST_COLUMNS = 512  # of one variable's neighbours, however many rows there are
 NUMBER_RIDGE = 1e-6  # is added to a continuous column's variance, so that copies of a column can be inverted
@@ -59,6 +60,7 @@ class Trial(NamedTuple):
     vectors: np.ndarray  # (corrections, columns)
     weights: np.ndarray  # (corrections,)
     columns: np.ndarray
+    ends: np.ndarray  # where the columns of each new neighbour end
     products: np.ndarray  # the correlations of a new column with `columns`
     block: np.ndarray  # a square for determinants
 
@@ -121,7 +123,7 @@ def _border(data: Regressions, inverse: np.ndarray, size: int, filled: int, tria
     """Write correction number `rank`, which takes in column number `new`. `filled` rows of `inverse` are in use."""
     vector, products, column = trial.vectors[rank], trial.products, trial.columns[new]
     for i in range(new):
-        products[i] = correlation(data.correlations, column, trial.columns[i]) if trial.columns[i] >= 0 else 0.0
+        products[i] = correlation(data.correlations, column, trial.columns[i]) if trial.columns[i] != GONE else 0.0
         vector[i] = 0.0
     for j in range(filled):
         row, product = inverse[j * size : j * size + filled], products[j]
@@ -171,29 +173,37 @@ def _log_gain(squared: float) -> float:
 
 
 @inline
-def score_after(data: Regressions, brackets: Brackets, fits: Fits, trial: Trial, v: int, old: int, new: int) -> float:
-    """The score of v if it lost the neighbour `old` and gained `new`. Either may be `NOBODY`."""
+def linked(fits: Fits, a: int, b: int) -> bool:
+    end = fits.start[a] + fits.degree[a]
+    place = place_in(fits.neighbours, fits.start[a], end, b)
+    return place < end and fits.neighbours[place] == b
+
+
+@inline
+def score_after(data: Regressions, brackets: Brackets, fits: Fits, trial: Trial, v: int, toggled: np.ndarray) -> float:
+    """The score of v if it lost those of the `toggled` variables that are its neighbours, and gained the others."""
     start, size, degree, own = fits.start[v], fits.size[v], fits.degree[v], data.first[v + 1] - data.first[v]
     inverse = fits.inverses[fits.square_start[v] : fits.square_start[v + 1]]
     for i in range(size):
         trial.columns[i] = fits.columns[start + i]
-    rank, total, leaving = 0, size, -1
-    if old != NOBODY:
-        leaving = place_in(fits.neighbours, start, start + degree, old) - start
-        for gone in range(fits.ends[start + leaving - 1] if leaving else own, fits.ends[start + leaving]):
+    rank, total, joining = 0, size, 0
+    for u in toggled:
+        place = place_in(fits.neighbours, start, start + degree, u)
+        if place == start + degree or fits.neighbours[place] != u:
+            total = trial.ends[joining] = _list_columns(data, v, u, trial.columns, total)
+            joining += 1
+            continue
+        for gone in range(fits.ends[place - 1] if place > start else own, fits.ends[place]):
             for i in range(size):
                 trial.vectors[rank, i] = _entry(inverse, size, trial, rank, min(i, gone), max(i, gone))
-            trial.weights[rank], trial.columns[gone] = -1 / trial.vectors[rank, gone], -1
+            trial.weights[rank], trial.columns[gone] = -1 / trial.vectors[rank, gone], GONE
             rank += 1
-    width = size - own - rank
-    if new != NOBODY:
-        total = _list_columns(data, v, new, trial.columns, size)
-        width += total - size
-        if width > data.limit:
-            return REFUSED
-        for added in range(size, total):
-            _border(data, inverse, size, size, trial, rank, added)
-            rank += 1
+    width = total - own - rank
+    if width > max(data.limit, size - own):
+        return REFUSED
+    for new in range(size, total):
+        _border(data, inverse, size, size, trial, rank, new)
+        rank += 1
 
     corner = _entry(inverse, size, trial, rank, 0, 0)
     if own == 1:
@@ -205,9 +215,9 @@ def score_after(data: Regressions, brackets: Brackets, fits: Fits, trial: Trial,
     if not len(brackets.table):
         return score - brackets.charge * width * own
     high = own
-    for place in range(degree + (total > size)):
-        low, high = high, (fits.ends[start + place] if place < degree else total)
-        if place == leaving:
+    for place in range(degree + joining):
+        low, high = high, (fits.ends[start + place] if place < degree else trial.ends[place - degree])
+        if trial.columns[low] == GONE:
             continue
         if own == 1 and high - low == 1:
             link = _entry(inverse, size, trial, rank, 0, low)
@@ -222,7 +232,7 @@ def score_after(data: Regressions, brackets: Brackets, fits: Fits, trial: Trial,
 def refit(data: Regressions, fits: Fits, trial: Trial, v: int) -> bool:
     """Build the regression of v from its list of neighbours. Returns False if it has outgrown its room."""
     start, own = fits.start[v], data.first[v + 1] - data.first[v]
-    room = fits.start[v + 1] - start
+    room = fits.start[v + 1] - start - MOST_TOGGLED
     size = _list_columns(data, v, v, trial.columns, 0)
     for place in range(start, start + fits.degree[v]):
         size = fits.ends[place] = _list_columns(data, v, fits.neighbours[place], trial.columns, size)

@@ -4,20 +4,29 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bfviz.engine.pairwise import moves
-from bfviz.engine.pairwise.moves import ADD_OR_DROP, EDGES, MOVE_END, MOVES, STALE, Target, Walker
+from bfviz.engine.pairwise.jumps import NO_JUMPS
+from bfviz.engine.pairwise.moves import ADD_OR_DROP, EDGES, JUMP, MOVE_END, MOVES, STALE, Target, Walker
 from bfviz.engine.pairwise.prior import log_prior, places_of
-from bfviz.engine.pairwise.score import Fits, Trial
+from bfviz.engine.pairwise.score import MOST_TOGGLED, Fits, Trial
 
 LEAST_ROOM = 16  # columns for each regression
+COOLING_PASSES = 12
 END_MOVES = 0.15  # for each toggle in the schedule
 FREE_MOVES = 0.05  # likewise, of adding or dropping any pair
+TRIES_A_JUMP = 16  # in each pass
 
 
-def make_schedule(visits: np.ndarray) -> np.ndarray:
+def cooling(n: float) -> np.ndarray:
+    """Weights of the score for a pass each, from one at which only the strongest edges hold up to 1."""
+    return np.geomspace(min(20 / n, 0.3), 1, COOLING_PASSES)
+
+
+def make_schedule(visits: np.ndarray, jumps: int) -> np.ndarray:
     """One pass that toggles each candidate as often as `visits` says, evenly spaced, with the other moves between."""
     toggles = visits.sum()
-    counts = np.r_[visits, 1 + int(END_MOVES * toggles), 1 + int(FREE_MOVES * toggles)]
-    entries = np.repeat(np.r_[: len(visits), -MOVE_END, -ADD_OR_DROP], counts)
+    others = 1 + int(END_MOVES * toggles), 1 + int(FREE_MOVES * toggles), min(TRIES_A_JUMP * jumps, 1 + toggles // 8)
+    counts = np.r_[visits, others]
+    entries = np.repeat(np.r_[: len(visits), -MOVE_END, -ADD_OR_DROP, -JUMP], counts)
     turn = np.arange(len(entries)) - np.repeat(np.cumsum(counts) - counts, counts)
     # Candidates take their turns in order, so that the same variable's regression is read many times in a row.
     times = (turn + np.repeat(np.arange(len(counts)) / len(counts), counts)) / np.repeat(counts, counts)
@@ -27,20 +36,28 @@ def make_schedule(visits: np.ndarray) -> np.ndarray:
 class Walk:
     """A graph under a target. What it samples is left to the caller, who reads `edges` and `walker.sums`."""
 
-    def __init__(self, target: Target, edges: np.ndarray, rng: np.ndarray, visits: np.ndarray | None = None) -> None:
+    def __init__(
+        self,
+        target: Target,
+        edges: np.ndarray,
+        rng: np.ndarray,
+        visits: np.ndarray | None = None,
+        jumps: np.ndarray = NO_JUMPS,
+    ) -> None:
         self.target, self.p = target, len(target.data.first) - 1
         candidates = len(target.prior.candidates)
         self.walker = Walker(
             rng=rng,
-            schedule=make_schedule(np.ones(candidates, np.int64) if visits is None else visits),
+            schedule=make_schedule(np.ones(candidates, np.int64) if visits is None else visits, len(jumps)),
+            jumps=jumps,
             counters=np.zeros(3, np.int64),
-            stale=np.zeros(self.p + 3, np.int64),
+            stale=np.zeros(self.p, np.int64),
             stamps=np.zeros(self.p),
             memo=np.zeros((candidates, 2, 2)),
             sums=np.zeros((candidates, 2)),
             moves=np.zeros((len(MOVES), 2), np.int64),
-            plan=np.zeros((3, 3), np.int64),
-            gained=np.zeros(1),
+            pairs=np.zeros((MOST_TOGGLED, 2), np.int64),
+            plan=np.zeros((2 * MOST_TOGGLED, 2 + MOST_TOGGLED), np.int64),
         )
         self.place(edges)
 
@@ -52,7 +69,7 @@ class Walk:
         tails, heads = np.r_[edges, edges[:, ::-1]].T.astype(np.int64)
         order, degree = np.lexsort((heads, tails)), np.bincount(tails, minlength=p)
         room = np.maximum(own + 2 * np.bincount(tails, widest[heads], p).astype(np.int64) + 2, LEAST_ROOM)
-        start, square_start = np.r_[0, np.cumsum(room)], np.r_[0, np.cumsum(room**2)]
+        start, square_start = np.r_[0, np.cumsum(room + MOST_TOGGLED)], np.r_[0, np.cumsum(room**2)]
         neighbours = np.zeros(start[-1], np.int32)
         neighbours[np.repeat(start[:-1] - np.cumsum(degree) + degree, degree) + np.arange(len(order))] = heads[order]
         self.fits = Fits(
@@ -67,9 +84,14 @@ class Walk:
             baseline=np.zeros(p),
             scores=np.zeros(p),
         )
-        rank, length = 2 * widest.max(), room.max() + widest.max()
+        rank = max(np.sort(widest)[-MOST_TOGGLED:].sum(), 2 * widest.max())
         self.trial = Trial(
-            np.zeros((rank, length)), np.zeros(rank), np.zeros(length, np.int64), np.zeros(length), np.zeros((rank, rank))
+            vectors=np.zeros((rank, room.max() + rank)),
+            weights=np.zeros(rank),
+            columns=np.zeros(room.max() + rank, np.int64),
+            ends=np.zeros(MOST_TOGGLED, np.int64),
+            products=np.zeros(room.max() + rank),
+            block=np.zeros((2 * widest.max(), 2 * widest.max())),
         )
         self.walker.stale[:p] = np.arange(p)
         self.walker.counters[[EDGES, STALE]] = len(edges), p
@@ -97,12 +119,15 @@ class Walk:
         """With the empty graph at 0."""
         return float(self.fits.scores.sum() / 2) + log_prior(self.target.prior, self.edges())
 
-    def evidence(self) -> np.ndarray:
-        """Each candidate's log Bayes factor given the rest of the graph. Every edge must be a candidate."""
+    def conditional_probabilities(self) -> np.ndarray:
+        """Each candidate's probability given the rest of the graph, which is left as it is."""
+        self.walker.sums[:] = 0
         self.sweep(least_odds=np.inf)
-        evidence = self.walker.memo[:, :, 0].mean(axis=1)
-        evidence[places_of(self.target.prior, self.edges())] *= -1
-        return evidence
+        return self.walker.sums[:, 0] / self.walker.sums[:, 1]
+
+    def edge_evidence(self) -> np.ndarray:
+        """Just after `conditional_probabilities`: the log Bayes factor of each edge. They must all be candidates."""
+        return -self.walker.memo[places_of(self.target.prior, self.edges()), :, 0].mean(axis=1)
 
     def to_residuals(self) -> csr_array:
         """A row for each of the variables' own columns: the weights that make its residual, with a variance of 1."""
@@ -111,6 +136,8 @@ class Walk:
         lengths, within = fits.size[variable], np.arange(first[-1]) - first[variable]
         starts, rows = np.r_[0, np.cumsum(lengths)], fits.square_start[variable] + within * lengths
         steps = np.arange(starts[-1]) - np.repeat(starts[:-1], lengths)
-        weights = fits.inverses[np.repeat(rows, lengths) + steps] / np.repeat(fits.inverses[rows + within], lengths) ** 0.5
+        weights = (
+            fits.inverses[np.repeat(rows, lengths) + steps] / np.repeat(fits.inverses[rows + within], lengths) ** 0.5
+        )
         columns = fits.columns[np.repeat(fits.start[variable], lengths) + steps]
         return csr_array((weights, columns, starts), shape=(first[-1], len(self.target.data.ridge)))
