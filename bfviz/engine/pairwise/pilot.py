@@ -16,7 +16,7 @@ from bfviz.engine.pairwise.curves import find_curves
 from bfviz.engine.pairwise.jumps import NO_JUMPS, with_jumps
 from bfviz.engine.pairwise.learning import Evidence, learn_terms
 from bfviz.engine.pairwise.moves import Target
-from bfviz.engine.pairwise.prior import REQUIRED, PairPrior, pair_count, places_of, plain_prior, with_candidates
+from bfviz.engine.pairwise.prior import REQUIRED, PairPrior, no_pairs, pair_count, places_of, plain_prior, with_candidates
 from bfviz.engine.pairwise.score import make_regressions
 from bfviz.engine.pairwise.walk import Walk, cooling
 from bfviz.engine.rng import seeded
@@ -33,10 +33,6 @@ NEARLY_DETERMINED = 0.1  # the share of a variable's variance that its neighbour
 RESTARTING_UPDATES, MOST_RESTARTS = 300_000, 24  # within both of these limits
 ESTIMATING_UPDATES = 10**6  # for the probabilities that the prior is learnt from,
 FEWEST_PASSES, MOST_PASSES = 8, 100  # within these numbers of passes through the candidates
-
-
-def no_pairs() -> np.ndarray:
-    return np.zeros((0, 2), np.int64)
 
 
 @dataclass(frozen=True)

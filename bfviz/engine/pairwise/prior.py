@@ -28,6 +28,18 @@ class PairPrior(NamedTuple):
     learns_density: bool  # false for the uniform prior
 
 
+def no_pairs() -> np.ndarray:
+    return np.zeros((0, 2), np.int64)
+
+
+def are_pairs(pairs: np.ndarray, p: int) -> bool:
+    """Whether these are distinct pairs of p variables, in order, each with its smaller end first."""
+    if pairs.dtype.kind != "i" or pairs.shape[1:] != (2,):
+        return False
+    a, b = pairs.T
+    return bool(((a >= 0) & (a < b) & (b < p)).all() and (np.diff(codes_of(pairs, p)) > 0).all())
+
+
 def codes_of(pairs: np.ndarray, p: int) -> np.ndarray:
     """One number for each unordered pair, which sorts as the pairs do."""
     return np.sort(pairs, axis=1).astype(np.int64) @ np.array([p, 1])
