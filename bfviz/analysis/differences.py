@@ -7,11 +7,12 @@ from scipy.special import logsumexp
 
 from bfviz.analysis.effects import information_share
 from bfviz.analysis.intervals import fisher_z
-from bfviz.analysis.neighbours import around_both, columns_of, count
 from bfviz.analysis.odds import log_odds_ratios
-from bfviz.analysis.partial import partial_blocks, shared_rows
+from bfviz.analysis.partial import shared_rows
 from bfviz.data import Prepared
+from bfviz.engine.neighbours import around_both, columns_of, count
 from bfviz.engine.scores.regression import make_design
+from bfviz.engine.scores.regression_tests import partial_blocks
 from bfviz.priors import log_bayes_factor
 from bfviz.settings import DEFAULT_SCALE
 

@@ -7,11 +7,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from bfviz.analysis.intervals import signed_interval, size_interval, size_of
-from bfviz.analysis.neighbours import around_both, as_sets, columns_of, count, places_among
-from bfviz.analysis.partial import partial_blocks, regress, shared_rows, variance_inflation
+from bfviz.analysis.partial import regress, shared_rows, variance_inflation
 from bfviz.analysis.strata import strata_for, stratified_tests
 from bfviz.data import Prepared
+from bfviz.engine.neighbours import around_both, as_sets, columns_of, count, places_among
 from bfviz.engine.scores.regression import Design
+from bfviz.engine.scores.regression_tests import wilks
 
 TREND_SHARE = 0.1  # A table's effect has a sign if a straight trend accounts for this much of it.
 STRAIGHT_SHARE = 0.5  # A curved link keeps its partial correlation if that accounts for this much of it.
@@ -81,11 +82,7 @@ def effects_given(
 
 def block_effects(design: Design, pairs: np.ndarray, one: np.ndarray, other: np.ndarray, given: np.ndarray) -> Effects:
     """Wilks' test of two blocks of columns, which stand for `pairs`, with the intervals that normal data would have."""
-    correlation, log_lambda = np.zeros(len(pairs)), np.zeros(len(pairs))
-    for places, blocks in partial_blocks(design, one, other, given):
-        correlation[places] = blocks[:, 0, 0]
-        blocks = np.nan_to_num(blocks)
-        log_lambda[places] = np.linalg.slogdet((1 + 1e-12) * np.eye(blocks.shape[1]) - blocks @ blocks.mT)[1]
+    correlation, log_lambda = wilks(design, one, other, given)
     n = np.where(np.isnan(correlation), 0, shared_rows(design, pairs) * design.worth)
     free = np.maximum(n - count(given) - (count(one) + count(other) + 3) / 2, 0)
     z, df = np.maximum(-free * log_lambda, 0), count(one) * count(other)

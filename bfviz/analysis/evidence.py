@@ -9,10 +9,10 @@ from scipy.special import logit
 
 from bfviz.analysis.effects import Effects
 from bfviz.analysis.intervals import NORMAL_95
-from bfviz.analysis.neighbours import places_among
 from bfviz.analysis.network import Network
 from bfviz.analysis.odds import log_odds_ratios
 from bfviz.data import Prepared
+from bfviz.engine.neighbours import places_among
 from bfviz.engine.scores.regression_margins import pair_log_priors
 from bfviz.errors import InputError
 from bfviz.io.dataset import listed

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from bfviz.analysis.neighbours import columns_of
 from bfviz.analysis.partial import regress
 from bfviz.data import Prepared
+from bfviz.engine.neighbours import columns_of
 from bfviz.engine.scores.regression import BEND
 
 IMPUTING_SWEEPS = 8  # enough for the draws of neighbouring missing cells to forget that they started at the mean

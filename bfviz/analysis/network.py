@@ -8,8 +8,8 @@ import numpy as np
 
 from bfviz.analysis.communities import find_communities
 from bfviz.analysis.effects import Effects, pair_effects
-from bfviz.analysis.neighbours import LIKELY, neighbours_of, places_among
 from bfviz.data import Prepared
+from bfviz.engine.neighbours import LIKELY, neighbours_of, places_among
 
 
 def no_pairs() -> np.ndarray:

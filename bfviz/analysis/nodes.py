@@ -10,9 +10,9 @@ from bfviz.analysis.communities import find_communities, stays_with
 from bfviz.analysis.effects import Effects
 from bfviz.analysis.forecasts import TAILS
 from bfviz.analysis.intervals import fisher_z, size_interval
-from bfviz.analysis.neighbours import columns_of, count, places_among
 from bfviz.analysis.network import Network
 from bfviz.analysis.partial import regress, shared_rows
+from bfviz.engine.neighbours import columns_of, count, places_among
 from bfviz.errors import InputError
 
 DRAWS = 400  # for the intervals

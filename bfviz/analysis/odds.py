@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bfviz.analysis.neighbours import columns_of, count
 from bfviz.data import Prepared
 from bfviz.engine.logistic import SLOPE_PRECISION, fit_logistic, level_scores
+from bfviz.engine.neighbours import columns_of, count
 
 ONE_STEP_REACH = 0.7  # One Newton step from the fit without a pair finds a log odds ratio below this, but not above.
 _ALL_ROWS = slice(None)

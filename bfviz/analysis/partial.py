@@ -1,15 +1,13 @@
-"""Partial correlations of many pairs at once, from the correlations of the regression score."""
+"""Regressions and residuals of many columns at once, from the correlations of the regression score."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from bfviz.analysis.neighbours import CELLS_AT_ONCE, batches, count
+from bfviz.engine.neighbours import CELLS_AT_ONCE, batches, count
 from bfviz.engine.scores.regression import Design
+from bfviz.engine.scores.regression_tests import steadied
 
-RIDGE = 1e-9  # It lets a set hold the same column twice.
-DETERMINED = 1e-6  # A column with less of its variance left than this has nothing to correlate.
 MOST_ROWS = 20_000  # So many rows, evenly spaced, show the shape of the residuals well enough.
 
 
@@ -21,34 +19,13 @@ class Regressions(NamedTuple):
     shares: np.ndarray  # (m, k) the squared partial correlation with each member
 
 
-def partial_blocks(
-    design: Design, one: np.ndarray, other: np.ndarray, given: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The partial correlations between two blocks of columns, for each row of three padded lists of columns.
-
-    Yields the places of some rows and a (rows, width of one, width of the other) array. Each block's columns have been
-    made uncorrelated, so the singular values are the canonical correlations. NaN means that `given` determines a block.
-    """
-    sizes = count(given), count(one), count(other)
-    length = sum(sizes) if len(design.correlations.matrix) else design.correlations.factor.shape[1]
-    for places, (held, first, second) in batches(*sizes, cells=sum(sizes) * length):
-        columns = np.hstack([given[places, :held], one[places, :first], other[places, :second]])
-        roots = np.linalg.cholesky(_steadied(design, columns))
-        last = roots[:, held + first :, held:]
-        own = np.linalg.cholesky(last @ last.mT)
-        blocks = (last[:, :, :first] / own if second == 1 else np.linalg.solve(own, last[:, :, :first])).mT
-        left = [np.diagonal(root, axis1=1, axis2=2) ** 2 for root in (roots[:, held:, held:][:, :first], own)]
-        blocks[np.minimum(left[0].max(axis=1), left[1].max(axis=1)) < DETERMINED] = np.nan
-        yield places, blocks
-
-
 def regress(design: Design, columns: np.ndarray, given: np.ndarray) -> Regressions:
     """Regress each of (m,) columns on its row of `given`."""
     slopes, shares, left = np.zeros(given.shape), np.zeros(given.shape), np.ones(len(columns))
     sizes = count(given)
     length = sizes + 1 if len(design.correlations.matrix) else design.correlations.factor.shape[1]
     for places, (size,) in batches(sizes, cells=(sizes + 1) * length):
-        precision = np.linalg.inv(_steadied(design, np.c_[columns[places], given[places, :size]]))
+        precision = np.linalg.inv(steadied(design, np.c_[columns[places], given[places, :size]]))
         diagonal = np.diagonal(precision, axis1=1, axis2=2)
         left[places] = np.minimum(1 / diagonal[:, 0], 1)
         slopes[places, :size] = -precision[:, 0, 1:] / diagonal[:, :1]
@@ -105,7 +82,3 @@ def shared_rows(design: Design, pairs: np.ndarray) -> np.ndarray:
     return np.concatenate(
         [np.bitwise_count(observed[a] & observed[b]).sum(axis=1) for a, b in map(np.transpose, pieces)]
     )
-
-
-def _steadied(design: Design, columns: np.ndarray) -> np.ndarray:
-    return design.correlations_of(columns) + RIDGE * np.eye(columns.shape[1])

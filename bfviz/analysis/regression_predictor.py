@@ -12,9 +12,9 @@ import numpy as np
 
 from bfviz.analysis.features import Features
 from bfviz.analysis.forecasts import LevelForecast, NumberForecast
-from bfviz.analysis.neighbours import MOST_COLUMNS, ROWS_A_COLUMN, neighbours_of
 from bfviz.data import Prepared
 from bfviz.engine.logistic import SLOPE_PRECISION, fit_logistic, level_scores
+from bfviz.engine.neighbours import MOST_COLUMNS, ROWS_A_COLUMN, neighbours_of
 
 MOST_GRAPHS = 16  # Predictions are averaged over this many of the sampled graphs, evenly spaced.
 ROWS_FOR_GAPS = 10_000  # New samples may lack predictors in thousands of ways, so each way is fitted on this many rows.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bfviz.analysis.neighbours import as_sets, batches, count
+from bfviz.engine.neighbours import as_sets, batches, count
 
 ROWS_A_CELL = 3  # With fewer, the statistic is too far from chi-squared to give an effect.
 

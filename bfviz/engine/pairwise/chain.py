@@ -77,7 +77,9 @@ class Chain(Saving):
         while updates:
             if plan.counted and self.position % (plan.length // BATCHES) == 0:
                 self.batches = np.r_[self.batches, np.zeros((1, len(plan.visits), 2))]
-            walk.walker = walk.walker._replace(moves=self.moves, sums=self.batches[-1] if plan.counted else walk.walker.sums)
+            walk.walker = walk.walker._replace(
+                moves=self.moves, sums=self.batches[-1] if plan.counted else walk.walker.sums
+            )
             count = min(updates, plan.step - self.position % plan.step)
             walk.run(self.position, count, plan.heats[self.position // plan.step])
             self.clock, self.position, updates = self.clock + count, self.position + count, updates - count

@@ -16,7 +16,15 @@ from bfviz.engine.pairwise.curves import find_curves
 from bfviz.engine.pairwise.jumps import NO_JUMPS, with_jumps
 from bfviz.engine.pairwise.learning import Evidence, learn_terms
 from bfviz.engine.pairwise.moves import Target
-from bfviz.engine.pairwise.prior import REQUIRED, PairPrior, no_pairs, pair_count, places_of, plain_prior, with_candidates
+from bfviz.engine.pairwise.prior import (
+    REQUIRED,
+    PairPrior,
+    no_pairs,
+    pair_count,
+    places_of,
+    plain_prior,
+    with_candidates,
+)
 from bfviz.engine.pairwise.score import make_regressions
 from bfviz.engine.pairwise.walk import Walk, cooling
 from bfviz.engine.rng import seeded
