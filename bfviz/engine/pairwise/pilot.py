@@ -1,7 +1,7 @@
 """The pilot: one chain with a fixed seed, which settles all that the real chains must share to have one target.
 
-It finds the curves, the pairs worth testing in turn, the learnt part of the prior on graphs, and the evidence from which
-any prior's automatic scale follows. It always uses the local prior, so runs under other priors and scales can share it.
+It finds the curves, the pairs worth testing in turn, the learnt part of the prior on graphs, and the evidence for any
+prior's automatic scale. It always uses the local prior, so runs under other priors and scales can share it.
 """
 
 import math
