@@ -113,10 +113,10 @@ def features() -> Iterator[tuple[str, Action, Action, Action]]:
     """Each feature's title and its action in each interface, on the files in this folder. Run them as they come."""
     from bfviz.session.sources import Source
     from bfviz.views.network import Network
-    from bfviz.views.pages.comparison import PriorsPage, RunsPage
+    from bfviz.views.pages.comparison import CompareRunsPage, PriorsPage
     from bfviz.views.pages.export import ExportPage
-    from bfviz.views.pages.linked import Laid
-    from bfviz.views.pages.predict import PredictPage
+    from bfviz.views.pages.linked import Arranged
+    from bfviz.views.pages.predict import NEW_SAMPLES, TARGET, PredictPage
     from bfviz.views.pages.snp import SnpPage
     from bfviz.views.pages.sweep import SweepPage
     from bfviz.views.shell import PAGES
@@ -124,7 +124,7 @@ def features() -> Iterator[tuple[str, Action, Action, Action]]:
 
     store = Store()
     network, export, runs, priors, sweep, predict = (
-        view(store) for view in (Network, ExportPage, RunsPage, PriorsPage, SweepPage, PredictPage)
+        view(store) for view in (Network, ExportPage, CompareRunsPage, PriorsPage, SweepPage, PredictPage)
     )
 
     def settle(view: Any) -> None:
@@ -145,22 +145,26 @@ def features() -> Iterator[tuple[str, Action, Action, Action]]:
     def download(*names: str) -> Action:
         return lambda: [asyncio.run(export._downloads[name].callback()) for name in names]
 
-    def launched(key: str, work: Callable[..., Any], view: Any) -> None:
-        store.launch(key, key, lambda job: Laid.out(work(store.data, updates=UPDATES), store.positions)).thread.join()
+    def launched(work: Callable[..., Any], view: Any) -> None:
+        def arranged(job: Any) -> Arranged:
+            return Arranged.of(work(store.data, updates=UPDATES), store.positions)
+
+        store.compute(view.slot, "Comparing", arranged, store.origin())
         settle(view)
 
     def pinned() -> None:
         for each in (other, result):
-            runs.pin(each)
+            store.keep_result(each, each.settings.prior)
+        store.library.flush()
         settle(runs)
 
     def scored() -> None:
-        store.keep("target", "v1")
-        store.keep("new samples", (store.data, [Path("a.csv")]))
+        store.keep(TARGET, "v1")
+        store.keep(NEW_SAMPLES, (store.data, [Path("a.csv")]))
         settle(predict)
 
     def drawn(title: str) -> None:
-        page = resolve_name(f"bfviz.views.pages.{PAGES[title]}")(store)
+        page = resolve_name(PAGES[title])(store)
         settle(page)
         page.layout.get_root()
 
@@ -211,12 +215,12 @@ def features() -> Iterator[tuple[str, Action, Action, Action]]:
         command("compare a.bfviz b.bfviz"),
         pinned,
     )
-    for title, verb, key, work, view in (
-        ("Compare three priors", "compare", "priors", bfviz.compare_priors, priors),
-        ("Sweep the scale", "sweep", "sweep", bfviz.sweep, sweep),
+    for title, verb, work, view in (
+        ("Compare three priors", "compare", bfviz.compare_priors, priors),
+        ("Sweep the scale", "sweep", bfviz.sweep, sweep),
     ):
         line = f"{verb} a.csv --updates {UPDATES}"
-        yield title, partial(work, "a.csv", updates=UPDATES), command(line), partial(launched, key, work, view)
+        yield title, partial(work, "a.csv", updates=UPDATES), command(line), partial(launched, work, view)
     line = "predict a.bfviz a.csv --target v1"
     yield "Predict every row", partial(result.predict_proba, "a.csv", "v1"), command(line), scored
     yield "SNP study, with prediction", partial(bfviz.analyse_snps, "a.bed"), command("snp a.bed"), analysed

@@ -15,6 +15,14 @@ def pytest_runtest_setup(item):
         pytest.skip("needs anndata")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def library_folder(tmp_path_factory):
+    """Every dashboard that a test starts keeps its runs here, and never in the user's own folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BFVIZ_RUNS_DIR", str(tmp_path_factory.mktemp("library") / "runs"))
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Reference values and real data that sit beside the checkout and are not part of it."""

@@ -4,14 +4,13 @@ import argparse
 import errno
 import gc
 import logging
-import math
 import os
 import signal
 import socket
 import sys
 import threading
-import time
 import webbrowser
+from collections.abc import Callable
 from pathlib import Path
 
 from bfviz.cli import options
@@ -21,7 +20,7 @@ from bfviz.settings import Settings
 ADDRESS = "127.0.0.1"
 PORT = 5006
 WARM_UP_DELAY = 2.0  # seconds
-CONFIRM_SECONDS = 10.0
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--port", type=int, metavar="N", help=f"the port (default: {PORT}, or a free one if it is taken)"
     )
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser tab")
+    parser.add_argument("--keep-nothing", action="store_true", help="do not keep long runs on disk")
     options.add_load_options(parser)
     options.add_settings(parser)
 
@@ -49,17 +49,22 @@ def run(args: argparse.Namespace) -> None:
     import panel as pn
 
     from bfviz.session import warmup
+    from bfviz.session.library import Library, default_folder
+    from bfviz.session.registry import Registry
     from bfviz.session.sources import Source
-    from bfviz.views import registry
+    from bfviz.views import access, hooks
     from bfviz.views.shell import PAGE_MODULES
+    from bfviz.views.store import Store
     from bfviz.views.tab import dashboard
 
     source = Source(Path(args.file), options.load_options(args)) if args.file else None
-    registry.default = registry.Registry(source, settings if given else None)
+    library = Library(default_folder(), may_write=not args.keep_nothing)
+    registry = Registry(Store, library, source, settings if given else None)
+    hooks.screen_every_request(access.refusal)
     for name in ("asyncio", "bokeh.server.views.ws"):
         logging.getLogger(name).addFilter(_worth_logging)
     server = pn.serve(
-        dashboard,
+        lambda: dashboard(registry),
         address=ADDRESS,
         port=port,
         websocket_origin=[f"{host}:{port}" for host in (ADDRESS, "localhost")],
@@ -70,16 +75,14 @@ def run(args: argparse.Namespace) -> None:
     )
     server.start()
     url = f"http://{ADDRESS}:{port}/"
-    stop = _Stopper(url)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, stop)
+    _stop_on_signals(registry.close)
     print(f"bfviz is at {url} (Ctrl-C stops it)", flush=True)
     if not args.no_browser and (
         sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     ):
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     # A first page is served sooner if the warm-up waits for it, and the page then starts the warm-up itself.
-    server.io_loop.call_later(WARM_UP_DELAY, lambda: registry.default.stores or warmup.begin(PAGE_MODULES))
+    server.io_loop.call_later(WARM_UP_DELAY, lambda: registry.sessions or warmup.begin(PAGE_MODULES))
     sys.setswitchinterval(0.001)  # The server lets go of the interpreter at each write, and must get it back quickly.
     gc.freeze()  # Spares each collection a walk through the libraries.
     gc.enable()
@@ -102,30 +105,29 @@ def _free_port(asked: int | None) -> int:
         raise InputError(f"Port {asked} {cause}. Choose another with --port.") from None
 
 
-def _tell(text: str) -> None:
-    """Unlike `print`, this is safe in a signal's handler, which a second signal may interrupt."""
-    os.write(2, f"\n{text}\n".encode(errors="replace"))
+def _stop_on_signals(keep_runs: Callable[[], None]) -> None:
+    """Exit on Ctrl-C, on a request to terminate, or when the terminal closes. A second signal does not wait."""
 
-
-class _Stopper:
-    """Exits on a signal. At a terminal, Ctrl-C must be pressed twice if a long run would be lost."""
-
-    def __init__(self, url: str) -> None:
-        self._url, self._asked = url, -math.inf
-
-    def __call__(self, number: int, _frame: object) -> None:
-        from bfviz.views import registry
+    def leave(*_: object) -> None:
         from bfviz.views.widgets.upload import delete_uploads
 
-        runs = "".join(f"\n  {run}: {self._url}?run={key}" for key, run in registry.default.unsaved().items())
-        if runs and number == signal.SIGINT and os.isatty(0) and time.monotonic() > self._asked + CONFIRM_SECONDS:
-            self._asked = time.monotonic()
-            advice = "Save each on its Export page, or press Ctrl-C again to stop without them."
-            _tell(f"These runs are not saved:{runs}\n{advice}")
-            return
         try:
             delete_uploads()
-            if runs:
-                _tell(f"Stopped without saving:{runs}")
         finally:
             os._exit(0)  # A normal exit would wait for the threads that are compiling or sampling.
+
+    def keep_and_leave() -> None:
+        try:
+            keep_runs()
+        finally:
+            leave()
+
+    def stop(*_: object) -> None:
+        for number in _SIGNALS:
+            signal.signal(number, leave)
+        # The signal may have interrupted this thread while it held a lock that the keeping needs.
+        threading.Thread(target=keep_and_leave, daemon=True).start()
+
+    for number in _SIGNALS:
+        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, stop)

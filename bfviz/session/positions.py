@@ -6,8 +6,6 @@ import threading
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import param
-
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -17,18 +15,42 @@ if TYPE_CHECKING:
 MAX_EDGES_DRAWN = 5_000
 FORMING_SECONDS = 3.0
 OUTGROWN = 0.05  # the share of edges that a layout was not made for, past which a forming network is laid out again
+_LOOK = ("threshold", "groups", "annotation")  # the attributes of a Placement that are saved as they are
 
 
-class Placement(param.Parameterized):
-    """The part of a store that holds which edges are drawn, and where."""
+class Placement:
+    """The part of a session that holds which edges are drawn, where, and in which colours."""
 
-    threshold = param.Number(0.5, bounds=(0, 1))
-    positions = param.Dict({}, doc="Where each variable is drawn.")
-
-    def __init__(self, **params: Any) -> None:
-        super().__init__(**params)
+    def __init__(self) -> None:
+        super().__init__()
+        self.threshold = 0.5
+        self.positions: Positions = {}  # where each variable is drawn
+        self.groups: str | Mapping[str, str] | None = None  # node colours: "cluster", or each variable's group
+        self.annotation: Mapping[str, str] | None = None  # the groups that the user has uploaded
         self._dragged: Positions = {}
         self._moving = threading.RLock()
+
+    def look(self) -> dict[str, Any]:
+        """All of this as plain JSON values, which go with a run into the library and into a second tab."""
+        return {name: getattr(self, name) for name in _LOOK} | {"positions": self.positions, "dragged": self._dragged}
+
+    def restore_look(self, look: Mapping[str, Any]) -> None:
+        """Take up what `look` gave, or any part of it."""
+        for name in look.keys() & _LOOK:
+            setattr(self, name, look[name])
+        placed, self._dragged = (
+            {name: (x, y) for name, (x, y) in look.get(part, {}).items()} for part in ("positions", "dragged")
+        )
+        self._move_to(placed)
+
+    def forget_look(self) -> None:
+        """Drop whatever names the variables of data that are no longer open."""
+        self.groups = self.groups if isinstance(self.groups, str) else None
+        self.annotation, self._dragged, self.positions = None, {}, {}
+
+    def clear_positions(self) -> None:
+        """Leave only the variables that the user has dragged, as for a new run."""
+        self.positions = dict(self._dragged)
 
     def passing(self, result: Result) -> pd.DataFrame:
         """The edges at or above the threshold."""

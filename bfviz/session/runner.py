@@ -14,7 +14,9 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
 from bfviz.errors import InputError
-from bfviz.session.jobs import Desk, in_background
+from bfviz.session.jobs import in_background
+from bfviz.session.keeper import KEEP_SECONDS, Keeper
+from bfviz.session.workspace import Workspace
 from bfviz.settings import Settings, cores
 
 if TYPE_CHECKING:
@@ -25,9 +27,7 @@ CHUNK_SECONDS = 0.1
 SNAPSHOT_SECONDS = 0.25  # between snapshots at first; up to four times that as the estimates settle
 SETTLING_SECONDS = 4.0
 HIDDEN_SECONDS = 10.0  # between snapshots that nobody can see
-CHECKPOINT_SECONDS = 30.0
-LONG_SECONDS = 120.0  # of sampling, past which a run is not lost without a word
-NICENESS = 4
+NICENESS = 4  # added to the chains' threads, so that the page's thread goes first
 SNAPSHOT_SHARE = 0.15  # of the time, at most, goes on snapshots
 
 
@@ -45,17 +45,18 @@ class Runner:
     """`state` is "running", "pausing", "paused", "finished" (nothing is left to do) or "closed".
 
     The options in `LIVE` may be changed by replacing `settings`. The run takes them up at its next chunk.
-    `set_aside` receives a long run just before a new prior, or closing, would lose its estimates.
+    `keeper` gets the run at each checkpoint, when it comes to rest, and before a new prior or closing ends it.
     """
 
     def __init__(
         self,
-        desk: Desk,
+        workspace: Workspace,
         settings: Settings,
+        keeper: Keeper,
+        *,
         begin: Callable[[], Run],
         publish: Callable[[Runner, Result], None],
         fail: Callable[[Runner, Exception], None],
-        set_aside: Callable[[Result], None],
     ) -> None:
         self.settings = settings
         self.state = "paused"
@@ -63,15 +64,22 @@ class Runner:
         self.fraction: float | None = None  # of a run that has an end
         self.rate = 0.0  # updates a second
         self.checkpoint: Result | None = None  # a recent result that can be resumed, should the run fail
-        self._desk, self._begin, self._publish, self._fail, self._set_aside = desk, begin, publish, fail, set_aside
+        self._workspace, self._keeper = workspace, keeper
+        self._begin, self._publish, self._fail = begin, publish, fail
         self._run: Run | None = None
         self._past_budget = False
         self._published, self._wait, self._changed = -math.inf, 0.0, time.monotonic()
-        self._retuned_at = self._kept_at = 0.0  # seconds into the run
+        self._retuned_at = self._checkpoint_at = 0.0  # seconds into the run
         self._shown = (0, 0.0)  # updates and seconds
         self._lock = threading.Lock()
         self._tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self.thread = in_background(self._serve, "bfviz-run")
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether the library takes this run as it goes on."""
+        run = self._run
+        return run is not None and self._keeper.wants(run.elapsed - self._retuned_at)
 
     def play(self) -> None:
         self._change(("pausing", "paused"), "running")
@@ -106,7 +114,7 @@ class Runner:
                 except Empty:
                     task = self._advance
                 task()
-            self._spare()
+            self._keep()
         except Exception as error:
             self.state = "closed"
             if threading.main_thread().is_alive():  # Otherwise Python is exiting, and has closed the chains' threads.
@@ -114,10 +122,13 @@ class Runner:
         self._run = None
 
     def _advance(self) -> None:
-        if self._desk.abandoned:
-            self._desk.say("The run paused itself a minute after this tab was closed. Start carries on.")
+        if self._workspace.abandoned:
+            self._workspace.say("The run paused itself a minute after this tab was closed. Start carries on.")
             return self.pause()
-        run = self._run = self._run or self._begin()
+        if self._run is None:
+            self._run = self._begin()
+            self._checkpoint_at = self._run.elapsed
+        run = self._run
         self._follow_settings(run)
         # A live run has no end unless it was given one, and Start carries on past an end that was reached.
         self._past_budget |= run.done
@@ -128,30 +139,38 @@ class Runner:
         self.fraction = run.fraction if budget or run.settings.runs or run.settings.model == "hdbcs" else None
         if run.finished or (budget and run.done):
             self._show()
+            self._keep()
             self._change(("running", "pausing"), "finished" if run.finished else "paused")
         elif time.monotonic() >= self._due:
             self._show()
-        if run.elapsed - self._kept_at >= CHECKPOINT_SECONDS:
-            self.checkpoint, self._kept_at = run.result(), run.elapsed
+        if run.elapsed - self._checkpoint_at >= KEEP_SECONDS:
+            self._take_checkpoint(run)
 
     @property
     def _due(self) -> float:
-        return self._published + max(self._wait * self._desk.pace, HIDDEN_SECONDS * self._desk.hidden)
+        return self._published + (HIDDEN_SECONDS if self._workspace.hidden else self._wait * self._workspace.pace)
 
     def _come_to_rest(self) -> None:
         self._show()
+        self._keep()
         self._change(("pausing",), "paused")
 
-    def _spare(self) -> None:
-        if self._run and self._run.elapsed - self._retuned_at >= LONG_SECONDS:
-            self._set_aside(self._run.result())
+    def _keep(self) -> None:
+        if self._run and self.is_kept and self._run.elapsed > self._checkpoint_at:
+            self._take_checkpoint(self._run)
+
+    def _take_checkpoint(self, run: Run) -> None:
+        self.checkpoint, self._checkpoint_at = run.result(), run.elapsed
+        if self.is_kept:
+            self._keeper.keep(self.checkpoint)
 
     def _follow_settings(self, run: Run) -> None:
         wanted, had = self.settings, run.settings
         if (wanted.prior, wanted.scale) != (had.prior, had.scale):
-            self._spare()
+            self._keep()
+            self._keeper.begin_another()
             run.retune(prior=wanted.prior, scale=wanted.scale)
-            self._retuned_at = run.elapsed
+            self._retuned_at = self._checkpoint_at = run.elapsed
         if (wanted.updates, wanted.seconds) != (had.updates, had.seconds):
             run.extend(wanted.updates, wanted.seconds)
         if run.settings is not had:

@@ -73,9 +73,12 @@ class View(Viewer):
 
         async def make() -> BytesIO:
             # The browser saves a file only when `data` changes, so the same file could not be had twice.
-            with button.param.update(loading=True), self.guarded():
-                button.data = None
-                return BytesIO(await asyncio.to_thread(content))
+            button.param.update(loading=True, data=None)
+            try:
+                with self.guarded():
+                    return BytesIO(await asyncio.to_thread(content))
+            finally:
+                button.loading = False  # not its earlier value, which is True for the second of two quick clicks
             raise asyncio.CancelledError  # The page shows the error, and nothing is downloaded.
 
         button = pmui.FileDownload(label=label, filename=filename, callback=make, margin=0, size="small", sx=LOW)
@@ -89,6 +92,14 @@ class View(Viewer):
         except Exception as error:
             self.store.say(explained(error), "error")
 
+    @contextmanager
+    def refreshing(self) -> Iterator[None]:
+        """Changes to widgets in this block are the view's own, and are not passed to the actions of `on`."""
+        self._refreshing = True
+        with self.guarded():
+            yield
+        self._refreshing = False
+
     def redraw(self, *_: Any) -> None:
         """Refresh in full at the next tick, as after a change to one of the view's own widgets."""
         self._drawn = {}
@@ -100,10 +111,9 @@ class View(Viewer):
         now = {name: getattr(self.store, name) for name in self.watches}
         changed = {name for name, value in now.items() if not _same(value, self._drawn.get(name, _UNSEEN))}
         if changed and not (changed == {"result"} and self._can_wait(now["result"])):
-            self._drawn, self._refreshing, began = now, True, time.thread_time()
-            with self.guarded():
+            self._drawn, began = now, time.thread_time()
+            with self.refreshing():
                 self.refresh(changed)
-            self._refreshing = False
             wait = max(self.period, (time.thread_time() - began) / LIVE_SHARE)
             self._due = time.monotonic() + wait * self.store.pace
         for child in self.children:

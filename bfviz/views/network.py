@@ -14,9 +14,9 @@ from bfviz.plots.network import LEAST_THRESHOLD, NetworkPlot
 from bfviz.session.positions import MAX_EDGES_DRAWN
 from bfviz.views import colouring
 from bfviz.views.base import View
-from bfviz.views.options import typed_number
 from bfviz.views.store import Store
 from bfviz.views.widgets import parts
+from bfviz.views.widgets.field import typed_number
 from bfviz.views.widgets.parts import escape, swatch
 from bfviz.views.widgets.upload import Upload
 
@@ -107,10 +107,10 @@ class Network(View):
             self.store.threshold = min(max(self.store.latest().threshold_for(rate / 100), LEAST_THRESHOLD), 1.0)
 
     def _colour_by(self, choice: str) -> None:
-        self.store.groups = self.store.kept["annotation"] if choice == "annotation" else choice or None
+        self.store.groups = self.store.annotation if choice == "annotation" else choice or None
 
     def _annotate(self, files: Any) -> None:
-        self.store.keep("annotation", colouring.read_annotation(files[0], self.store.data.names))
+        self.store.annotation = colouring.read_annotation(files[0], self.store.data.names)
         self._colour_by("annotation")
 
     def _tidy(self) -> None:
@@ -127,7 +127,7 @@ class Network(View):
         if "data" in changed:
             self._search.options = store.data.names if store.data else []
         if "groups" in changed and self._options.objects:
-            uploaded = {"Annotation": "annotation"} if "annotation" in store.kept else {}
+            uploaded = {"Annotation": "annotation"} if store.annotation else {}
             choice = "annotation" if isinstance(store.groups, dict) else store.groups or ""
             self._colour.param.update(options={"Nothing": "", "Cluster": "cluster"} | uploaded, value=choice)
         focus = store.selection[0] if len(store.selection) == 1 else None

@@ -6,30 +6,40 @@ from pkgutil import resolve_name
 from typing import Any
 
 import panel_material_ui as pmui
-import param
 from panel.viewable import Viewable
 
 from bfviz.plots import palette
 from bfviz.views.base import View
+from bfviz.views.hooks import NeverBusyPage
 from bfviz.views.sidebar import Sidebar
 from bfviz.views.status import Notices, StatusLine
 from bfviz.views.widgets import parts
+from bfviz.views.widgets.choice import Choice
 
-# Title -> "module:class" of a View in this package. Each is built when it is first opened.
-PAGES = {
-    "Network": "overview:Overview",
-    "Data": "data:DataPage",
-    "Diagnostics": "diagnostics:DiagnosticsPage",
-    "Tune": "tuning:TunePage",
-    "Sweep": "sweep:SweepPage",
-    "Compare priors": "comparison:PriorsPage",
-    "Compare runs": "comparison:RunsPage",
-    "Predict": "predict:PredictPage",
-    "SNP study": "snp:SnpPage",
-    "Export": "export:ExportPage",
+# The tabs of the header, by what people come to do, and the pages under each. A page is "module:class" of a View in
+# pages/, and is built when it is first opened.
+SECTIONS = {
+    "Network": {"Network": "overview:Overview"},
+    "Data": {"Data": "data:DataPage"},
+    "Explore": {
+        "Predict": "predict:PredictPage",
+    },
+    "Check": {
+        "Diagnostics": "diagnostics:DiagnosticsPage",
+        "Tune": "tuning:TunePage",
+        "Sweep": "sweep:SweepPage",
+        "Compare priors": "comparison:PriorsPage",
+    },
+    "SNP study": {"SNP study": "snp:SnpPage"},
+    "Runs and export": {
+        "Runs": "runs:RunsPage",
+        "Compare runs": "comparison:CompareRunsPage",
+        "Export": "export:ExportPage",
+    },
 }
-# Imported in the background after the first page.
-PAGE_MODULES = tuple(f"{__package__}.pages.{name.partition(':')[0]}" for name in ("explain", *PAGES.values()))
+PAGES = {title: f"{__package__}.pages.{name}" for pages in SECTIONS.values() for title, name in pages.items()}
+# These are imported in the background after the first page.
+PAGE_MODULES = (f"{__package__}.pages.explain", *(name.partition(":")[0] for name in PAGES.values()))
 
 _FILES = files(__package__)
 _HEADER = "#173A5E"
@@ -64,17 +74,9 @@ def _theme(dark: bool) -> dict[str, Any]:
     }
 
 
-class _Constant(param.Boolean):
-    """Ignores what it is set to."""
-
-    def __set__(self, page: Any, value: Any) -> None:
-        pass
-
-
-class NeverBusyPage(pmui.Page):
-    """Never shown as busy. The usual page sends two messages to every open tab for each click in any of them."""
-
-    busy = _Constant(default=False)
+def page_class(title: str) -> str:
+    """The CSS class of a page's place in the layout."""
+    return "page-" + title.lower().replace(" ", "-")
 
 
 class Shell(View):
@@ -84,17 +86,25 @@ class Shell(View):
         store = self.store
         self._pages: dict[str, View] = {}
         self._slots = {
-            title: parts.column(sizing_mode="stretch_both", visible=False, css_classes=[f"page-{i}"])
-            for i, title in enumerate(PAGES)
+            title: parts.column(sizing_mode="stretch_both", visible=False, css_classes=[page_class(title)])
+            for title in PAGES
         }
+        self._submenus = {
+            section: Choice({title: title for title in pages}, title=section, look="pages", sizing_mode="stretch_width")
+            for section, pages in SECTIONS.items()
+            if len(pages) > 1
+        }
+        for submenu in self._submenus.values():
+            self.on(submenu, partial(setattr, store, "page"))
         tab_style = {"minHeight": 48, "& .MuiTab-root": {"minWidth": 0, "px": 1.75, "fontSize": 14, "color": "#C9D8E8"}}
         tab_style |= {"& .Mui-selected": {"color": "#fff !important"}, "& .MuiTabs-indicator": {"bgcolor": "#fff"}}
-        self._menu = pmui.TabMenu(items=list(PAGES), active=0, margin=(0, 0, 0, 24), sx=tab_style)
-        self.on(self._menu, lambda index: setattr(store, "page", list(PAGES)[index]), "active")
+        self._menu = pmui.TabMenu(items=list(SECTIONS), active=0, margin=(0, 0, 0, 24), sx=tab_style)
+        self.on(self._menu, self._open_section, "active")
         self._status = StatusLine(store)
         main = parts.column(
             self._status.layout,
             self.add(Notices(store)),
+            *self._submenus.values(),
             *self._slots.values(),
             sizing_mode="stretch_both",
             styles={"padding": f"8px {parts.GAP}px {parts.GAP}px", "gap": "8px"},
@@ -117,16 +127,26 @@ class Shell(View):
         self._frame = list(self.children)
         return self.on(page, partial(setattr, store, "dark"), "dark_theme")
 
+    def _open_section(self, index: int) -> None:
+        """At the page that was last open in it."""
+        section = list(SECTIONS)[index]
+        submenu = self._submenus.get(section)
+        self.store.page = submenu.value if submenu else next(iter(SECTIONS[section]))
+
     def refresh(self, changed: set[str]) -> None:
         title, dark, presenting = self.store.page, self.store.dark, self.store.presenting
         self.layout.param.update(
             dark_theme=dark, theme_config=_theme(dark), sx=_PRESENTING_STYLE if presenting else _PAGE_STYLE
         )
         self.store.touch()
-        self._menu.active = list(PAGES).index(title)
+        self._menu.active = next(i for i, pages in enumerate(SECTIONS.values()) if title in pages)
+        for section, submenu in self._submenus.items():
+            submenu.visible = title in SECTIONS[section]
+            if submenu.visible:
+                submenu.value = title
         self._status.layout.visible = not presenting
         if title not in self._pages:
-            self._pages[title] = resolve_name(f"{__package__}.pages.{PAGES[title]}")(self.store)
+            self._pages[title] = resolve_name(PAGES[title])(self.store)
             self._pages[title].sync()
             self._slots[title].objects = [self._pages[title].layout]
         for name, slot in self._slots.items():

@@ -1,26 +1,32 @@
 """The sidebar, top to bottom: data, model, prior, run."""
 
 import math
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 from bfviz.examples import EXAMPLES
+from bfviz.session import words
 from bfviz.session.sources import Source
-from bfviz.settings import DEFAULT_SCALE, MODELS, PRIOR_NAMES
+from bfviz.settings import DEFAULT_SCALE, MODELS, PRIOR_NAMES, Settings
 from bfviz.views.base import View
-from bfviz.views.options import MoreOptions, OptionFields, typed_number
+from bfviz.views.options import OptionFields
 from bfviz.views.widgets import parts
-from bfviz.views.widgets.choice import Choice
+from bfviz.views.widgets.choice import Actions, Choice
+from bfviz.views.widgets.field import Field, typed_number
 from bfviz.views.widgets.parts import escape
 from bfviz.views.widgets.upload import Upload
 
-MODEL_NAMES = {"graph": "Undirected graph", "cluster": "Clusters", "dag": "Directed graph", "hdbcs": "HdBCS search"}
 SCALE_SYMBOLS = {"local": "c", "mom": "τ₁", "imom": "τ₁"}
 DECADES = (-3, 2)  # the slider's reach, around the prior's default
+_IDLE = {  # the buttons that do nothing in each state of the run
+    "ready": ["Pause", "Reset"],
+    "running": ["Start"],
+    "pausing": ["Pause"],
+    "paused": ["Pause"],
+    "finished": ["Start", "Pause"],
+}
 
 
 def _section(title: str, *objects: Viewable) -> Viewable:
@@ -36,7 +42,7 @@ class Sidebar(View):
 
 
 class DataChooser(View):
-    watches = ("data", "source", "message", "question", "jobs")
+    watches = ("data", "message", "question", "jobs")
 
     def build(self) -> Viewable:
         store = self.store
@@ -58,7 +64,7 @@ class DataChooser(View):
 
     def refresh(self, changed: set[str]) -> None:
         store, data = self.store, self.store.data
-        if "data" in store.jobs and "data" not in changed:
+        if store.loading and "data" not in changed:
             return  # Whatever was chosen stays on show while it is read.
         example = store.source and store.source.example
         options = {each.title: key for key, each in EXAMPLES.items()}
@@ -72,30 +78,33 @@ class DataChooser(View):
 
 
 class ModelChooser(View):
-    watches = ("settings", "message")
+    watches = ("settings",)
 
     def build(self) -> Viewable:
-        self._model = parts.field(pmui.Select, "Kind of network", options={v: k for k, v in MODEL_NAMES.items()})
+        store, models = self.store, {title: name for name, title in words.MODEL_NAMES.items()}
+        label = words.label("model")
+        menu = Field(
+            store, "model", label, shown=lambda: store.settings.model, apply=self._choose, choices=lambda: models
+        )
         self._line = parts.text(kind="muted")
-        return _section("Model", self.on(self._model, self._choose), self._line)
+        return _section("Model", self.add(menu), self._line)
 
     def _choose(self, model: str) -> None:
         published = self.store.settings.published and model in ("graph", "cluster")
         self.store.configure(model=model, published=published, runs=None, cycles=None)
 
     def refresh(self, changed: set[str]) -> None:
-        self._model.value = self.store.settings.model
         self._line.object = escape(MODELS[self.store.settings.model])
 
 
 class PriorChooser(View):
     """The prior and its one scale; or, for HdBCS, that model's own two numbers."""
 
-    watches = ("settings", "result", "message", "warm")
+    watches = ("settings", "result", "warm")
 
     def build(self) -> Viewable:
         configure = self.store.configure
-        self._prior = Choice(PRIOR_NAMES, sizing_mode="stretch_width")
+        self._prior = Choice(PRIOR_NAMES, title="Prior", sizing_mode="stretch_width")
         self._slider = pmui.FloatSlider(
             start=DECADES[0],
             end=DECADES[1],
@@ -109,15 +118,22 @@ class PriorChooser(View):
             sizing_mode="stretch_width",
             css_classes=["scale"],
         )
-        self._number = parts.field(pmui.TextInput, "Scale")
+        self._number = self.add(
+            Field(
+                self.store,
+                "scale",
+                "Scale",
+                shown=lambda: f"{self.store.scale:.3g}",
+                apply=lambda typed: configure(scale=typed_number(typed)),
+            )
+        )
         automatic = self.safely(
             lambda: configure(scale=self.store.scale if self.store.settings.scale == "auto" else "auto")
         )
-        self._automatic = parts.button("Automatic", automatic, align="end", height=32)
+        self._automatic = parts.button("Automatic", automatic, align=("end", "start"), height=32)
         self._sentence = parts.text(kind="muted meaning", min_height=50)
         self.on(self._prior, lambda prior: configure(prior=prior, scale=self._carried(prior)))
         self.on(self._slider, lambda step: configure(scale=float(f"{self._usual() * 10**step:.3g}")))
-        self.on(self._number, lambda typed: configure(scale=typed_number(typed)))
         exact = parts.row(self._number, self._automatic, margin=(4, 0, 0, 0))
         self._scaled = parts.column(self._prior, exact, self._slider, self._sentence, styles={"gap": "5px"})
         self._own = self.add(OptionFields(self.store, lambda s: ("delta", "tau") if s.model == "hdbcs" else ()))
@@ -143,30 +159,58 @@ class PriorChooser(View):
         step = min(max(math.log10(scale / self._usual()), DECADES[0]), DECADES[1])
         if abs(step - self._slider.value) > 0.01:
             self._slider.value = step
-        self._number.param.update(label=f"Scale {SCALE_SYMBOLS[settings.prior]}", value=f"{scale:.3g}")
+        self._number.label = f"Scale {SCALE_SYMBOLS[settings.prior]}"
         self._automatic.param.update(variant="contained" if automatic else "outlined", disabled=settings.published)
         if self.store.warm:
             from bfviz.tuning.implications import meaning
 
-            chosen = self.store.result and self.store.result.settings.scale == "auto"
-            lead = f"<b>The data chose {scale:.3g}.</b> " if chosen else "<b>The run will choose the scale.</b> "
-            self._sentence.object = lead * automatic + escape(meaning(settings.prior, scale))
+            sentence = escape(meaning(settings.prior, scale))
+            self._sentence.object = f"<b>{self._who_chooses()}</b> {sentence}" if automatic else sentence
+
+    def _who_chooses(self) -> str:
+        result = self.store.result
+        if not result or self.store.outdated:
+            return "The run will choose the scale."
+        return "The run is choosing the scale." if result.diagnostics.warming else f"The data chose {result.scale:.3g}."
 
 
 class RunControls(View):
     watches = ("state",)
 
     def build(self) -> Viewable:
-        def control(label: str, action: Callable[[], None], **params: Any) -> pmui.Button:
-            return parts.button(label, self.safely(action), size="medium", sizing_mode="stretch_width", **params)
-
-        self._start = control("Start", self.store.start, variant="contained")
-        self._pause = control("Pause", self.store.pause)
-        self._reset = control("Reset", self.store.reset)
-        return _section("Run", parts.row(self._start, self._pause, self._reset, styles={"gap": "6px"}))
+        store = self.store
+        actions = {"Start": store.start, "Pause": store.pause, "Reset": store.reset}
+        self._buttons = Actions(
+            {label: self.safely(action) for label, action in actions.items()}, title="Run", sizing_mode="stretch_width"
+        )
+        return _section("Run", self._buttons)
 
     def refresh(self, changed: set[str]) -> None:
-        state = self.store.state
-        self._start.disabled = state in ("running", "finished")
-        self._pause.disabled = state != "running"
-        self._reset.disabled = state == "ready"
+        self._buttons.idle = _IDLE[self.store.state]
+
+
+class MoreOptions(View):
+    """Folded away until asked for, or until one of its fields needs correcting."""
+
+    def build(self) -> Viewable:
+        self._open = any(option in self.store.refused for option in _for_model(self.store.settings))
+        self._toggle = parts.button("More options", self._fold, variant="text", end_icon="expand_more")
+        self._fields = OptionFields(self.store, lambda settings: _for_model(settings) if self._open else ())
+        return parts.column(self._toggle, self.add(self._fields), margin=(-8, 0, 0, 0), styles={"gap": "4px"})
+
+    def _fold(self) -> None:
+        self._open = not self._open
+        self._toggle.end_icon = "expand_less" if self._open else "expand_more"
+        self._fields.redraw()
+
+
+def _for_model(settings: Settings) -> list[str]:
+    own = {
+        "graph": ["max_clique"] + ["graph_prior", "space"] * (not settings.published) + ["published"],
+        "cluster": ["max_clique", "theta", "singletons", "published"],
+        "dag": ["max_parents", "graph_prior"],
+        "hdbcs": ["max_parents", "epsilon", "odds", "candidates", "starts", "sweeps"],
+    }[settings.model]
+    own += ["runs"] * (settings.published and settings.model == "graph") + ["cycles"] * bool(settings.runs)
+    own += ["required"] * (settings.model != "hdbcs")
+    return [*own, "forbidden", "chains", "seed", "seconds", "updates"]

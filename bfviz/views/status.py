@@ -2,21 +2,19 @@
 
 import math
 import time
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-import panel_material_ui as pmui
 from panel.viewable import Viewable
 
-from bfviz.data import OrientationError
-from bfviz.session import warmup
+from bfviz.session import warmup, words
 from bfviz.session.jobs import Job
-from bfviz.session.sources import Source
+from bfviz.session.opening import Question
 from bfviz.settings import PRIOR_NAMES
 from bfviz.views.base import View
 from bfviz.views.store import Store
 from bfviz.views.widgets import parts
+from bfviz.views.widgets.origin import OUT_OF_DATE
 from bfviz.views.widgets.parts import escape
 
 if TYPE_CHECKING:
@@ -33,14 +31,9 @@ def _count(number: float) -> str:
     return f"{float(f'{number:.2g}'):,.0f}"
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     minutes, rest = divmod(int(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
-
-
-def run_in_words(result: "Result") -> str:
-    prior = "HdBCS" if result.settings.model == "hdbcs" else f"{PRIOR_NAMES[result.settings.prior]} prior"
-    return f"{result.data.source or 'a table'}, {prior}, {result.seconds / 60:.0f} minutes"
 
 
 def _progress(label: str, fraction: float | None, detail: str = "") -> str:
@@ -64,21 +57,27 @@ def status_markup(store: Store, state: str) -> str:
         )
     if not result:
         return "".join(items) + ('<span class="muted">Choose a prior, and press Start.</span>' if not items[1:] else "")
-    items.append(f"<span>{_duration(result.seconds)}</span>")
+    items.append(f"<span>{duration(result.seconds)}</span>")
     if state == "running" and runner and runner.rate:
         items.append(f"<span>{_count(runner.rate)} updates a second</span>")
     else:
         items.append(f"<span>{_count(result.updates)} updates</span>")
-    settings, diagnostics = store.settings, result.diagnostics
-    tone = "good" if result.converged else "" if diagnostics.warming else "warn"
-    items.append(f'<span class="{tone}">{escape(diagnostics.verdict)}</span>')
-    if diagnostics.capped:
-        limit = "max_parents" if settings.directed else "max_clique"
-        items.append(f'<span class="warn">{limit} = {getattr(settings, limit)} is holding the graph back.</span>')
-    same = settings.prior == result.settings.prior and settings.scale in (result.settings.scale, result.scale)
-    if state == "paused" and not same:
-        items.append('<span class="warn">Press Start to use the new prior.</span>')
+    if store.outdated and state != "running":
+        made = f"{PRIOR_NAMES[result.settings.prior]} prior at scale {result.scale:.3g}"
+        items.append(f'<span class="warn">{OUT_OF_DATE}This is the run under the {made}. Press Start.</span>')
+    elif not store.outdated:
+        items += _verdicts(result)
     return "".join(items)
+
+
+def _verdicts(result: "Result") -> list[str]:
+    settings, diagnostics = result.settings, result.diagnostics
+    tone = "good" if result.converged else "" if diagnostics.warming else "warn"
+    items = [f'<span class="{tone}">{escape(diagnostics.verdict)}</span>']
+    if diagnostics.capped:
+        limit = words.label("max_parents" if settings.directed else "max_clique")
+        items.append(f'<span class="warn">“{limit}” is holding the network back.</span>')
+    return items
 
 
 class StatusLine(View):
@@ -86,10 +85,14 @@ class StatusLine(View):
         store = self.store
         self._text, self._state = parts.text(), store.state
         self._cancel = parts.button("Cancel", self._cancel_jobs, variant="text", visible=False)
-        self._dag = parts.button(
-            "Try the directed model", self.safely(partial(store.configure, model="dag")), visible=False
-        )
-        return parts.row(self._text, self._cancel, self._dag, min_height=30)
+        self._dag = parts.button("Try the directed model", self.safely(self._try_directed), visible=False)
+        return parts.row(self._text, self._cancel, self._dag, min_height=30, styles={"flex": "none"})
+
+    def _try_directed(self) -> None:
+        """The run so far goes to the library, so that the two can be compared."""
+        self.store.keep_run()
+        self.store.configure(model="dag")
+        self.store.start()
 
     def _cancel_jobs(self) -> None:
         for key in self.store.jobs:
@@ -111,47 +114,31 @@ class StatusLine(View):
 
 
 class Notices(View):
-    """The store's message, its question about a file's orientation, and long runs that can be had back."""
+    """The store's message, and its question about a file."""
 
-    watches = ("message", "question", "set_aside", "left_behind")
+    watches = ("message", "question")
 
     def build(self) -> Viewable:
-        return parts.column(visible=False)
+        return parts.column(visible=False, styles={"flex": "none"})
 
     def refresh(self, changed: set[str]) -> None:
         store, notices = self.store, []
         if message := store.message:
-            text, kind = message
-            notices.append(self._notice(kind, parts.text(f'<div role="alert">{escape(text)}</div>'), self._dismiss()))
-        if store.question:
-            notices.append(self._orientation(*store.question))
-        if earlier := store.set_aside:
-            about = parts.text(f"The last run was set aside: {escape(run_in_words(earlier.result))}.")
-            back = parts.button("Bring it back", self.safely(store.bring_back))
-            notices.append(self._notice("info", about, back, self._dismiss("set_aside")))
-        if store.left_behind:
-            links = "; ".join(f'<a href="?run={key}">{escape(run)}</a>' for key, run in store.left_behind.items())
-            about = parts.text(f"Still on the server, unsaved, from a tab that was closed: {links}.")
-            notices.append(self._notice("info", about, self._dismiss("left_behind", {})))
+            text = parts.text(f'<div role="alert">{escape(message.text)}</div>')
+            dismiss = parts.button("Dismiss", partial(setattr, store, "message", None), variant="text")
+            notices.append(parts.notice(message.kind, text, dismiss))
+        if question := store.question:
+            notices.append(self._ask(question))
         self.layout.param.update(objects=notices, visible=bool(notices))
 
-    def _dismiss(self, name: str = "message", nothing: object = None) -> Viewable:
-        return parts.button("Dismiss", partial(setattr, self.store, name, nothing), variant="text")
-
-    def _notice(self, kind: str, *objects: Viewable) -> Viewable:
-        return parts.row(*objects, css_classes=["notice", kind], stylesheets=[parts.CSS])
-
-    def _orientation(self, source: Source, error: OrientationError) -> Viewable:
-        def answer(samples: str) -> pmui.Button:
-            chosen = replace(source, options={**source.options, "samples": samples})
-            return parts.button(
-                f"Each {samples[:-1]} is a sample", partial(self.store.open, chosen), variant="contained"
-            )
-
-        ask = f"<b>Where are the samples in {escape(source.path.name)}?</b><br>Here is the corner of the file."
+    def _ask(self, question: Question) -> Viewable:
+        answers = [
+            parts.button(label, partial(self.store.open, source), variant="contained")
+            for label, source in question.answers.items()
+        ]
         cancel = parts.button("Cancel", partial(setattr, self.store, "question", None), variant="text")
         choice = parts.column(
-            parts.text(ask), parts.row(answer("rows"), answer("columns"), cancel), width=400, sizing_mode=None
+            parts.text(f"<b>{escape(question.text)}</b>"), parts.row(*answers, cancel), width=400, sizing_mode=None
         )
-        preview = "" if error.preview is None else error.preview.to_html(border=0, max_rows=6, max_cols=7)
-        return self._notice("info", choice, parts.text(preview, styles={"overflow-x": "auto"}))
+        preview = "" if question.preview is None else question.preview.to_html(border=0, max_rows=6, max_cols=7)
+        return parts.notice("info", choice, parts.text(preview, styles={"overflow-x": "auto"}))

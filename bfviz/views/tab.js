@@ -1,6 +1,4 @@
 // The browser's half of `BrowserTab` in tab.py.
-const REMEMBERED = 20
-
 function announceLoss() {
   if (document.getElementById("disconnected")) return
   const banner = Object.assign(document.createElement("div"), {id: "disconnected", role: "alert"})
@@ -8,7 +6,7 @@ function announceLoss() {
     background: #9c2a20; color: white; font: 15px Roboto, sans-serif`
   const link = Object.assign(document.createElement("a"), {href: location.href, textContent: "Reconnect"})
   link.style.cssText = "color: inherit; font-weight: bold"
-  banner.append("The connection to bfviz was lost. Your run is kept for as long as the server is up. ", link)
+  banner.append("The connection to bfviz was lost. If it has stopped, start it again: this address finds a long run. ", link)
   document.body.append(banner)
 }
 
@@ -32,8 +30,4 @@ export function render({model, view}) {
   })
   document.onvisibilitychange = () => (model.hidden = document.hidden)
   model.hidden = document.hidden
-  try {
-    model.earlier = JSON.parse(localStorage.bfviz ?? "[]").filter((run) => run !== opened)
-    localStorage.bfviz = JSON.stringify([opened, ...model.earlier].slice(0, REMEMBERED))
-  } catch {} // The browser's settings can forbid storage.
 }

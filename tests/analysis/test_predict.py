@@ -130,7 +130,7 @@ def test_folds_are_stratified(classes, folds):
 
 
 def test_the_page_says_why_it_cannot_predict_and_recovers_from_a_bad_upload(result, tmp_path):
-    from bfviz.views.pages.predict import PredictPage
+    from bfviz.views.pages.predict import NEW_SAMPLES, TARGET, PredictPage
     from bfviz.views.store import Store
 
     def settle(page):
@@ -143,7 +143,9 @@ def test_the_page_says_why_it_cannot_predict_and_recovers_from_a_bad_upload(resu
     assert "needs a categorical network" in page._hint.object and page.store.message is None
 
     (tmp_path / "other.csv").write_text("x,y\n1,2\n3,4\n")
-    store = Store(result, kept={"target": "ill", "new samples": (result.data, [tmp_path / "other.csv"])})
+    store = Store(result)
+    store.keep(TARGET, "ill")
+    store.keep(NEW_SAMPLES, (result.data, [tmp_path / "other.csv"]))
     settle(page := PredictPage(store))
     assert "none of the network's variables" in store.message[0]
     assert "cross-validation" in page._about.object and not page._again.visible

@@ -6,9 +6,12 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
 
 from playwright.sync_api import expect
+
+from bfviz.views.shell import SECTIONS, page_class
 
 PATIENCE_MS = 90_000  # covers a first compilation on a busy machine
 expect.set_options(timeout=30_000)
@@ -21,10 +24,19 @@ def chromium():
 
 
 @contextmanager
-def serving(*words, program=("-m", "bfviz"), **popen):
-    """`bfviz serve` on a free port. The process has the address as `url`."""
+def serving(*words, program=("-m", "bfviz"), runs=None, **popen):
+    """`bfviz serve` on a free port, with a library of its own or in `runs`. The process has the address as `url`."""
     command = [sys.executable, *program, "serve", "--port", "0", "--no-browser", *map(str, words)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **popen) as process:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(
+            command,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | {"BFVIZ_RUNS_DIR": str(runs or folder)},
+            **popen,
+        ) as process,
+    ):
         try:
             process.url = re.search(r"http://\S+", process.stdout.readline()).group()
             yield process
@@ -59,9 +71,11 @@ class Tab:
         self.button(name).click()
 
     def go(self, title):
-        self.page.get_by_role("tab", name=title, exact=True).click()
-        index = self.page.get_by_role("tab").all_inner_texts().index(title)
-        expect(self.page.locator(f".page-{index} .text").locator("visible=true").first).to_be_visible()
+        section = next(section for section, pages in SECTIONS.items() if title in pages)
+        self.page.get_by_role("tab", name=section, exact=True).click()
+        if len(SECTIONS[section]) > 1:
+            self.page.get_by_role("group", name=section).get_by_role("button", name=title, exact=True).click()
+        expect(self.page.locator(f".{page_class(title)} .text").locator("visible=true").first).to_be_visible()
 
     def choose(self, label, option):
         self.page.get_by_role("combobox", name=label).click()

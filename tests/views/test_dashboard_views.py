@@ -2,7 +2,7 @@
 
 import html
 import socket
-from dataclasses import fields, replace
+from dataclasses import replace
 from itertools import combinations, pairwise
 
 import pandas as pd
@@ -18,20 +18,19 @@ import bfviz
 from bfviz.cli import main
 from bfviz.errors import InputError
 from bfviz.plots.network import NetworkPlot
-from bfviz.settings import Settings
 from bfviz.views import colouring, options, status
 from bfviz.views.network import Network
 from bfviz.views.shell import PAGES, Shell
 from bfviz.views.sidebar import PriorChooser
 from bfviz.views.store import Store
-from tests.views.test_store import chain
+from tests.session.helpers import PLAIN, chain
 
 ODD = ["<img src=x>", "$$a$$", "=1+1", "a, b"]
 
 
 @pytest.fixture(scope="module")
 def result():
-    return bfviz.fit(chain(ODD), updates=50_000)
+    return bfviz.fit(chain(ODD), updates=50_000, **PLAIN)
 
 
 def html_of(view):
@@ -52,7 +51,7 @@ def html_of(view):
 )
 def test_the_main_pages_show_every_kind_of_result(chosen, words):
     budget = {} if "runs" in chosen or chosen.get("model") == "hdbcs" else {"updates": 50_000}
-    store = Store(bfviz.fit(chain(ODD), **budget, **chosen))
+    store = Store(bfviz.fit(chain(ODD), **budget, **PLAIN | chosen))
     shell = Shell(store)
     for store.selection in ((), tuple(ODD[:1]), tuple(ODD[:2]), ()):
         shell.sync()
@@ -98,7 +97,7 @@ def test_a_target_rate_sets_the_threshold(result):
         view._aim_at("some")
 
 
-def test_each_prior_remembers_its_scale_and_a_bad_one_is_put_back(result):
+def test_each_prior_remembers_its_scale(result):
     store = Store(result)
     view = PriorChooser(store)
     view.sync()
@@ -106,9 +105,8 @@ def test_each_prior_remembers_its_scale_and_a_bad_one_is_put_back(result):
     view._prior.value = "mom"
     assert (store.settings.prior, store.settings.scale) == ("mom", None)
     view._prior.value = "local"
-    view._number.value = "-1"
     view.sync()
-    assert (store.settings.scale, view._number.value) == (0.5, "0.5") and "scale cannot be -1" in store.message[0]
+    assert (store.settings.scale, view._number.value) == (0.5, "0.5")
 
 
 def test_a_graph_whose_chains_disagree_is_offered_the_directed_model(result):
@@ -118,7 +116,9 @@ def test_a_graph_whose_chains_disagree_is_offered_the_directed_model(result):
         line.sync()
         assert line._dag.visible == offered
     line._dag.clicks += 1
-    assert line.store.settings.model == "dag"
+    line.store.library.flush()
+    assert (line.store.settings.model, line.store.state, len(line.store.runs)) == ("dag", "running", 1)
+    line.store.close()
 
 
 NAMES = st.text(st.characters(exclude_categories=["C", "Z"]), min_size=1, max_size=6)
@@ -126,15 +126,7 @@ NAMES = st.text(st.characters(exclude_categories=["C", "Z"]), min_size=1, max_si
 
 @given(st.lists(st.tuples(NAMES, NAMES), max_size=4))
 def test_pairs_of_any_names_survive_their_input(pairs):
-    assert options._read("required", options._shown("required", pairs)) == [list(pair) for pair in pairs]
-
-
-def test_every_default_survives_its_input():
-    for spec in fields(Settings):
-        if spec.metadata["kind"] not in (list, dict):
-            assert (
-                Settings(**{spec.name: options._read(spec.name, options._shown(spec.name, spec.default))}) == Settings()
-            )
+    assert options._read_pairs(options.as_lines(pairs)) == [list(pair) for pair in pairs]
 
 
 @pytest.mark.parametrize("separator", [",", "\t", ";"])

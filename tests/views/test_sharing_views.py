@@ -1,21 +1,19 @@
 """The tuning, explaining and export views, without a browser."""
 
-import json
 import time
 
 import pytest
 
 import bfviz
-from bfviz.views.pages.comparison import PriorsPage, RunsPage
-from bfviz.views.pages.explain import ExplainPanel
+from bfviz.views.pages.comparison import CompareRunsPage, PriorsPage
+from bfviz.views.pages.explain import _EXPLANATION, ExplainPanel
 from bfviz.views.pages.export import ExportPage
-from bfviz.views.pages.linked import Laid
 from bfviz.views.pages.sweep import SweepPage
 from bfviz.views.pages.tuning import TunePage
 from bfviz.views.store import Store
 from tests.toy import NAMES, chain
 
-PAGES = (TunePage, SweepPage, PriorsPage, RunsPage, ExportPage, ExplainPanel)
+PAGES = (TunePage, SweepPage, PriorsPage, CompareRunsPage, ExportPage, ExplainPanel)
 KINDS = [{}, {"model": "cluster"}, {"model": "dag", "data_type": "gaussian"}, {"model": "hdbcs"}]
 
 
@@ -47,20 +45,5 @@ def test_every_model_is_explained_with_names_as_text(options):
     for size, expected in ((1, "neighbours on average"), (2, "This edge"), (3, "This clique")):
         store.selection = tuple(NAMES[:size])
         view.sync()
-        settled(view, lambda: store.kept.get("explanation", [()])[0] == store.selection)
+        settled(view, lambda: (store.get(_EXPLANATION) or [()])[0] == store.selection)
         assert expected in markup(view) and "&lt;img src=x&gt;" in markup(view) and "<img" not in markup(view)
-
-
-def test_pins_outlive_their_data_and_a_sweep_does_not():
-    first, second = (bfviz.fit(chain(seed=seed), updates=100_000) for seed in (0, 1))
-    store = Store(first)
-    runs, sweep = RunsPage(store), SweepPage(store)
-    store.keep("sweep", Laid.out(bfviz.sweep(first.data, updates=20_000), {}))
-    sweep.sync()
-    assert len(json.loads(sweep.table.content)["rows"]) >= 2
-    runs.pin(first)
-    store.adopt(second)
-    runs.pin(second)
-    settled(runs, lambda: store.kept["runs"])
-    sweep.sync()
-    assert "The runs differ on 0 edges" in markup(runs) and json.loads(sweep.table.content)["rows"] == []

@@ -1,26 +1,27 @@
 """The pages that compare the three priors, and any two runs."""
 
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
-import bfviz
-from bfviz.export.report import prior_in_words
 from bfviz.io.dataset import counted
 from bfviz.plots import palette
-from bfviz.tuning.comparison import compare_priors, compare_runs
+from bfviz.session.jobs import Job
+from bfviz.session.library import KeptRun
+from bfviz.session.origin import Origin
+from bfviz.session.words import worded
+from bfviz.session.workspace import Slot
+from bfviz.tuning.comparison import Comparison, compare_priors, compare_runs
 from bfviz.tuning.implications import probability_density
-from bfviz.views.pages.linked import Laid, LinkedView
+from bfviz.views.pages.linked import Arranged, LinkedView
+from bfviz.views.pages.runs import COMPARED, keeping_tools, kept_at
 from bfviz.views.widgets import parts
 from bfviz.views.widgets.choice import Choice
 from bfviz.views.widgets.curves import Curves, Line
 from bfviz.views.widgets.parts import escape, swatch
-from bfviz.views.widgets.upload import Upload
-
-MOST_PINS = 8
 
 
 class _SideBySide(LinkedView):
@@ -30,11 +31,11 @@ class _SideBySide(LinkedView):
         self._hint, self._overlay = hint, parts.text()
         self._titles = [parts.text(kind="caption single", height=18) for _ in self.plots]
         self._legend = parts.text(kind="muted")
-        self._kind = Choice({kind: kind for kind in ("Differences", "All edges", "Cliques")})
+        self._kind = Choice({kind: kind for kind in ("Differences", "All edges", "Cliques")}, title="Rows")
         self._heading = parts.text(kind="title")
         panels = [
-            parts.column(title, parts.plot_pane(plot.figure), sizing_mode="stretch_both", styles={"gap": "0"})
-            for title, plot in zip(self._titles, self.plots, strict=True)
+            parts.column(title, picture, sizing_mode="stretch_both", styles={"gap": "0"})
+            for title, picture in zip(self._titles, self.pictures, strict=True)
         ]
         picture = parts.hinted(parts.row(*panels, sizing_mode="stretch_both"), self._overlay)
         networks = parts.card(
@@ -48,21 +49,21 @@ class _SideBySide(LinkedView):
         )
         return parts.column(networks, parts.row(table, *beside, sizing_mode="stretch_both"), sizing_mode="stretch_both")
 
-    def present(self, laid: Laid | None, captions: list[str], inks: dict[str, str], keys: str) -> None:
+    def present(self, arranged: Arranged | None, captions: list[str], inks: dict[str, str], keys: str) -> None:
         """`inks` colours the edges that differ, by their kind of change."""
-        self._overlay.object = "" if laid else self._hint
+        self._overlay.object = "" if arranged else self._hint
         for i, title in enumerate(self._titles):
-            title.object = captions[i] if laid else ""
-        if not laid:
+            title.object = captions[i] if arranged else ""
+        if not arranged:
             self._legend.object, self._heading.object = "", "Where the runs differ"
             self.draw(None)
             self.list_rows(pd.DataFrame())
             return
-        comparison, plain = laid.comparison, palette.theme(self.store.dark).signs[0]
+        comparison, plain = arranged.comparison, palette.theme(self.store.dark).signs[0]
         differences = comparison.differences(self.store.threshold)
         changes = {frozenset((row.source, row.target)): inks[row.change] for row in differences.itertuples()}
-        self.draw(laid, list(comparison.results.values()), changes, ends=True)
-        notes = "".join(f' <span class="warn">{escape(note)}</span>' for note in comparison.notes)
+        self.draw(arranged, list(comparison.results.values()), changes, ends=True)
+        notes = "".join(f' <span class="warn">{escape(worded(note))}</span>' for note in comparison.notes)
         self._legend.object = keys + swatch(plain, "the runs agree") + notes
         self._heading.object = f"The runs differ on {counted(len(differences), 'edge')}"
         if self._kind.value == "Differences":
@@ -77,9 +78,10 @@ class _SideBySide(LinkedView):
 
 class PriorsPage(_SideBySide):
     count = 3
+    slot = Slot("priors")
 
     def build(self) -> Viewable:
-        limit, start = self.launcher("priors", "Run all three priors", "Comparing the priors", compare_priors, 5)
+        launcher = self.launcher("Run all three priors", "Comparing the priors", compare_priors, 5, ignoring=["prior"])
         about = parts.text(
             "Each runs at the same multiple of its default scale, or at its own automatic scale.", "muted"
         )
@@ -89,12 +91,12 @@ class PriorsPage(_SideBySide):
         hint = (
             "<b>How much does the prior matter?</b><span>Run all three on these data, and see where they differ.</span>"
         )
-        controls = [start, limit, about]
-        return self.assemble(controls, hint, parts.card("Clique probabilities", self._densities.layout))
+        densities = parts.card("Clique probabilities", self._densities.layout)
+        return self.dated(self.assemble([*launcher, about], hint, densities))
 
     def refresh(self, changed: set[str]) -> None:
-        laid, theme = self.kept("priors"), palette.theme(self.store.dark)
-        results = laid.comparison.results if laid else {}
+        arranged, theme = self.arranged, palette.theme(self.store.dark)
+        results = arranged.comparison.results if arranged else {}
         captions, lines = [], []
         for label, result in results.items():
             colour = theme.priors[result.settings.prior]
@@ -103,68 +105,59 @@ class PriorsPage(_SideBySide):
             )
             lines.append(Line(*probability_density(result.cliques["probability"]), colour))
         inks = dict.fromkeys(("gained", "lost", "changed"), theme.accent)
-        self.present(laid, captions, inks, swatch(theme.accent, "the priors differ"))
+        self.present(arranged, captions, inks, swatch(theme.accent, "the priors differ"))
         self._densities.show(lines, xlim=(0, 1), ylim=(0, None))
 
 
-class RunsPage(_SideBySide):
+class CompareRunsPage(_SideBySide):
+    """Any two runs of the library, by default the newest. They are compared again whenever either is written to."""
+
     count = 2
+    slot = Slot("runs")
+    watches = (*_SideBySide.watches, "runs")
 
     def build(self) -> Viewable:
-        self._choices = [
-            self.on(parts.field(pmui.Select, label), self._choose) for label in ("First run", "Second run")
-        ]
-        controls = [
-            parts.button("Pin the current run", self.safely(lambda: self.pin(self._current())), variant="contained"),
-            Upload(self.store, "Pin a saved run", self._pin_saved, multiple=False),
-            *self._choices,
-        ]
+        self._asked: list[tuple] = []
+        self._menus = [self.on(parts.field(pmui.Select, label), self._choose) for label in ("First run", "Second run")]
         hint = (
-            "<b>Pin two runs to compare them.</b><span>Pin this one, change the prior, the model or the data (another "
-            "group of samples, say), run again, and pin that too.</span>"
+            "<b>Keep two runs to compare them.</b><span>Keep this one, change the prior, the model or the data, run "
+            "again, and keep that too.</span>"
         )
-        return self.assemble(controls, hint)
-
-    def _current(self) -> Any:
-        return replace(self.store.latest(), positions=self.store.positions)
-
-    def _pin_saved(self, files: list) -> None:
-        self.store.launch("pinning", "Opening the saved run", lambda _job: self.pin(bfviz.open_run(files[0])))
-
-    def pin(self, result: Any) -> None:
-        """Keep the newest few, and compare the last two."""
-        pins = self.store.kept.get("pins", {})
-        number = max(pins, default=0) + 1
-        pins = dict(list(pins.items())[1 - MOST_PINS :]) | {number: replace(result, state=None)}
-        self.store.keep("pins", pins)
-        self._compare(list(pins)[-2:])
+        return self.assemble([*self._menus, *keeping_tools(self)], hint)
 
     def _choose(self, _: Any) -> None:
-        self._compare([choice.value for choice in self._choices])
+        first, second = (menu.value for menu in self._menus)
+        self.store.keep(COMPARED, (first, second))
 
-    def _compare(self, numbers: list[int]) -> None:
-        pins = self.store.kept["pins"]
-        self.store.keep("pinned pair", numbers)
-        self.store.keep("runs", None)
-        if len(numbers) == 2 and all(number in pins for number in numbers):
-            first, second = (pins[number] for number in numbers)
-            self.store.launch(
-                "runs", "Comparing the runs", lambda _job: Laid.out(compare_runs(first, second), first.positions)
-            )
+    def _pair(self) -> list[KeptRun]:
+        store = self.store
+        chosen = [run for key in store.get(COMPARED) or () if (run := store.library.find(key))]
+        return chosen if len(chosen) == 2 else list(reversed(store.runs[:2]))
+
+    def _compare(self, pair: list[KeptRun], job: Job) -> Arranged:
+        (first, look), (second, _) = map(self.store.library.open, pair)
+        results = compare_runs(first, second).results.values()
+        # The numbers keep two runs of one name apart, and apart from the table's other columns.
+        names = [f"{number}. {run.name}" for number, run in enumerate(pair, 1)]
+        positions = {name: (x, y) for name, (x, y) in look.get("positions", {}).items()}
+        return Arranged.of(Comparison(dict(zip(names, results, strict=True))), positions)
 
     def refresh(self, changed: set[str]) -> None:
-        kept, theme = self.store.kept, palette.theme(self.store.dark)
-        pins, pair, laid = kept.get("pins", {}), kept.get("pinned pair", []), kept.get("runs")
-        options = {
-            f"{i}. {run.data.source or 'Table'} · {run.model} · {prior_in_words(run)}": i for i, run in pins.items()
-        }
-        for i, choice in enumerate(self._choices):
-            offered = options if i < len(pair) else {"Nothing pinned": 0}
-            choice.param.update(options=offered, value=pair[i] if i < len(pair) else 0, disabled=len(pins) < 2)
-        results = laid.comparison.results.values() if laid else []
+        store, pair, theme = self.store, self._pair(), palette.theme(self.store.dark)
+        options = {f"{run.name} · {kept_at(run)}": run.key for run in store.runs}
+        for i, menu in enumerate(self._menus):
+            offered, value = (options, pair[i].key) if i < len(pair) else ({"No run": ""}, "")
+            menu.param.update(options=offered, value=value, disabled=len(pair) < 2)
+        if (versions := [(run.key, run.name, run.saved_at) for run in pair]) != self._asked:
+            self._asked = versions
+            store.cancel(self.slot.name)
+            store.keep(self.slot, None)
+            if len(pair) == 2:
+                store.compute(self.slot, "Comparing the runs", partial(self._compare, pair), Origin(pair, "two runs"))
+        arranged = self.arranged
         captions = [
-            f"<b>{self.count_edges(result)}</b> · {result.data.n:,} samples · {result.data.p:,} variables"
-            for result in results
+            f"<b>{escape(name)}</b> · {self.count_edges(result)} · {result.data.n:,} samples"
+            for name, result in (arranged.comparison.results.items() if arranged else ())
         ]
         inks = {"gained": theme.priors["mom"], "lost": theme.signs[-1], "changed": theme.priors["imom"]}
-        self.present(laid, captions, inks, "".join(swatch(colour, change) for change, colour in inks.items()))
+        self.present(arranged, captions, inks, "".join(swatch(colour, change) for change, colour in inks.items()))

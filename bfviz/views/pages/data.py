@@ -11,8 +11,9 @@ from bfviz.data import COLUMN_TYPES
 from bfviz.errors import InputError
 from bfviz.examples import EXAMPLES
 from bfviz.views.base import View
-from bfviz.views.options import OptionFields, as_lines, pasted_names, typed_number
+from bfviz.views.options import OptionFields, as_lines, pasted_names
 from bfviz.views.widgets import parts
+from bfviz.views.widgets.field import typed_number
 from bfviz.views.widgets.parts import escape
 from bfviz.views.widgets.table import Table
 from bfviz.views.widgets.upload import Upload, UploadedFiles

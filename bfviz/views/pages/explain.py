@@ -12,11 +12,13 @@ from panel.viewable import Viewable
 from bfviz.analysis.explain import Link, Neighbourhood, explain, residuals
 from bfviz.plots import palette
 from bfviz.session.jobs import explained, in_background
+from bfviz.session.workspace import Slot
 from bfviz.settings import PRIOR_NAMES
 from bfviz.views.base import View
 from bfviz.views.widgets import parts
 from bfviz.views.widgets.parts import MEASURES, escape, swatch
 
+_EXPLANATION = Slot[tuple[tuple[str, ...], Link | Neighbourhood | str]]("explanation")  # with the names it is of
 _MOST_ROWS, _MOST_COLUMNS, _MOST_POINTS = 30, 12, 1000
 _STYLE = """
 :host(.text) table { width: 100%; margin: 2px 0 8px; }
@@ -50,7 +52,7 @@ class ExplainPanel(View):
         # An answer's arrival asks nothing new, or a live run would keep this panel busy.
         if "kept" not in changed or changed - {"kept", "result"} or store.state != "running":
             self._ask(store.result, names, store.threshold)
-        about, answer = store.kept.get("explanation", ((), ""))
+        about, answer = store.get(_EXPLANATION) or ((), "")
         if about != names:
             self._body.object = '<span class="muted">Working it out…</span>'
         elif isinstance(answer, Link):
@@ -70,9 +72,9 @@ class ExplainPanel(View):
             with self._turn:
                 if self._asked is question:
                     try:
-                        self.store.keep("explanation", (names, explain(result, *names, threshold=threshold)))
+                        self.store.keep(_EXPLANATION, (names, explain(result, *names, threshold=threshold)))
                     except Exception as error:
-                        self.store.keep("explanation", (names, explained(error)))
+                        self.store.keep(_EXPLANATION, (names, explained(error)))
 
         in_background(answer)
 

@@ -110,7 +110,6 @@ class ExportPage(View):
             raise InputError("This run stopped on an error before it could be kept. Its tables can still be exported.")
         write_run(result, content := BytesIO())
         self.store.say("The saved run contains the data. The report does not.")
-        self.store.saved_seconds = result.seconds
         return content.getvalue()
 
     def refresh(self, changed: set[str]) -> None:

@@ -14,12 +14,15 @@ from bfviz.export.tables import csv_bytes
 from bfviz.plots import palette
 from bfviz.plots.layout import Positions, follow
 from bfviz.plots.network import NetworkPlot
+from bfviz.session.origin import Outcome
 from bfviz.session.positions import MAX_EDGES_DRAWN
+from bfviz.session.workspace import Slot
 from bfviz.tuning.comparison import Comparison
 from bfviz.views.base import View
 from bfviz.views.network import threshold_slider
 from bfviz.views.store import Store
 from bfviz.views.widgets import parts
+from bfviz.views.widgets.origin import OriginLine
 from bfviz.views.widgets.table import Table
 
 Inks = dict[frozenset[str], str]  # the colours of some edges
@@ -28,32 +31,30 @@ MOST_ROWS = 500
 
 
 @dataclass(frozen=True, eq=False)
-class Laid:
+class Arranged:
     """A comparison with the one layout that all its runs are drawn on."""
 
     comparison: Any
     positions: Positions
 
     @classmethod
-    def out(cls, comparison: Comparison, fixed: Positions) -> "Laid":
+    def of(cls, comparison: Comparison, fixed: Positions) -> "Arranged":
         """It is the layout on screen, `fixed`, unless the runs' other edges would tangle that."""
         _ = comparison.edges  # Worked out here, off the page's thread.
         return cls(comparison, follow(drawn(comparison.results.values()), fixed, {}))
-
-    @property
-    def first(self) -> Any:
-        return next(iter(self.comparison.results.values()))
 
 
 class LinkedView(View):
     """A page of `count` linked networks and a table of edges, whose rows and edges highlight each other."""
 
     count = 1
-    watches: Sequence[str] = ("kept", "data", "threshold", "dark")
+    slot: Slot[Outcome[Arranged]]
+    watches: Sequence[str] = ("kept", "threshold", "dark")
 
     def __init__(self, store: Store) -> None:
         self.plots = [NetworkPlot(store.dark, store.threshold)]
         self.plots += [NetworkPlot(store.dark, like=self.plots[0]) for _ in range(self.count - 1)]
+        self.pictures = [parts.plot_pane(plot.figure) for plot in self.plots]
         self.chosen: tuple[str, ...] = ()
         self.table = Table(on_pick=self._pick_row)
         self._rows = pd.DataFrame()
@@ -66,25 +67,36 @@ class LinkedView(View):
         self.listing = parts.hinted(self.table, self._table_hint)
         super().__init__(store)
 
-    def launcher(self, key: str, label: str, doing: str, work: Callable[..., Comparison], seconds: int) -> list[Any]:
-        """A time limit, and a button that pauses the live run and has `work` use the data and settings on screen."""
+    def launcher(
+        self, label: str, doing: str, work: Callable[..., Comparison], seconds: int, ignoring: Sequence[str]
+    ) -> list[Any]:
+        """A button that pauses the live run and has `work` use the data and settings on screen, and a time limit.
+
+        `ignoring` are the options that the work goes through by itself, so that a change to them does not date it.
+        """
+        store = self.store
         limits = {f"Up to {limit} s a run": limit for limit in (1, 2, 5, 20, 60)}
         patience = parts.field(pmui.Select, "", options=limits, value=seconds, width=156, sx=parts.SLIM)
+        self._origin = partial(store.origin, ignoring)
 
         def launch() -> None:
-            store = self.store
-            store.check_data()
             options = store.settings.changed() | {"seconds": None, "updates": None, "patience": patience.value}
-            call, fixed = partial(work, store.data, **options), store.positions
+            call, fixed = partial(work, store.check_ready(), **options), store.positions
             store.pause()
-            store.launch(key, doing, lambda job: Laid.out(call(progress=job.report), fixed))
+            store.compute(self.slot, doing, lambda job: Arranged.of(call(progress=job.report), fixed), self._origin())
 
-        return [patience, parts.button(label, self.safely(launch), variant="contained")]
+        self.launch = self.safely(launch)
+        return [parts.button(label, self.launch, variant="contained"), patience]
 
-    def kept(self, key: str) -> Laid | None:
-        """The job's result, unless it is of other data than those now open."""
-        laid = self.store.kept.get(key)
-        return laid if laid and laid.first.data is self.store.data else None
+    def dated(self, *layouts: Viewable) -> Viewable:
+        """The page, under a line that names what the launcher's result was made from."""
+        line = OriginLine(self.store, self.slot, self._origin, fades=[*self.pictures, self.listing])
+        return parts.column(self.add(line), *layouts, sizing_mode="stretch_both", styles={"gap": "6px"})
+
+    @property
+    def arranged(self) -> Arranged | None:
+        outcome = self.store.get(self.slot)
+        return outcome.value if outcome else None
 
     def pick(self, names: tuple[str, ...]) -> None:
         self.chosen = names
@@ -97,23 +109,23 @@ class LinkedView(View):
             self.pick(() if names == self.chosen else names)
 
     def draw(
-        self, laid: Laid | None, results: Sequence[Any] = (), inks: Inks | None = None, ends: bool = False
+        self, arranged: Arranged | None, results: Sequence[Any] = (), inks: Inks | None = None, ends: bool = False
     ) -> None:
         """Each result in its plot. Edges in `inks` take that colour, as may their `ends`; others are grey."""
         inks, plain = inks or {}, palette.theme(self.store.dark).signs[0]
         store = self.store
-        self.plots[0].slider.update(value=store.threshold, visible=bool(laid))
+        self.plots[0].slider.update(value=store.threshold, visible=bool(arranged))
         for plot in self.plots:
             plot.theme(store.dark, 12 if self.count == 1 else 11)
-            plot.highlight(self.chosen if laid else ())
-            if not laid:
+            plot.highlight(self.chosen if arranged else ())
+            if not arranged:
                 plot.clear()
-        if not laid:
+        if not arranged:
             self._dragged.clear()
             return
-        passing = pd.concat([store.drawn(each) for each in laid.comparison.results.values()])
+        passing = pd.concat([store.drawn(each) for each in arranged.comparison.results.values()])
         names = {*passing["source"], *passing["target"]}
-        placed = {name: xy for name, xy in (laid.positions | self._dragged).items() if name in names}
+        placed = {name: xy for name, xy in (arranged.positions | self._dragged).items() if name in names}
         nodes = {name: ink for pair, ink in inks.items() for name in pair} if ends else None
         for plot, result in zip(self.plots, results, strict=True):
             edges = result.edges.head(MAX_EDGES_DRAWN)
@@ -134,7 +146,7 @@ class LinkedView(View):
             shown.insert(0, "edge", [" – ".join(pair) for pair in groups])
         else:
             groups = []
-        shown = shown.rename(columns=lambda name: name if name == "iMoM" else name[0].upper() + name[1:])
+        shown = shown.rename(columns=lambda name: name.capitalize() if name.isalpha() and name.islower() else name)
         self.table.decimals = dict.fromkeys(shown.select_dtypes(float).columns, 2)
         self.table.show(shown, [i for i, group in enumerate(groups) if self.chosen and set(self.chosen) <= set(group)])
 

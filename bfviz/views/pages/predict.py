@@ -15,6 +15,7 @@ from bfviz.export.tables import csv_bytes
 from bfviz.io.loading import main_file
 from bfviz.result import Result
 from bfviz.session.jobs import Job
+from bfviz.session.workspace import Slot
 from bfviz.views.base import View
 from bfviz.views.pages.prediction_parts import AssessmentCards, Listing, PredictiveCliques, accuracy
 from bfviz.views.widgets import parts
@@ -43,6 +44,12 @@ class Outcome:
     scores: pd.DataFrame | None = None  # of uploaded samples
 
 
+TARGET = Slot[str]("target")
+NEW_SAMPLES = Slot[tuple[Any, UploadedFiles]]("new samples")  # with the data whose network they are for
+_PREDICTION = Slot[Outcome]("prediction")
+_FOLDS = Slot[tuple[tuple, FoldNetworks]]("folds")  # with what they were fitted for
+
+
 class PredictPage(View):
     watches = ("result", "kept", "dark", "state", "jobs")
 
@@ -52,8 +59,8 @@ class PredictPage(View):
         self._shown: tuple = ()
         search = {"case_sensitive": False, "search_strategy": "includes", "min_characters": 0}
         self._target = parts.field(pmui.AutocompleteInput, "Variable to predict", width=220, **search)
-        self.on(self._target, lambda name: store.keep("target", name) if name else None)
-        self._back = parts.button("Cross-validate", partial(store.keep, "new samples", None), variant="text")
+        self.on(self._target, lambda name: store.keep(TARGET, name) if name else None)
+        self._back = parts.button("Cross-validate", partial(store.keep, NEW_SAMPLES, None), variant="text")
         self._save = self.download("Predictions", "predictions.csv", lambda: csv_bytes(self._scores()))
         self._again = parts.button("The test was stopped. Run it again", self._retry, variant="text")
         upload = Upload(store, "Score new samples", self._receive, width=220)
@@ -91,24 +98,24 @@ class PredictPage(View):
         self._hint.object = _GAUSSIAN if store.settings.gaussian else _START
         if not usable:
             return
-        target = store.kept.get("target", "")
+        target = store.get(TARGET) or ""
         if target not in result.data.names:
-            store.keep("target", target := _likely_target(result, store.selection, store.dataset))
+            store.keep(TARGET, target := _likely_target(result, store.selection, store.dataset))
         self._target.param.update(options=result.data.names, value=target)
         near = around(result.edges, target).query("probability >= 0.05")[["variable", "probability", "log_bf"]]
         self._neighbours.show(near.set_axis(["Variable", "Prob.", "log BF"], axis=1), "It has no probable edge.")
         self._cliques.rank(predictive_cliques(result, target).head(_MOST_SHOWN))
 
-        data, files = store.kept.get("new samples") or (None, None)
+        data, files = store.get(NEW_SAMPLES) or (None, None)
         files = files if data is result.data else None
         question = (result.data, result.settings, target, files, files and store.state != "running" and result.updates)
-        outcome = store.kept.get("prediction")
+        outcome = store.get(_PREDICTION)
         outcome = outcome if outcome and outcome.question == question else None
         if not outcome and question != self._asked:
             self._asked = question
             work = self._score if files else self._validate
-            store.launch("prediction", f"Predicting {target}", partial(work, result, question))
-        stopped = not outcome and "prediction" not in store.jobs
+            store.launch(_PREDICTION, f"Predicting {target}", partial(work, result, question))
+        stopped = not outcome and not store.busy(_PREDICTION)
         if self._shown != (shown := (outcome, stopped, store.dark)):
             self._shown, self._again.visible = shown, stopped
             self._show(outcome, "" if stopped else "Testing…")
@@ -130,18 +137,18 @@ class PredictPage(View):
             self._new.show(self._scores().head(_MOST_SHOWN).round(3), "The file has no samples.")
 
     def _scores(self) -> pd.DataFrame:
-        return by_sample(self.store.kept["prediction"].scores)
+        return by_sample(self.store.get(_PREDICTION).scores)
 
     def _receive(self, files: UploadedFiles) -> None:
         main_file(files)
-        self.store.keep("new samples", (self.store.result.data, files))
+        self.store.keep(NEW_SAMPLES, (self.store.result.data, files))
 
     def _score(self, result: Result, question: tuple, job: Job) -> Outcome:
         _, _, target, files, _ = question
         try:
             scores, assessment = score(result.data, result.graphs.parents, path := main_file(files)[0], target)
         except Exception:
-            self.store.keep("new samples", None)
+            self.store.keep(NEW_SAMPLES, None)
             self._asked = ()
             raise
         tested = "Tested on" if assessment else f"There is no {target} to test against among"
@@ -153,10 +160,10 @@ class PredictPage(View):
         picked = target == settings.associated_with
         if picked and not store.dataset:
             return Outcome(question, _PICKED)
-        fitted_for, folds = store.kept.get("folds", (None, None))
+        fitted_for, folds = store.get(_FOLDS) or (None, None)
         if fitted_for != (data, settings, picked):
             folds = FoldNetworks.of(result, store.dataset if picked else None, job.report)
-            store.keep("folds", ((data, settings, picked), folds))
+            store.keep(_FOLDS, ((data, settings, picked), folds))
         again = "picks its own variables and fits" if picked else "fits"
         about = f"{FOLDS}-fold cross-validation of {data.n:,} samples. Each fold {again} its own network."
         return Outcome(question, about, folds.assess(target))

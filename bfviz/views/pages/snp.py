@@ -16,18 +16,20 @@ from bfviz.io.files import stem_and_suffix
 from bfviz.plots import palette
 from bfviz.plots.prediction import manhattan
 from bfviz.session.jobs import Job
+from bfviz.session.origin import Origin, Outcome
 from bfviz.session.sources import Source
+from bfviz.session.workspace import Slot
 from bfviz.settings import PRIOR_NAMES
 from bfviz.snp.analysis import Analysis
 from bfviz.snp.options import SnpOptions
 from bfviz.snp.pipeline import analyse_snps
 from bfviz.snp.study import STREAMED, Study, open_study
-from bfviz.views import registry
 from bfviz.views.base import View
-from bfviz.views.options import typed_number
 from bfviz.views.pages.prediction_parts import AssessmentCards, Listing, PredictiveCliques, accuracy
 from bfviz.views.widgets import parts
-from bfviz.views.widgets.table import Table
+from bfviz.views.widgets.field import Field, typed_number
+from bfviz.views.widgets.origin import OriginLine
+from bfviz.views.widgets.table import SCIENTIFIC, Table
 from bfviz.views.widgets.upload import Upload, UploadedFiles
 
 _WELCOME = (
@@ -35,7 +37,7 @@ _WELCOME = (
     "<span>Press Analyse. SNPs are filtered and pre-selected, their network with the disease is fitted, "
     "and its predictions are tested by cross-validation with every step inside the fold.</span>"
 )
-_DECIMALS = {"log BF": 1, "Edge": 2, "Z": 1, "Z given it": 1}
+_DECIMALS = {"p": SCIENTIFIC, "log BF": 1, "Edge": 2, "Z": 1, "Z given it": 1}
 _MOST_SHOWN = 500
 
 
@@ -56,6 +58,12 @@ class Opened:
     problem: str = ""
 
 
+_CHOICE = Slot[Choice]("snp choice")
+_STUDY = Slot[Opened]("snp study")
+_ANALYSIS = Slot[Outcome[Analysis]]("snp analysis")
+_ANALYSING = "analysing SNPs"  # the action that this page's fields block
+
+
 class SnpPage(View):
     watches = ("kept", "jobs", "settings")
 
@@ -70,38 +78,48 @@ class SnpPage(View):
         example = parts.button("Example", self.safely(lambda: self._use(Source.of_example("snps"))), variant="text")
         genotypes = Upload(store, "Genotypes", lambda files: self._use(Source.of_upload(files)))
         phenotypes = Upload(store, "Phenotypes", self._annotate, multiple=False)
-        self._numbers = {
-            name: self.on(parts.field(pmui.TextInput, label), partial(self._set, name))
-            for name, label in (("call_rate", "Call rate"), ("maf", "MAF"), ("folds", "Folds"))
-        }
+        numbers = [self._number(*each) for each in (("call_rate", "Call rate"), ("maf", "MAF"), ("folds", "Folds"))]
         self._published = pmui.Checkbox(label="As published in 2010", size="small", margin=0, height=24)
-        self.on(self._published, lambda on: store.keep("snp choice", replace(self._choice, published=on)))
+        self.on(self._published, lambda on: store.keep(_CHOICE, replace(self._choice, published=on)))
         self._go = parts.button("Analyse", self.safely(self._analyse), variant="contained", sizing_mode="stretch_width")
         study = parts.row(genotypes, phenotypes, self._phenotype, margin=(4, 0, 0, 0))
-        filters = parts.row(*self._numbers.values(), margin=(4, 0, 0, 0))
+        filters = parts.row(*numbers, margin=(4, 0, 0, 0))
         steps = _band(
             124,
             parts.card("1. Study", study, self._summary, tools=[self._current, example], grow=2.7),
             parts.card("2. Filters and folds", filters, self._published, grow=1.7),
             parts.card("3. Run", self._go, self._prior, grow=1.1),
         )
-        if "snp choice" not in store.kept:
+        if not store.get(_CHOICE):
             self._use(self._first_source())
         findings = self.add(Findings(store))
-        return parts.column(steps, findings, sizing_mode="stretch_both", styles={"overflow": "hidden auto"})
+        made_from = self.add(OriginLine(store, _ANALYSIS, self._origin, fades=[findings]))
+        return parts.column(steps, made_from, findings, sizing_mode="stretch_both", styles={"overflow": "hidden auto"})
 
     def _first_source(self) -> Source:
         """Genotypes that are open, or that the server was given and are too large to open as a table."""
-        source, dataset = self.store.source or registry.default.source, self.store.dataset
+        source, dataset = self.store.last_asked or Source.of_example("snps"), self.store.dataset
         streamed = stem_and_suffix(source.path)[1] in STREAMED
         return source if streamed or dataset and dataset.alleles else Source.of_example("snps")
 
     @property
     def _choice(self) -> Choice:
-        return self.store.kept["snp choice"]
+        return self.store.get(_CHOICE) or Choice(self._first_source())
+
+    def _origin(self) -> Origin:
+        choice, settings = self._choice, self.store.settings
+        options = {name: getattr(choice.options, name) for name in ("call_rate", "maf", "folds")}
+        options |= {"phenotype": choice.phenotype, "published": choice.published or None}
+        options |= {"prior": settings.prior, "scale": settings.scale, "seed": settings.seed}
+        return Origin(choice.source, choice.source.path.name, options)
+
+    def _number(self, name: str, label: str) -> Viewable:
+        def shown() -> str:
+            return f"{getattr(self._choice.options, name):g}"
+
+        return self.add(Field(self.store, name, label, shown=shown, apply=partial(self._set, name), blocks=_ANALYSING))
 
     def _use(self, source: Source) -> None:
-        self.store.keep("snp choice", self.store.kept.get("snp choice") or Choice(source))
         self._open(source=source, phenotype=None)
 
     def _annotate(self, files: UploadedFiles) -> None:
@@ -110,12 +128,8 @@ class SnpPage(View):
         self._open(source=replace(source, options=options, uploads=uploads), phenotype=None)
 
     def _set(self, name: str, typed: str) -> None:
-        try:
-            change: dict[str, Any] = {name: typed_number(typed)}
-            options = replace(self._choice.options, **change)
-            self.store.keep("snp choice", replace(self._choice, options=options))
-        finally:
-            self.redraw()
+        change: dict[str, Any] = {name: typed_number(typed)}
+        self.store.keep(_CHOICE, replace(self._choice, options=replace(self._choice.options, **change)))
 
     def _open(self, **changes: Any) -> None:
         choice = replace(self._choice, **changes)
@@ -126,14 +140,15 @@ class SnpPage(View):
             except InputError as error:
                 return Opened(choice, None, str(error))
 
-        self.store.keep("snp choice", choice)
-        self.store.launch("snp study", f"Reading {choice.source.path.name}", read)
+        self.store.keep(_CHOICE, choice)
+        self.store.launch(_STUDY, f"Reading {choice.source.path.name}", read)
 
     def _analyse(self) -> None:
         store, choice = self.store, self._choice
-        if "snp analysis" in store.jobs:
-            return store.cancel("snp analysis")
-        opened, settings = store.kept["snp study"], store.settings
+        opened, settings = store.get(_STUDY), store.settings
+        if not opened or store.busy(_STUDY) or store.busy(_ANALYSIS):
+            return
+        store.check_entries(_ANALYSING)
         options = vars(choice.options) | {"prior": settings.prior, "scale": settings.scale, "seed": settings.seed}
 
         def analyse(job: Job) -> Analysis:
@@ -141,17 +156,15 @@ class SnpPage(View):
             return analyse_snps(opened.study, progress=job.report, published=choice.published, **options)
 
         store.message = None
-        store.launch("snp analysis", "Analysing SNPs", analyse)
+        store.compute(_ANALYSIS, "Analysing SNPs", analyse, self._origin())
 
     def refresh(self, changed: set[str]) -> None:
         store, choice = self.store, self._choice
-        opened = None if "snp study" in store.jobs else store.kept.get("snp study")
-        study, busy = opened and opened.study, "snp analysis" in store.jobs
-        self._go.param.update(label="Stop" if busy else "Analyse", disabled=not (study or busy))
+        opened = None if store.busy(_STUDY) else store.get(_STUDY)
+        study = opened and opened.study
+        self._go.disabled = not study or store.busy(_ANALYSIS)
         self._current.visible = bool(store.dataset and store.source and not store.source.example)
         self._phenotype.value, self._published.value = choice.phenotype or "", choice.published
-        for name, field in self._numbers.items():
-            field.value = f"{getattr(choice.options, name):g}"
         self._prior.object = f"With the sidebar's prior: {PRIOR_NAMES[store.settings.prior]}, scale {store.scale:.3g}."
         if study:
             controls, cases = study.disease.value_counts(sort=False)
@@ -195,7 +208,9 @@ class Findings(View):
 
     @property
     def _analysis(self) -> Analysis:
-        return self.store.kept["snp analysis"]
+        outcome = self.store.get(_ANALYSIS)
+        assert outcome
+        return outcome.value
 
     def _pick(self, row: int | None) -> None:
         self._focus = None if row is None else self._analysis.selected.snp[row]
@@ -219,7 +234,7 @@ class Findings(View):
         return content.getvalue()
 
     def refresh(self, changed: set[str]) -> None:
-        analysis, dark = self.store.kept.get("snp analysis"), self.store.dark
+        analysis, dark = self._analysis if self.store.get(_ANALYSIS) else None, self.store.dark
         self._body.visible, self._hint.visible = bool(analysis), not analysis
         if not analysis or self._shown == (analysis, dark, self._focus):
             return
@@ -231,7 +246,7 @@ class Findings(View):
         self._shown, self._whole.visible = (analysis, dark, focus), bool(focus)
         self._plot.objects = [parts.plot_pane(manhattan(analysis, dark, focus))]
         table = selected[["snp", "chromosome", "position", "p", "log_bf", "probability"]]
-        table = table.assign(p=table.p.map("{:.1e}".format), snp=table.snp + [" ◆" * s for s in selected.significant])
+        table = table.assign(snp=table.snp + [" ◆" * s for s in selected.significant])
         titles = ["SNP", "Chr.", "Position", "p", "log BF", "Edge"]
         self._selected.show(table.set_axis(titles, axis=1), "", selected.index[selected.snp == focus])
         table = explained[explained.explained_by == focus] if focus else explained

@@ -12,9 +12,11 @@ from panel.viewable import Viewable
 
 from bfviz.io.dataset import counted
 from bfviz.plots import palette
+from bfviz.session.words import worded
+from bfviz.session.workspace import Slot
 from bfviz.settings import PRIOR_NAMES
 from bfviz.tuning.sweeping import POINTS, sweep
-from bfviz.views.pages.linked import MOST_ROWS, Laid, LinkedView
+from bfviz.views.pages.linked import MOST_ROWS, Arranged, LinkedView
 from bfviz.views.widgets import parts
 from bfviz.views.widgets.curves import Curves, Line
 from bfviz.views.widgets.parts import escape, swatch
@@ -23,8 +25,10 @@ _HINT = "<b>Which edges depend on the scale?</b><span>Run the sweep, then drag t
 
 
 class SweepPage(LinkedView):
+    slot = Slot("sweep")
+
     def build(self) -> Viewable:
-        self._laid: Laid | None = None
+        self._scrubbed: Arranged | None = None
         self._slider = Slider(
             start=0, end=POINTS - 1, value=0, step=1, show_value=False, sizing_mode="stretch_width", name="scrub"
         )
@@ -37,11 +41,11 @@ class SweepPage(LinkedView):
         self._overlay, self._caption = parts.text(), parts.text(kind="single")
         self._legend, self._keys = parts.text(kind="muted"), parts.text(kind="muted single", height=18)
         self._use = parts.button("Use this scale", self.safely(self._adopt), variant="text")
-        controls = self.launcher("sweep", "Run the sweep", "Sweeping the scale", sweep, 2)
+        controls = self.launcher("Run the sweep", "Sweeping the scale", sweep, seconds=2, ignoring=["scale"])
         self._curves = Curves("Scale", "Each edge will be a curve here.", self._mark)
         slider = pn.pane.Bokeh(self._slider, margin=0, sizing_mode="stretch_width")
         self._scrubber = parts.column(parts.row(self._caption, self._use), slider, styles={"gap": "0"})
-        picture = parts.hinted(parts.plot_pane(self.plots[0].figure), self._overlay)
+        picture = parts.hinted(self.pictures[0], self._overlay)
         network = parts.card(
             "Network by scale",
             self._scrubber,
@@ -52,7 +56,8 @@ class SweepPage(LinkedView):
         )
         curves = parts.card("Edge probabilities", self._curves.layout, self._keys, grow=1.15)
         table = parts.card("Robust or prior-sensitive", self.listing, tools=[self.download_rows("sweep.csv")])
-        return parts.row(network, parts.column(curves, table, sizing_mode="stretch_both"), sizing_mode="stretch_both")
+        right = parts.column(curves, table, sizing_mode="stretch_both")
+        return self.dated(parts.row(network, right, sizing_mode="stretch_both"))
 
     def _mark(self, figure: Any) -> None:
         """The axis holds the scale's logarithm."""
@@ -62,27 +67,27 @@ class SweepPage(LinkedView):
         figure.add_layout(self._automatic)
 
     def _point(self) -> Any:
-        return list(self._laid.comparison.results.values())[int(self._slider.value)] if self._laid else None
+        return list(self._scrubbed.comparison.results.values())[int(self._slider.value)] if self._scrubbed else None
 
     def _adopt(self) -> None:
         point = self._point()
         self.store.configure(prior=point.settings.prior, scale=float(f"{point.scale:.3g}"))
 
     def refresh(self, changed: set[str]) -> None:
-        laid, theme = self.kept("sweep"), palette.theme(self.store.dark)
-        self._overlay.object = "" if laid else _HINT
-        self._scrubber.visible = bool(laid)
-        if not laid:
-            self._laid, self._legend.object, self._keys.object = None, "", ""
+        arranged, theme = self.arranged, palette.theme(self.store.dark)
+        self._overlay.object = "" if arranged else _HINT
+        self._scrubber.visible = bool(arranged)
+        if not arranged:
+            self._scrubbed, self._legend.object, self._keys.object = None, "", ""
             self.draw(None)
             self.list_rows(pd.DataFrame())
             self._curves.show([])
             return
-        swept, threshold = laid.comparison, self.store.threshold
-        if laid is not self._laid:
-            self._laid = None
+        swept, threshold = arranged.comparison, self.store.threshold
+        if arranged is not self._scrubbed:
+            self._scrubbed = None
             self._slider.value = swept.scales.index(swept.automatic) if swept.automatic else 0
-            self._laid = laid
+            self._scrubbed = arranged
         classes = swept.classes(threshold).sort_values(["verdict", "highest"], ascending=[True, False], kind="stable")
         self.list_rows(classes, hidden=list(swept.results))
         inks = {"prior-sensitive": theme.signs[-1], "robust": theme.signs[1]}
@@ -93,7 +98,7 @@ class SweepPage(LinkedView):
         self._keys.object += (
             swatch(theme.text, f"automatic, {swept.automatic:.3g}", "dashed") if swept.automatic else ""
         )
-        notes = "".join(f' <span class="warn">{escape(note)}</span>' for note in swept.notes)
+        notes = "".join(f' <span class="warn">{escape(worded(note))}</span>' for note in swept.notes)
         self._legend.object = f"A robust edge stays at {threshold:.2f} or more at every scale.{notes}"
         self._scrub()
 
@@ -110,12 +115,12 @@ class SweepPage(LinkedView):
         self._here.line_color = theme.accent
 
     def _scrub(self) -> None:
-        if not self._laid:
+        if not self._scrubbed:
             return
         point = self._point()
-        self.draw(self._laid, [point], self._inks)
+        self.draw(self._scrubbed, [point], self._inks)
         self._here.location = np.log10(point.scale)
-        chosen = " (automatic)" * (point.scale == self._laid.comparison.automatic)
+        chosen = " (automatic)" if point.scale == self._scrubbed.comparison.automatic else ""
         edges = counted(len(self.store.passing(point)), "edge")
         self._caption.object = (
             f"<b>{PRIOR_NAMES[point.settings.prior]} prior, scale {point.scale:.3g}</b>{chosen} · {edges}"

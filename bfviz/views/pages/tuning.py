@@ -9,9 +9,9 @@ from bfviz.errors import InputError
 from bfviz.plots import palette
 from bfviz.settings import PRIOR_NAMES
 from bfviz.views.base import View
-from bfviz.views.options import typed_number
 from bfviz.views.widgets import parts
 from bfviz.views.widgets.curves import Curves, Line
+from bfviz.views.widgets.field import typed_number
 from bfviz.views.widgets.table import Table
 
 _STATEMENTS = {

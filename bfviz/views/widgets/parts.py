@@ -88,6 +88,11 @@ def card(title: str | Viewable, *objects: Any, tools: Iterable[Viewable] = (), *
     return column(head, *objects, css_classes=["box"], stylesheets=[CSS], **params)
 
 
+def notice(kind: str, *objects: Viewable, **params: Any) -> pn.Row:
+    """A coloured strip. `kind` is "info", "warn" or "error"."""
+    return row(*objects, css_classes=["notice", kind], stylesheets=[CSS], **params)
+
+
 def button(label: str, action: Callable[[], Any], **params: Any) -> pmui.Button:
     params = {"margin": 0, "variant": "outlined", "size": "small", "disable_elevation": True} | params
     if params["size"] == "small":

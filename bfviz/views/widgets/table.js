@@ -22,6 +22,7 @@ export function render({model}) {
       const places = model.decimals[title]
       const fixed = {minimumFractionDigits: places, maximumFractionDigits: places}
       const free = {maximumSignificantDigits: 4, maximumFractionDigits: 0, roundingPriority: "morePrecision"}
+      if (places === "scientific") return {format: (value) => value.toExponential(1)}
       return new Intl.NumberFormat("en", typeof places === "number" ? fixed : free)
     })
     body.replaceChildren()

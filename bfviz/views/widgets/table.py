@@ -15,6 +15,8 @@ from panel.custom import JSComponent
 
 from bfviz.views.widgets.parts import CSS, on_message
 
+SCIENTIFIC = "scientific"  # in place of a number of decimals, for p-values
+
 
 class Table(JSComponent):
     """`decimals` fixes the decimal places of some columns; other numbers get up to four significant figures.
@@ -32,7 +34,10 @@ class Table(JSComponent):
     _stylesheets = [CSS]
 
     def __init__(
-        self, decimals: Mapping[str, int] | None = None, on_pick: Callable[[Any], None] | None = None, **params: Any
+        self,
+        decimals: Mapping[str, int | str] | None = None,
+        on_pick: Callable[[Any], None] | None = None,
+        **params: Any,
     ) -> None:
         params = {"margin": 0, "sizing_mode": "stretch_both", "min_height": 60, "css_classes": ["table"]} | params
         super().__init__(decimals=dict(decimals or {}), pickable=on_pick is not None, **params)

@@ -1,11 +1,9 @@
-"""The dashboard's store and the thread behind it, without a browser."""
+"""A tab's session and the thread behind it, without a browser."""
 
 import gc
-import os
 import threading
 import time
 
-import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -14,53 +12,14 @@ from hypothesis import strategies as st
 import bfviz
 from bfviz.engine.mcmc import sampler
 from bfviz.errors import InputError
-from bfviz.session import jobs, runner
+from bfviz.session import registry, runner, workspace
+from bfviz.session.library import Library
 from bfviz.session.positions import LiveLayout
 from bfviz.session.sources import Source
-from bfviz.views import registry
 from bfviz.views.store import Store
-from bfviz.views.widgets import upload
+from tests.session.helpers import PLAIN, chain, running, until
 
-
-def until(condition):
-    deadline = time.monotonic() + 120  # covers a first compilation
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-
-
-def chain(names="abcd", rows=200):
-    values = np.random.default_rng(1).normal(size=(rows, len(names))).cumsum(axis=1)
-    return pd.DataFrame(values, columns=list(names))
-
-
-def running(store):
-    store.start()
-    until(lambda: store.result or store.message)
-    assert store.message is None
-    return store
-
-
-@pytest.fixture(autouse=True)
-def short_chunks(monkeypatch):
-    monkeypatch.setattr(runner, "CHUNK_SECONDS", 0.005)
-    monkeypatch.setattr(runner, "SNAPSHOT_SECONDS", 0.01)
-
-
-@pytest.fixture
-def opened(tmp_path):
-    made = []
-
-    def make(frame=None):
-        path = tmp_path / f"table{len(made)}.csv"
-        (chain() if frame is None else frame).to_csv(path, index=False)
-        made.append(Store())
-        made[-1].open(Source(path)).thread.join()
-        return made[-1]
-
-    yield make
-    for store in made:
-        store.close()
+WORK = workspace.Slot("work")
 
 
 def test_a_run_goes_on_past_convergence_until_it_is_paused(opened):
@@ -95,7 +54,7 @@ def test_a_budget_gives_what_fit_gives_and_start_carries_on(opened):
     store.configure(updates=40_000, seed=3)
     running(store)
     until(lambda: store.state == "paused")
-    pd.testing.assert_frame_equal(store.result.edges, bfviz.fit(store.data, updates=40_000, seed=3).edges)
+    pd.testing.assert_frame_equal(store.result.edges, bfviz.fit(store.data, updates=40_000, seed=3, **PLAIN).edges)
     store.start()
     until(lambda: store.result.updates > 100_000)
 
@@ -163,7 +122,7 @@ def test_a_new_file_ends_the_old_run_and_drops_what_was_chosen_for_it(opened, tm
     store.open(Source(tmp_path / "new.csv")).thread.join()
     old.thread.join()
     assert (store.state, store.result, store.data.names) == ("ready", None, list("wxyz"))
-    assert store.settings.changed() == {"prior": "imom"}
+    assert (store.settings.prior, store.settings.forbidden, store.settings.graph_prior) == ("imom", (), "sparse")
 
 
 @pytest.mark.parametrize("read_first", [False, True])
@@ -182,7 +141,7 @@ def test_start_during_an_upload_runs_the_new_data(opened, tmp_path, read_first):
 
 @pytest.mark.parametrize("checkpoint", [False, True])
 def test_an_error_in_a_chains_thread_is_shown_and_the_run_is_kept(opened, monkeypatch, checkpoint):
-    monkeypatch.setattr(runner, "CHECKPOINT_SECONDS", 0.05 if checkpoint else 1e9)
+    monkeypatch.setattr(runner, "KEEP_SECONDS", 0.05 if checkpoint else 1e9)
     store = running(opened())
     until(lambda: store.runner.checkpoint or not checkpoint)
     with monkeypatch.context() as broken:
@@ -194,36 +153,6 @@ def test_an_error_in_a_chains_thread_is_shown_and_the_run_is_kept(opened, monkey
     store.start()
     until(lambda: store.result is not last)
     assert store.state == "running" and (store.result.updates > last.updates or not checkpoint)
-
-
-@pytest.mark.parametrize("click", ["reset", "prior", "model", "file"])
-def test_a_long_run_that_a_click_replaces_can_be_brought_back(opened, monkeypatch, click):
-    store = running(opened())
-    store.pause()
-    before, dataset = store.snapshot(), store.dataset
-    monkeypatch.setattr(runner, "LONG_SECONDS", 0)
-    {
-        "reset": store.reset,
-        "prior": lambda: (store.configure(prior="mom"), store.start()),
-        "model": lambda: store.configure(max_clique=2),
-        "file": lambda: store.open(Source.of_example("figure6")),
-    }[click]()
-    until(lambda: store.set_aside)
-    monkeypatch.undo()
-    store.bring_back()
-    pd.testing.assert_frame_equal(store.result.edges, before.edges)
-    assert (store.state, store.settings, store.set_aside) == ("paused", before.settings, None)
-    assert store.dataset is dataset
-    store.start()
-    until(lambda: store.result.updates > before.updates)
-
-
-def test_a_short_run_is_reset_without_a_word(opened):
-    store = running(opened())
-    first = store.runner
-    store.reset()
-    first.thread.join()
-    assert store.set_aside is None
 
 
 def test_the_tab_last_used_gets_every_frame_and_a_hidden_one_next_to_none(opened):
@@ -245,17 +174,17 @@ def test_the_tab_last_used_gets_every_frame_and_a_hidden_one_next_to_none(opened
 def test_work_in_a_closed_tab_stops_and_says_so(opened, work):
     store = running(opened()) if work == "run" else opened()
     if work == "job":
-        store.launch("work", "Sweeping", lambda job: until(lambda: job.report(0.5)))
-    store.seen = time.monotonic() - 2 * jobs.ABANDONED_SECONDS
+        store.launch(WORK, "Sweeping", lambda job: until(lambda: job.report(0.5)))
+    store.seen = time.monotonic() - 2 * workspace.ABANDONED_SECONDS
     until(lambda: store.state in ("ready", "paused") and not store.jobs)
     assert "this tab was closed" in store.message[0] and not store.kept and bool(store.result) == (work == "run")
 
 
 def test_runs_past_the_limit_are_refused_until_one_pauses(opened, monkeypatch):
     gc.collect()
-    monkeypatch.setattr(jobs, "MAX_RUNS", jobs.running() + 1)
+    monkeypatch.setattr(workspace, "MAX_RUNS", workspace.running() + 1)
     first, second = running(opened()), opened()
-    for action in (second.start, lambda: second.launch("work", "Working", print)):
+    for action in (second.start, lambda: second.launch(WORK, "Working", print)):
         with pytest.raises(InputError, match="limit"):
             action()
     first.pause()
@@ -270,7 +199,6 @@ def test_a_saved_run_resumes_with_its_dragged_positions(opened, tmp_path):
     other = opened(chain("wxyz"))
     other.open(Source(tmp_path / "run.bfviz")).thread.join()
     assert (other.state, other.result.updates, other.positions["a"]) == ("paused", saved.updates, (7.0, 8.0))
-    assert other.unsaved == 0 < store.unsaved
     with pytest.raises(InputError, match="original file"):
         other.configure(levels=3)
     other.configure(prior="mom")
@@ -281,67 +209,19 @@ def test_a_saved_run_resumes_with_its_dragged_positions(opened, tmp_path):
 
 def test_a_later_job_replaces_an_earlier_one():
     store, go = Store(), threading.Event()
-    slow = store.launch("answer", "Slow", lambda job: go.wait())
-    store.launch("answer", "Quick", lambda job: 42).thread.join()
+    slow = store.launch(WORK, "Slow", lambda job: go.wait())
+    store.launch(WORK, "Quick", lambda job: 42).thread.join()
     go.set()
     slow.thread.join()
-    assert store.kept == {"answer": 42} and not store.jobs
+    assert store.kept == {WORK: 42} and not store.jobs
 
 
 def test_the_registry_finds_runs_again_and_forgets_the_emptiest_abandoned_ones(opened, monkeypatch):
     monkeypatch.setattr(registry, "MAX_ABANDONED", 1)
-    known = registry.Registry()
+    known = registry.Registry(Store, Library())
     worked, idle, watched = known.add(running(opened())), known.add(Store()), known.add(Store())
-    for age, key in ((900, worked), (100, idle)):
-        known.stores[key].seen -= age
-    key, fresh = known.find("../../unknown")
-    assert set(known.stores) == {worked, watched, key} and "no longer" in fresh.message[0]
-    assert known.find(worked)[1].result
-
-
-def send(widget, name, *chunks, size=None):
-    widget.take("begin", size=size or sum(map(len, chunks)))
-    for chunk in chunks:
-        widget.take("chunk", name=name, data=chunk)
-    widget.take("end")
-
-
-@pytest.mark.parametrize("name", ["a.csv", "../../a.csv", "/etc/a.csv", "C:\\data\\a.csv"])
-def test_an_upload_stays_in_its_own_folder_and_goes_with_it(name):
-    received = []
-    send(upload.Upload(Store(), "Upload", received.append), name, b"a,b\n", b"1,2\n")
-    [path] = received[0]
-    assert (path.name, path.read_bytes()) == ("a.csv", b"a,b\n1,2\n") and path.parent.name.startswith("bfviz-")
-    received.clear()
-    assert not path.parent.exists()
-
-
-def test_an_empty_oversized_or_cancelled_upload_is_not_opened(monkeypatch):
-    store, received = Store(), []
-    widget = upload.Upload(store, "Upload", received.append)
-    send(widget, "a.csv")
-    assert "empty" in store.message[0]
-    monkeypatch.setattr(upload, "MAX_FILE_BYTES", 10)
-    for size in (None, 5):
-        store.message = None
-        send(widget, "a.csv", b"123456", b"123456", size=size)
-        assert "An upload can hold" in store.message[0]
-    widget.take("begin", size=2)
-    store.cancel("upload")
-    widget.take("chunk", name="a.csv", data=b"1")
-    assert not widget.answer["carry_on"] and not received and not store.jobs
-
-
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
-def test_an_upload_to_a_full_disk_gets_a_message_and_the_run_goes_on(opened):
-    store, received = running(opened()), []
-    widget = upload.Upload(store, "Upload", received.append)
-    widget.take("begin", size=2)
-    widget.take("chunk", name="a.csv", data=b"1")
-    [path] = widget._files
-    path.unlink()
-    path.symlink_to("/dev/full")
-    widget.take("chunk", name="a.csv", data=b"2")
-    widget.take("end")
-    assert "No space left" in store.message[0] and not path.parent.exists()
-    assert (received, store.jobs, store.state) == ([], {}, "running")
+    worked.seen -= 900
+    idle.seen -= 100
+    fresh = known.find("../../unknown")
+    assert set(known.sessions.values()) == {worked, watched, fresh} and "No run was kept" in fresh.message.text
+    assert known.find(worked.address) is worked

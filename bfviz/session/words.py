@@ -1,0 +1,76 @@
+"""What the dashboard calls each option and its values. Controls, notes and advice all take their words from here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bfviz.notes import Note
+from bfviz.settings import PRIOR_NAMES
+
+MODEL_NAMES = {"graph": "Undirected graph", "cluster": "Clusters", "dag": "Directed graph", "hdbcs": "HdBCS search"}
+
+# An option that is not listed is called by its keyword, as in "Graph prior" for `graph_prior`.
+_LABELS = {
+    "model": "Kind of network",
+    "delta": "Degrees of freedom δ",
+    "tau": "Scale τ",
+    "epsilon": "Averaging window ε",
+    "theta": "Ewens θ",
+    "max_clique": "Largest clique",
+    "max_parents": "Most parents",
+    "published": "As published",
+    "required": "Required edges",
+    "forbidden": "Forbidden edges",
+    "known": "Known edges",
+    "seconds": "Budget in seconds",
+    "updates": "Budget in updates",
+    "variables": "Variables to use",
+    "columns": "Treat as",
+    "order": "Order of levels",
+    "where": "Keep rows where",
+    "group": "Subject column",
+    "repeats": "Rows of one subject",
+    "series": "Rows follow in time",
+    "outliers": "Extreme rows",
+    "missing": "Missing values",
+    "maf": "MAF",
+    "phenotype": "Disease column",
+    "samples": "Samples are in",
+    "counts": "Count column",
+    "missing_values": "Words that mean missing",
+}
+_VALUES: dict[str, Mapping[str, str]] = {
+    "model": MODEL_NAMES,
+    "prior": PRIOR_NAMES,
+    "data_type": {"categorical": "Tables of levels", "gaussian": "Regression"},
+}
+_MOST_LISTED = 4
+
+
+def label(option: str) -> str:
+    """The label of an option's control."""
+    return _LABELS.get(option, option.replace("_", " ").capitalize())
+
+
+def value_in_words(option: str, value: Any) -> str:
+    """A value as its control shows it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, str):
+        return "Automatic" if value == "auto" else _VALUES.get(option, {}).get(value, value)
+    if isinstance(value, Mapping):
+        value = [f"{column}: {value_in_words('', each)}" for column, each in value.items()]
+    if isinstance(value, list | tuple):
+        items = [" – ".join(item) if isinstance(item, list | tuple) else str(item) for item in value[:_MOST_LISTED]]
+        more = f" and {len(value) - _MOST_LISTED:,} more" if len(value) > _MOST_LISTED else ""
+        return ", ".join(items) + more or "none"
+    return "its default" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def spelled(option: str, value: Any) -> str:
+    """An option with its value, to follow the word "set" in a note."""
+    return f"“{label(option)}” to {value_in_words(option, value)}"
+
+
+def worded(note: str) -> str:
+    """A note in the dashboard's words. Those of older saved runs are plain sentences."""
+    return note.worded(spelled) if isinstance(note, Note) else note

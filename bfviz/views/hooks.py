@@ -1,0 +1,81 @@
+"""Every place where the dashboard reaches past the public interface of Panel or Bokeh.
+
+tests/views/test_hooks.py has a test for each, which says what an upgrade has broken.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import panel_material_ui as pmui
+import param
+from bokeh.document import Document
+from bokeh.server.tornado import BokehTornado
+from tornado.httputil import HTTPHeaders, HTTPServerRequest, ResponseStartLine
+from tornado.web import Application, RequestHandler
+
+# Given a request and the hosts that the server was told to allow, why it is refused, or None.
+Screen = Callable[[HTTPServerRequest, set[str]], str | None]
+
+_FORBIDDEN = 403
+_PLAIN_TEXT = "text/plain; charset=utf-8"
+
+
+class _Constant(param.Boolean):
+    """Ignores what it is set to."""
+
+    def __set__(self, page: Any, value: Any) -> None:
+        pass
+
+
+class NeverBusyPage(pmui.Page):
+    """Never shown as busy. The usual page sends two messages to every open tab for each click in any of them."""
+
+    busy = _Constant(default=False)
+
+
+def is_connected(document: Document | None) -> bool:
+    """Whether a browser has this document open. Bokeh's own callback for a closed tab comes half a minute late."""
+    context: Any = document and document.session_context
+    return bool(context and context.session and context.session.connection_count)
+
+
+class _Refusal(RequestHandler):
+    def initialize(self, reason: str) -> None:
+        self._why = reason
+
+    def prepare(self) -> None:
+        self.set_status(_FORBIDDEN)
+        self.set_header("Content-Type", _PLAIN_TEXT)
+        self.finish(self._why)
+
+
+def screen_every_request(screen: Screen) -> None:
+    """Put `screen` before the routes of every Bokeh server in this process.
+
+    The class is changed, and not one server, because a script under `panel serve` is never shown its server.
+    """
+
+    def find_handler(server: BokehTornado, request: HTTPServerRequest, **kwargs: Any) -> Any:
+        if reason := screen(request, server.websocket_origins):
+            return server.get_handler_delegate(request, _Refusal, {"reason": reason})
+        return Application.find_handler(server, request, **kwargs)
+
+    BokehTornado.find_handler = find_handler  # type: ignore[method-assign, assignment]
+
+
+def screen_own_request(document: Document, screen: Screen) -> bool:
+    """Apply `screen` to the request that is building `document`, and return whether it may go on.
+
+    Under `panel serve`, the first request is past the routes by the time that any of our code has run.
+    """
+    context: Any = document.session_context
+    request = context.request._request
+    connection = request.connection
+    handler = getattr(connection._close_callback, "__self__", None)  # A websocket has none by now.
+    reason = screen(request, handler.application.websocket_origins if handler else set())
+    if reason and handler:
+        body = reason.encode()
+        headers = HTTPHeaders({"Content-Type": _PLAIN_TEXT, "Content-Length": str(len(body)), "Connection": "close"})
+        connection.write_headers(ResponseStartLine("HTTP/1.1", _FORBIDDEN, "Forbidden"), headers, body)
+        connection.close()
+    return not reason

@@ -1,0 +1,3 @@
+from tests.session.conftest import opened
+
+__all__ = ["opened"]
