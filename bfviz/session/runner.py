@@ -136,7 +136,7 @@ class Runner:
         if not run.finished:
             run.advance(CHUNK_SECONDS)
         self.stage = run.stage
-        self.fraction = run.fraction if budget or run.settings.runs or run.settings.model == "hdbcs" else None
+        self.fraction = run.fraction if budget or run.ends else None
         if run.finished or (budget and run.done):
             self._show()
             self._keep()

@@ -26,8 +26,7 @@ from bfviz.settings import DEFAULT_SCALE, PRIOR_NAMES, Settings
 
 if TYPE_CHECKING:
     from bfviz.data import Dataset, Prepared
-    from bfviz.result import Result
-    from bfviz.runs.run import Run
+    from bfviz.result import Result, Run
 
 T = TypeVar("T")
 _EFFORT = ("seconds", "updates", "chains")  # These change how exact a result is, and not what it is a result of.
@@ -143,7 +142,7 @@ class Session(Workspace, Placement):
         def read(job: Job) -> Callable[[], None]:
             result, look = self.library.open(run)
             source = Source.of_example(run.example) if run.example in EXAMPLES else None
-            return partial(self.adopt, result, OpenData(source, source and load(source.path)), look, run)
+            return partial(self.adopt, result, OpenData(source, load(source.path) if source else None), look, run)
 
         return self._load(run.name, read, lambda adopt: adopt())
 
@@ -328,7 +327,7 @@ class Session(Workspace, Placement):
         self.message = None
 
         def begin() -> Run:
-            from bfviz.runs.run import Run
+            from bfviz.result import Run
 
             return saved.reopen(CHAIN_THREADS) if saved else Run(data, settings, CHAIN_THREADS)
 

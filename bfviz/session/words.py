@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bfviz.models import MODELS
 from bfviz.notes import Note
 from bfviz.settings import PRIOR_NAMES
-
-MODEL_NAMES = {"graph": "Undirected graph", "cluster": "Clusters", "dag": "Directed graph", "hdbcs": "HdBCS search"}
 
 # An option that is not listed is called by its keyword, as in "Graph prior" for `graph_prior`.
 _LABELS = {
@@ -39,7 +38,7 @@ _LABELS = {
     "missing_values": "Words that mean missing",
 }
 _VALUES: dict[str, Mapping[str, str]] = {
-    "model": MODEL_NAMES,
+    "model": {name: model.title for name, model in MODELS.items()},
     "prior": PRIOR_NAMES,
     "data_type": {"categorical": "Tables of levels", "gaussian": "Regression"},
 }

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import panel_material_ui as pmui
@@ -12,7 +13,7 @@ from panel.viewable import Viewable
 from bfviz.cli.options import names
 from bfviz.errors import InputError
 from bfviz.session import words
-from bfviz.settings import Settings
+from bfviz.settings import NameLists, PairsOrFile, Settings
 from bfviz.views.base import View
 from bfviz.views.store import Store
 from bfviz.views.widgets import parts
@@ -60,6 +61,10 @@ def _show_mapping(mapping: Mapping[str, Sequence[Any]]) -> str:
     return "\n".join(f"{column} = {as_lines([values])}" for column, values in mapping.items())
 
 
+def _show_pairs_or_file(value: str | Iterable[Iterable[str]]) -> str:
+    return Path(value).name if isinstance(value, str) else as_lines(value)
+
+
 def _show_number(number: float | str) -> str:
     return f"{number:g}" if isinstance(number, float) else str(number)
 
@@ -77,6 +82,8 @@ _TEXTS: dict[type, _Text] = {
     int: _Text(typed_number, _show_number),
     float: _Text(typed_number, _show_number),
     tuple: _Text(_read_pairs, as_lines, "One pair a line, such as: a, b"),
+    PairsOrFile: _Text(_read_pairs, _show_pairs_or_file, "One pair a line, such as: a, b"),
+    NameLists: _Text(_read_lines, as_lines, "One list a line, earliest first."),
     Sequence: _Text(pasted_names, lambda values: as_lines([values])),
     Mapping: _Text(_read_mapping, _show_mapping, "One column a line, such as: country = Spain, Italy"),
 }

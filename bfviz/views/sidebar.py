@@ -7,9 +7,10 @@ import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 from bfviz.examples import EXAMPLES
+from bfviz.models import MODELS
 from bfviz.session import words
 from bfviz.session.sources import Source
-from bfviz.settings import DEFAULT_SCALE, MODELS, PRIOR_NAMES, Settings
+from bfviz.settings import DEFAULT_SCALE, PRIOR_NAMES, Settings
 from bfviz.views.base import View
 from bfviz.views.options import OptionFields
 from bfviz.views.widgets import parts
@@ -81,7 +82,7 @@ class ModelChooser(View):
     watches = ("settings",)
 
     def build(self) -> Viewable:
-        store, models = self.store, {title: name for name, title in words.MODEL_NAMES.items()}
+        store, models = self.store, {model.title: name for name, model in MODELS.items()}
         label = words.label("model")
         menu = Field(
             store, "model", label, shown=lambda: store.settings.model, apply=self._choose, choices=lambda: models
@@ -90,15 +91,15 @@ class ModelChooser(View):
         return _section("Model", self.add(menu), self._line)
 
     def _choose(self, model: str) -> None:
-        published = self.store.settings.published and model in ("graph", "cluster")
+        published = self.store.settings.published and "published" in MODELS[model].options
         self.store.configure(model=model, published=published, runs=None, cycles=None)
 
     def refresh(self, changed: set[str]) -> None:
-        self._line.object = escape(MODELS[self.store.settings.model])
+        self._line.object = escape(MODELS[self.store.settings.model].description)
 
 
 class PriorChooser(View):
-    """The prior and its one scale; or, for HdBCS, that model's own two numbers."""
+    """The prior and its one scale."""
 
     watches = ("settings", "result", "warm")
 
@@ -136,7 +137,7 @@ class PriorChooser(View):
         self.on(self._slider, lambda step: configure(scale=float(f"{self._usual() * 10**step:.3g}")))
         exact = parts.row(self._number, self._automatic, margin=(4, 0, 0, 0))
         self._scaled = parts.column(self._prior, exact, self._slider, self._sentence, styles={"gap": "5px"})
-        self._own = self.add(OptionFields(self.store, lambda s: ("delta", "tau") if s.model == "hdbcs" else ()))
+        self._own = parts.text("This model has its own prior, which is set under More options.", "muted")
         self._scales: dict[str, float | str | None] = {}
         return _section("Prior", self._scaled, self._own)
 
@@ -154,7 +155,8 @@ class PriorChooser(View):
         automatic = settings.scale == "auto"
         if changed == {"result"} and not automatic:
             return
-        self._scaled.visible = settings.model != "hdbcs"
+        self._scaled.visible = settings.model_spec.takes_prior
+        self._own.visible = not self._scaled.visible
         self._prior.value = settings.prior
         step = min(max(math.log10(scale / self._usual()), DECADES[0]), DECADES[1])
         if abs(step - self._slider.value) > 0.01:
@@ -205,12 +207,5 @@ class MoreOptions(View):
 
 
 def _for_model(settings: Settings) -> list[str]:
-    own = {
-        "graph": ["max_clique"] + ["graph_prior", "space"] * (not settings.published) + ["published"],
-        "cluster": ["max_clique", "theta", "singletons", "published"],
-        "dag": ["max_parents", "graph_prior"],
-        "hdbcs": ["max_parents", "epsilon", "odds", "candidates", "starts", "sweeps"],
-    }[settings.model]
-    own += ["runs"] * (settings.published and settings.model == "graph") + ["cycles"] * bool(settings.runs)
-    own += ["required"] * (settings.model != "hdbcs")
+    own = [name for name in settings.model_spec.options_for(settings) if name not in ("prior", "scale")]
     return [*own, "forbidden", "chains", "seed", "seconds", "updates"]

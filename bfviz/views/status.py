@@ -71,11 +71,11 @@ def status_markup(store: Store, state: str) -> str:
 
 
 def _verdicts(result: "Result") -> list[str]:
-    settings, diagnostics = result.settings, result.diagnostics
+    diagnostics = result.diagnostics
     tone = "good" if result.converged else "" if diagnostics.warming else "warn"
     items = [f'<span class="{tone}">{escape(diagnostics.verdict)}</span>']
-    if diagnostics.capped:
-        limit = words.label("max_parents" if settings.directed else "max_clique")
+    if diagnostics.capped and result.model_spec.size_option:
+        limit = words.label(result.model_spec.size_option)
         items.append(f'<span class="warn">“{limit}” is holding the network back.</span>')
     return items
 

@@ -44,9 +44,9 @@ def script() -> Viewable:
     hooks.screen_every_request(access.refusal)
     document = pn.state.curdoc
     assert document
-    if document.session_context and document.session_context.request:  # `--warm` builds a page for no request.
-        if not hooks.screen_own_request(document, access.refusal):
-            return pn.Column()
+    requested = document.session_context and document.session_context.request  # `--warm` builds a page unasked.
+    if requested and not hooks.screen_own_request(document, access.refusal):
+        return pn.Column()
     return dashboard(_usual_registry())
 
 

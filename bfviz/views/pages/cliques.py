@@ -22,7 +22,7 @@ class CliqueTable(View):
         self._table = Table(_DECIMALS, self._pick)
         self._search = parts.field(pmui.TextInput, "", placeholder="Search cliques", width=140, sx=parts.SLIM)
         self.on(self._search, self.redraw, "value_input")
-        self._download = self.download("CSV", "cliques.csv", lambda: csv_bytes(self.store.result.cliques))
+        self._download = self.download("CSV", "cliques.csv", lambda: csv_bytes(self.store.latest().cliques))
         self._caption = parts.text(kind="muted")
         self._hint = parts.text()
         tools = [self._search, self._download]

@@ -117,7 +117,7 @@ class ExportPage(View):
         for button in (*self._downloads.values(), *self._copies):
             button.disabled = result is None
         self._downloads["arcs.csv"].visible = bool(result and result.model_spec.directed)
-        example = store.source and store.source.example
+        example = store.source.example if store.source else None
         texts = (
             (result.methods(store.threshold), as_python(result, example), as_command(result, example))
             if result
