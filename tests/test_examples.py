@@ -6,6 +6,7 @@ from scipy.stats import chi2_contingency
 from bfviz import Settings, fit
 from bfviz.data import prepare
 from bfviz.examples import EXAMPLES, simulate
+from bfviz.notes import findings
 
 
 def g_squared(a, b):
@@ -19,8 +20,15 @@ def test_an_example_is_ready_to_run(name):
     assert data.p >= 20 and not data.set_aside and not data.ranking
 
 
-def test_the_scale_changes_the_first_example():
-    example = next(iter(EXAMPLES.values()))
+def test_the_survey_is_as_described_and_every_edge_can_have_a_sign():
+    example = EXAMPLES["survey"]
+    data = prepare(example.load(), Settings(data_type="auto"))
+    assert f"{data.n:,} adults" in example.title and data.ordered.all() and not findings(data.notes)
+    assert data.higher[data.names.index("general health")] == "Excellent"
+
+
+def test_the_scale_changes_the_small_alarm_example():
+    example = EXAMPLES["alarm"]
     runs = (fit(example.load(), scale=scale, updates=3_000_000, chains=2, **example.options) for scale in (0.1, 20))
     lenient, strict = ((run.edges["probability"] > 0.5).sum() for run in runs)
     assert lenient >= strict + 5 >= 20

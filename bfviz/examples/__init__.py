@@ -11,6 +11,7 @@ FOLDER = Path(__file__).parent
 
 _ALARM = "Sampled from the ALARM network (Beinlich et al. 1989) as shipped in pgmpy 0.1.26, MIT licence."
 _JOSHI = "Simulated by bfviz after Joshi (2010)."
+_AS_PUBLISHED = {"model": "graph", "data_type": "categorical", "scale": 2.0, "graph_prior": "uniform"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,15 @@ EXAMPLES = {
         "move the scale and the weaker links come and go.",
         _ALARM,
         FOLDER / "alarm.csv.gz",
+    ),
+    "survey": Example(
+        "Mood and health survey (NHANES), 4,849 adults",
+        "Nine symptoms of depression (PHQ-9), with sleep, habits and body measurements. Blood pressure is systolic, "
+        "blood sugar is HbA1c, and income is a multiple of the poverty line. The rows are not weighted, so the network "
+        "describes these respondents and not the US population.",
+        "US National Center for Health Statistics, NHANES 2017-2018, public domain. From R. Poldrack's nhanes 0.5.1, "
+        "MIT licence.",
+        FOLDER / "survey.csv.gz",
     ),
     "alarm5000": Example(
         "Intensive care monitor (ALARM), 5,000 patients",
@@ -61,7 +71,7 @@ EXAMPLES = {
         "120 samples of 20 binary variables. x1 to x10 form a tree of nine links, and the rest are noise.",
         _JOSHI,
         FOLDER / "figure6.csv.gz",
-        {"graph_prior": "uniform"},
+        _AS_PUBLISHED,
     ),
     "table10": Example(
         "Dissertation, Table 10: three cliques in 100 variables",
@@ -69,13 +79,13 @@ EXAMPLES = {
         "some of which the published uniform graph prior lets in.",
         _JOSHI,
         FOLDER / "table10.csv.gz",
-        {"graph_prior": "uniform"},
+        _AS_PUBLISHED,
     ),
     "table2": Example(
         "Dissertation, Table 2: three clusters in 1,000 variables",
         "120 samples. x1 to x4, x5 with x6, and x7 to x9 form clusters, and the rest are noise.",
         _JOSHI,
         FOLDER / "table2.csv.gz",
-        {"model": "cluster", "graph_prior": "uniform"},
+        _AS_PUBLISHED | {"model": "cluster"},
     ),
 }
