@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 from bfviz.data import series
 from bfviz.data.bookkeeping import is_time, set_aside, tells_the_time
 from bfviz.data.coder import Coder
-from bfviz.data.coding import Coding, absent
+from bfviz.data.coding import Coding, mid_ranks
 from bfviz.data.subjects import LEAST_SUBJECTS, commonest, occasion_columns
 from bfviz.notes import Level, Note
 
@@ -79,9 +79,11 @@ def _in_series(coder: Coder, codings: dict[int, Coding], values: np.ndarray, gen
         return asked is True
     order = (np.arange(table.rows) if table.clock is None else np.argsort(table.clock))[:_SAMPLED_ROWS]
     places = [row for row, (i, each) in enumerate(codings.items()) if each.ordered and not is_time(table, i)]
-    sample = values[np.ix_(places[:: 1 + len(places) // _SAMPLED_VARIABLES], order)]
+    places = places[:: 1 + len(places) // _SAMPLED_VARIABLES]
+    uncut = np.ix_(np.array(list(codings))[places], order)
+    sample = values[np.ix_(places, order)] if coder.settings.gaussian else mid_ranks(table.values[uncut])
     groupings = table.values[np.ix_(sorted({*table.labels, *range(min(len(table.names), _SAMPLED_VARIABLES))}), order)]
-    return series.is_series(np.where(absent(sample), np.nan, sample), groupings if table.clock is None else None)
+    return series.is_series(sample, groupings if table.clock is None else None)
 
 
 def _from_series(rows: Rows, ordered: np.ndarray, clock: np.ndarray | None) -> Rows:

@@ -4,6 +4,7 @@ import math
 import warnings
 
 import numpy as np
+from scipy.special import ndtri
 
 from bfviz.data.columns import Columns
 from bfviz.io.dataset import counted, listed
@@ -31,13 +32,19 @@ def drop_wild_rows(table: Columns, continuous: list[int], notes: list[str]) -> b
             floor = np.nanmean(values[positive], axis=1, keepdims=True) / 100
             values[positive] = np.log(values[positive] + floor)
             wild |= _wild(values)
-    if count := int(wild.sum()):
+    count = int(wild.sum())
+    if matter := _could_make_edges(count, table.rows):
         names = table.index[wild] if table.index.dtype.kind not in "iu" else []
         fact = f"Dropped {counted(count, 'row')} far from all the others in most variables, as that links them all."
         undo = {"outliers": "keep"}
         notes.append(Note("outliers", fact, (), Level.FINDING, "To keep every row", undo, examples=listed(names, 3)))
         table.keep_rows(~wild)
-    return count > 0
+    return matter
+
+
+def _could_make_edges(count: int, rows: int) -> bool:
+    """Whether so many rows with the highest normal scores would add half a standard error to a correlation."""
+    return bool(np.sum(ndtri((np.arange(count) + 0.5) / rows) ** 2) > 0.5 * math.sqrt(rows))
 
 
 def _wild(values: np.ndarray) -> np.ndarray:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bfviz import Settings
-from bfviz.data import Prepared, prepare
+from bfviz.data import Prepared
+from tests.data.helpers import automatic
 
 
 def mixed(rows=400):
@@ -21,10 +21,6 @@ def mixed(rows=400):
             "rare": np.arange(rows) == 7,
         }
     )
-
-
-def automatic(frame, **options):
-    return prepare(frame, Settings(**{"data_type": "auto"} | options))
 
 
 def test_every_kind_of_column_is_kept_for_the_regression_score():

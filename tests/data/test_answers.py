@@ -1,0 +1,179 @@
+"""Survey answers: codes for no answer, the order of scales, and what the file or the user states about them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bfviz import InputError, load
+from bfviz.data import Dataset
+from bfviz.io.declared import Declared
+from tests.data.helpers import automatic, beside_noise, linked, note, undone
+
+AGREEMENT = ["Strongly disagree", "Disagree", "Neither agree nor disagree", "Agree", "Strongly agree"]
+
+
+def answers(*cells, items=1):
+    rng = np.random.default_rng(0)
+    return beside_noise(**{f"q{j}": rng.permutation(np.array(cells * 12, object)) for j in range(items)})
+
+
+@pytest.mark.parametrize(
+    "scale, codes",
+    [
+        ([1, 2], [9]),
+        ([1, 2, 3, 4, 5], [7, 8, 9]),
+        ([1, 2, 3, 4, 5], [8]),
+        ([1, 2, 3, 4, 5, 6, 7], [9]),
+        ([1, 2, 3, 4], [-1, -2]),
+        ([0, 1, 2, 3], [-1]),
+        ([*range(31)], [99]),
+        ([1.5, 20.25, 31.0], [-1]),
+        (["y", "n"], ["?"]),
+        ([1, 2, 3], [".a", ".b"]),
+        ([1, 2, 3], ["Don't know", 9]),
+        (["yes", "no"], ["Not sure", "Prefer not to say"]),
+        (AGREEMENT, ["Don’t know", "Undecided", "-99"]),
+        (["1 - low", "2 - high"], ["9 - Refused"]),
+        (["Oslo", "Rome", "Bern"], ["[Not Available]"]),
+    ],
+)
+def test_codes_for_no_answer_are_missing(scale, codes):
+    frame = answers(*scale, *codes, items=2)
+    data = automatic(frame)
+    np.testing.assert_array_equal(np.isnan(data.values[0]), frame["q0"].isin(codes))
+    assert data.ordered[0] == ("Oslo" not in scale) and note(data, "no_answer").level
+    assert not np.isnan(undone(frame, data, "no_answer").values).any()
+    values, notes = data.encode(frame)
+    np.testing.assert_array_equal(np.isnan(values), np.isnan(data.values))
+    assert not any("not seen" in each for each in notes)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [*range(11)],
+        [*range(1, 10)],
+        [3, 4, 5, 6, 8],
+        [0, 1, 3, 9],
+        [-1, 1],
+        [-1, 0, 1],
+        [-1, 0, 1, 2],
+        [-2, -1, 1, 2],
+        [-3, -2, -1, 0, 1, 2, 3],
+        [*range(96), 99],
+        ["Known", "Unknown"],
+        ["-", "+", "++"],
+        ["Disagree", "Undecided", "Agree"],
+    ],
+)
+def test_honest_values_stay(cells):
+    assert not np.isnan(automatic(answers(*cells, items=2)).values).any()
+
+
+def test_a_rare_code_follows_the_other_items_and_the_tail_of_a_count_stays():
+    frame = beside_noise(a=[1, 2, 3, 9] * 250, b=[1, 2, 3] * 333 + [9], count=[0, 1, 2, 3, 4] * 199 + [1, 1, 9, 9, 9])
+    assert np.isnan(automatic(frame).values[:3]).sum(axis=1).tolist() == [250, 1, 0]
+
+
+def test_people_who_skip_together_make_no_edge():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(1, 6, (600, 6))).mask(
+        (rng.random((600, 1)) < 0.15) & (rng.random((600, 6)) < 0.8), 9
+    )
+    assert not linked(automatic(frame)) and linked(automatic(frame, missing_codes={"*": []}))
+
+
+def test_a_deletion_among_genes_is_no_code():
+    copies = pd.DataFrame(np.random.default_rng(0).choice([-1, 1, 2, 3], (5, 40)), list("abcde"))
+    assert not np.isnan(automatic(load(copies, samples="columns")).values).any()
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        AGREEMENT,
+        ["Disagree strongly", "Disagree a little", "Neutral", "Agree a little", "Agree strongly"],
+        ["Extremely dissatisfied", "Somewhat dissatisfied", "Somewhat satisfied", "Very satisfied"],
+        ["Very inaccurate", "Moderately inaccurate", "Slightly inaccurate", "Slightly accurate", "Very accurate"],
+        ["Not at all important", "Not very important", "Fairly important", "Important", "Very important"],
+        ["Not at all", "A little bit", "Moderately", "Quite a bit", "Extremely"],
+        ["Much worse", "Worse", "About the same", "Better", "Much better"],
+        ["Not at all", "Several days", "More than half the days", "Nearly every day"],
+        ["Never", "Almost never", "Sometimes", "Fairly often", "Very often"],
+        ["None of the time", "A little of the time", "Most of the time", "All of the time"],
+        ["Never", "Monthly", "Weekly", "Daily"],
+        ["1 - never", "2 - a little", "10 - all day"],
+        ["Hate it (1)", "Bear it (2)", "Adore it (3)"],
+        ["1 = Not at all", "2", "3", "4 = Very much"],
+        ["Not at all", "2", "3", "4", "Extremely"],
+        ["Strongly disagree", "2", "Neutral", "4", "Strongly agree"],
+        ["Under 18", "18-24", "25-64", "65+"],
+        ["Less than $9,000", "$9,000 to $19,999", "More than $19,999"],
+        ["None", "1", "2", "3 or more"],
+        ["Stage I", "Stage IIA", "Stage IIB", "Stage IV"],
+        ["Unchecked", "Checked"],
+        ["Non-smoker", "Smoker"],
+        ["normal", "abnormal"],
+        ["placebo", "aspirin"],
+        ["No", "Yes"],
+    ],
+    ids=lambda labels: labels[-1],
+)
+def test_a_scale_keeps_its_order_and_names_its_highest_level(labels):
+    data = automatic(answers(*labels))
+    assert data.labels[0] == labels and data.ordered[0] and data.higher == [labels[-1], "", ""]
+    assert f"{labels[-1]} in q0" in note(data, "higher_levels")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["red", "green", "blue"],
+        ["Site 1", "Site 2", "Site 3"],
+        ["6 months", "1 year", "2 years"],
+        ["1p36", "2q11", "17q21"],
+        ["normal", "esophageal", "one-sided"],
+        ["01/02/2020", "15/01/2020", "20/03/2019"],
+        ["1", "2", "other"],
+    ],
+    ids=lambda labels: labels[0],
+)
+def test_names_get_no_order(labels):
+    data = automatic(answers(*labels))
+    assert not data.ordered[0] and data.higher[0] == ""
+
+
+def test_numbers_that_name_categories():
+    codes = np.random.default_rng(0).integers(1, 16, 300)
+    frame = beside_noise(site_code=codes, trust_in_country=codes % 5)
+    data = automatic(frame)
+    assert data.levels[0] == 15 and data.ordered[:2].tolist() == [False, True]
+    assert undone(frame, data, "nominal").ordered.all()
+
+
+def test_the_user_sets_an_order_and_codes():
+    frame = answers("nie", "manchmal", "oft", "weiß nicht", "Unknown", items=2).assign(grade=[3, 1, 2] * 20)
+    order = {"q*": ["Unknown", "nie", "selten", "Manchmal", "oft"], "grade": ["3", 2, 1.0]}
+    data = automatic(frame, order=order, missing_codes={"q*": "weiß nicht"})
+    assert data.labels[:2] == [["Unknown", "nie", "manchmal", "oft"]] * 2 and data.labels[-1] == ["3", "2", "1"]
+    np.testing.assert_array_equal(data.encode(frame)[0][[0, 1, -1]], data.values[[0, 1, -1]])
+    with pytest.raises(InputError, match="no place to 'weiß nicht' in q0"):
+        automatic(frame, order=order)
+    with pytest.raises(InputError, match="Did you mean 'grade'"):
+        automatic(frame, missing_codes={"grad": [1]})
+
+
+def test_what_the_file_declares_beats_a_guess():
+    cells = [1, 2, 3, 9] * 15
+    frame = beside_noise(real=cells, refused=[1, 2, 3, 4] * 15, other=cells, zone=[1, 2, 3] * 20, site=[1, 2, 3] * 20)
+    declared = {
+        "real": Declared(value_labels={9: "Top marks"}),
+        "refused": Declared(value_labels={4: "Refused"}),
+        "other": Declared(missing=("8",)),
+        "zone": Declared("nominal"),
+        "site": Declared("number"),
+        "arm": Declared(levels=("west", "east")),
+    }
+    data = automatic(Dataset(frame.assign(arm=["east", "west"] * 30), declared=declared))
+    assert data.levels[:3].tolist() == [4, 3, 4] and data.ordered[3:5].tolist() == [False, True]
+    assert data.higher[-1] == "east"

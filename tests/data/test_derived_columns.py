@@ -1,0 +1,141 @@
+"""Columns that are made from other columns are set aside, joined or split. Honest ones are left alone."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bfviz.data import Prepared
+from tests.data.helpers import automatic, beside_noise, linked, noise, note, undone
+
+
+def items(rows=400, count=8, seed=0):
+    rng = np.random.default_rng(seed)
+    latent = rng.normal(size=(rows, 1)) + rng.normal(size=(rows, count))
+    return pd.DataFrame(np.digitize(latent, [-1.5, -0.5, 0.5, 1.5]) + 1).add_prefix("q")
+
+
+def with_gaps(frame, share):
+    return frame.mask(np.random.default_rng(1).random(frame.shape) < share)
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        lambda q: q.sum(axis=1),
+        lambda q: q.mean(axis=1).round(1),
+        lambda q: q.q0 + q.q1,
+        lambda q: q.q0 + (6 - q.q1) + q.q4 + q.q7,
+        lambda q: q.fillna(0) @ np.linspace(0.2, 1, 8),
+        lambda q: q.sum(axis=1, skipna=False),
+        lambda q: q.sum(axis=1) + 5 * (q.index % 100 == 0),
+    ],
+    ids=["sum", "rounded mean", "two items", "reversed item", "weighted", "only if complete", "a few slips"],
+)
+@pytest.mark.parametrize("share", [0, 0.03, 0.15])
+def test_a_score_is_set_aside(score, share):
+    frame = with_gaps(items(), share)
+    frame.insert(0, "PHQ", score(frame))
+    data = automatic(frame)
+    assert list(data.set_aside) == ["PHQ"] and "PHQ" in undone(frame, data, "total").names
+
+
+def test_subscales_a_total_a_mean_and_a_change():
+    frame = items(count=12).join(noise(400))
+    frame["A"], frame["B"] = frame.iloc[:, :6].sum(axis=1), frame.iloc[:, 6:12].sum(axis=1)
+    frame = frame.assign(AB=frame.A + frame.B, per_item=(frame.A + frame.B) / 12, after=frame.n0 + frame.n1 / 2)
+    frame = frame.assign(change=frame.after - frame.n0).drop(columns="n1")
+    assert set(automatic(frame).set_aside) == {"A", "B", "AB", "per_item", "change"}
+
+
+def test_a_total_at_the_end_of_more_columns_than_rows():
+    frame = items(rows=120, count=200)
+    assert list(automatic(frame.assign(first_total=frame.iloc[:, :9].sum(axis=1))).set_aside) == ["first_total"]
+
+
+def test_a_total_stays_without_its_items_or_with_a_part_to_play():
+    frame = items().assign(total=lambda q: q.sum(axis=1))
+    assert not automatic(frame, variables=["q0", "q1", "total"]).set_aside
+    assert "total" in automatic(frame, associated_with="total").names
+
+
+def test_close_relations_are_no_totals():
+    rng = np.random.default_rng(2)
+    frame = items().join(noise(400, 3, seed=1))
+    frame["total"] = frame.iloc[:, :8].sum(axis=1) + rng.normal(0, 1, 400)
+    frame["inches"] = (frame.n0 / 2.54).round(2)
+    frame[["rare1", "rare2", "rare3"]] = 0.0
+    frame.loc[:1, ["rare1", "rare2", "rare3"]] = [[1, 0, 1], [0, 2, 2]]
+    assert not automatic(frame).set_aside
+
+
+def regions(rows=300):
+    return pd.Series(np.random.default_rng(0).choice(["north", "northeast", "south", "west"], rows), name="region")
+
+
+@pytest.mark.parametrize("options", [{}, {"drop_first": True}, {"dtype": int, "prefix_sep": ""}])
+def test_indicators_are_joined(options):
+    region = regions()
+    frame = pd.get_dummies(region.to_frame(), **options).join(noise(300))
+    data = automatic(frame)
+    assert data.names == ["n0", "n1", "region"] and data.levels[2] == 4 and not data.ordered[2]
+    assert pd.crosstab(region, data.values[2]).gt(0).sum().eq(1).all()
+    again = Prepared.from_record(json.loads(json.dumps(data.record())), **data.arrays())
+    np.testing.assert_array_equal(again.encode(frame[:5])[0][2], data.values[2, :5])
+    assert undone(frame, data, "joined").names == list(frame.columns)
+    assert automatic(frame, adjust_for="region").covariates.shape == (3, 300)
+
+
+def test_indicators_with_no_shared_name_and_a_choice_of_some():
+    frame = pd.get_dummies(regions()).join(noise(300))
+    assert automatic(frame).labels[2] == ["north", "northeast", "south", "west"]
+    assert automatic(frame, variables=["north", "south", "n0"]).names == ["north", "south", "n0"]
+
+
+def test_rare_symptoms_are_not_joined():
+    symptoms = pd.DataFrame(np.random.default_rng(0).random((300, 60)) < 0.02).add_prefix("symptom_")
+    assert not note(automatic(symptoms), "joined")
+
+
+@pytest.mark.parametrize("separator", [";", ", ", "|"])
+def test_ticked_options_are_split(separator):
+    options = np.array(["Cost", "Distance", "Fear, or shame"])
+    ticks = np.random.default_rng(0).random((300, 3)) < 0.5
+    frame = beside_noise(why=[separator.join(options[row]) for row in ticks])
+    frame["n0"] += ticks[:, 1]
+    data = automatic(frame)
+    assert data.names[2:] == [f"why: {option}" for option in options] and ("n0", "why: Distance") in linked(data)
+    np.testing.assert_array_equal(data.values[2:].T, np.where(ticks.any(axis=1, keepdims=True), ticks, np.nan))
+    assert data.encode(pd.DataFrame({"why": ["Distance"]}))[0][2:, 0].tolist() == [0, 1, 0]
+    assert automatic(frame, variables=["why", "n0"]).p == 4 and "why" in undone(frame, data, "split").names
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["Yes, often", "Yes, once", "No"],
+        ["Austin, TX", "Dallas, TX", "Paris, TX", "Paris, France", "Monaco"],
+        ["0|0", "0|1", "1|1"],
+    ],
+)
+def test_labels_with_commas_are_not_split(labels):
+    assert automatic(beside_noise(x=labels * 20)).names == ["x", "n0", "n1"]
+
+
+def test_row_numbers_are_set_aside():
+    rng = np.random.default_rng(0)
+    group = np.arange(200) // 100
+    frame = beside_noise(X=rng.permutation(300)[:200], line=np.arange(200) + 7, group=group)
+    frame = frame.assign(rank=rng.permutation(200), age=np.sort(rng.integers(18, 80, 200)))
+    data = automatic(frame)
+    assert list(data.set_aside) == ["X", "line"] and "line" in undone(frame, data, "row_numbers").names
+    assert "line" in automatic(frame, variables=["line", "group"]).names
+
+
+def test_timestamps_are_set_aside_and_dates_of_birth_are_not():
+    rng = np.random.default_rng(0)
+    began = pd.Timestamp("2024-03-01") + pd.to_timedelta(np.sort(rng.integers(3 * 10**6, size=200)), "s")
+    born = pd.Timestamp("1950-01-01") + pd.to_timedelta(rng.integers(20_000, size=200), "D")
+    data = automatic(beside_noise(began=began, ended=(began + pd.Timedelta("5min")).astype(str), born=born))
+    assert list(data.set_aside) == ["began", "ended"] and not data.transformed

@@ -1,0 +1,213 @@
+"""Covariates, weights, chosen rows, and rows that are not independent."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+from bfviz import InputError, load
+from bfviz.data import Prepared
+from tests.data.helpers import automatic, linked, noise, note, statistics, undone
+
+
+@pytest.mark.parametrize("labels", [np.array(list("uvwxyz")), np.array([4, 11, 2, 30, 7, 9])], ids=["words", "numbers"])
+def test_a_batch_that_shifts_everything_leaves_no_edge(labels):
+    rng = np.random.default_rng(1)
+    lot = rng.integers(6, size=600)
+    frame = (noise(600, 10) + rng.normal(0, 2, 6)[lot, None]).assign(lot=labels[lot])
+    data = automatic(frame, adjust_for="lot")
+    assert data.adjusted_for == ["lot"] and "lot" not in data.names and not data.discrete and not linked(data)
+    assert len(linked(automatic(frame.drop(columns="lot")))) == 45
+
+
+@pytest.mark.parametrize("curve", [lambda u: u, np.square, lambda u: np.sin(3 * u), lambda u: u > 0.3])
+def test_a_curved_effect_of_a_number_leaves_no_edge_and_a_real_one_stays(curve):
+    age = np.random.default_rng(1).uniform(18, 80, 3000)
+    frame = noise(3000, 8) + 2 * curve((age[:, None] - 50) / 18)
+    frame["n1"] += 0.3 * noise(3000, 8)["n0"]
+    assert linked(automatic(frame.assign(age=age), adjust_for=["age"])) == {("n0", "n1")}
+
+
+def test_covariates_outside_the_variables_in_annotations_and_in_new_samples():
+    rng = np.random.default_rng(1)
+    frame = noise(100, 6).rename(index="s{}".format)
+    about = pd.DataFrame({"age": rng.normal(50, 9, 100), "sex": rng.choice(["f", "m"], 100)}, frame.index)
+    data = automatic(load(frame, annotations=about), variables=["n0", "n1"], adjust_for=["age", "sex", "n5"])
+    again = Prepared.from_record(json.loads(json.dumps(data.record(), allow_nan=False)), **data.arrays())
+    assert again.names == ["n0", "n1"] and again.adjusted_for == ["age", "sex", "n5"]
+    np.testing.assert_allclose(again.encode_covariates(frame.join(about)[:3]), data.covariates[:, :3], atol=1e-12)
+    assert not again.encode_covariates(frame[["n0"]]).any()
+
+
+def test_rows_that_lack_a_covariate_are_dropped_and_what_it_determines_is_set_aside():
+    town = pd.Series(["Oslo", "Rome", "Pisa", None] * 25)
+    data = automatic(noise(100).assign(town=town, north=town == "Oslo"), adjust_for="town")
+    assert data.n == 75 and note(data, "rows_lacking").level and list(data.set_aside) == ["north"]
+
+
+def test_the_most_associated_variables_are_chosen_given_the_covariates():
+    rng = np.random.default_rng(1)
+    frame, kind, age = noise(300, 20), rng.integers(3, size=300), rng.normal(size=300)
+    frame["n3"] += kind == 1
+    frame["n7"] += 3 * age
+    frame = frame.assign(
+        kind=np.array(["u", "v", "w"])[kind], age=age, y=age + 0.5 * frame["n9"] + rng.normal(size=300)
+    )
+    assert automatic(frame, associated_with="kind", variables=2).names == ["kind", "n3"]
+    assert automatic(frame, associated_with="y", variables=2, adjust_for="age").names == ["y", "n9"]
+
+
+@pytest.mark.parametrize("data_type", ["auto", "categorical"])
+def test_where_keeps_some_rows(data_type):
+    frame = noise(120).assign(town=["Oslo", "Rome", "Bern"] * 40, dose=[0, 5] * 60, ill=np.arange(120) < 60)
+    data = automatic(frame, where={"town": ["oslo", "Rome"], "dose": "5", "ill": True}, data_type=data_type)
+    assert data.n == 20 and data.names == ["n0", "n1", "town"] and data.labels[2] == ["Oslo", "Rome"]
+
+
+def test_weights_undo_a_biased_sample_and_count_for_fewer_rows():
+    frame = noise(8000, 3)
+    chance = np.where((frame.n0 > 0) == (frame.n1 > 0), 0.8, 0.2)
+    frame = frame.assign(survey_weight=1 / chance)[np.random.default_rng(1).random(8000) < chance]
+    plain = automatic(frame)
+    weighted, weights = undone(frame, plain, "unused_weights"), frame["survey_weight"]
+    assert ("n0", "n1") in linked(plain) and not linked(weighted) and weighted.p == 3
+    assert weighted.design.n == pytest.approx(weights.sum() ** 2 / (weights**2).sum())
+
+
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        ({"where": {"town": "Pisa"}}, "'Pisa' in town, which holds Oslo, Rome"),
+        ({"where": {"town": "Oslo", "w": 2}}, "leaves 0 rows"),
+        ({"adjust_for": "twon"}, "Did you mean 'town'"),
+        ({"adjust_for": "name"}, "too many to hold fixed"),
+        ({"sample_weights": "town"}, "holds text"),
+        ({"sample_weights": "n0"}, "negative"),
+        ({"adjust_for": "town", "data_type": "categorical"}, "cannot honour adjust_for"),
+        ({"sample_weights": "w", "levels": 3}, "cannot honour sample_weights"),
+        ({"repeats": "within"}, "Name their column in group"),
+    ],
+)
+def test_a_clear_refusal(options, words):
+    frame = noise(40).assign(town=["Oslo", "Rome"] * 20, w=[1, 2] * 20, name=[f"k{i}x" for i in range(40)])
+    with pytest.raises(InputError, match=words):
+        automatic(frame, **options)
+
+
+def drifting(rows, columns, memory):
+    return noise(rows, columns).apply(lambda shocks: lfilter([1], [1, -memory], shocks))
+
+
+@pytest.mark.parametrize("memory", [0.6, 0.95, 1])
+@pytest.mark.parametrize("dates", ["none", "column", "shuffled", "names"])
+def test_a_series_links_only_what_changes_together(memory, dates):
+    frame, days = drifting(400, 8, memory), pd.date_range("2023-01-01", periods=400).strftime("%Y-%m-%d")
+    frame["n1"] += frame["n0"]
+    frame.iloc[::17, 2] = np.nan
+    if dates != "none":
+        frame = frame.set_axis(days) if dates == "names" else frame.assign(date=days)
+    frame = frame.sample(frac=1, random_state=0) if dates == "shuffled" else frame
+    data = automatic(frame)
+    assert (data.n, data.p, data.transformed) == (400, 8, "series") and linked(data) == {("n0", "n1")}
+    assert not note(data, "possible_groups") and not undone(frame, data, "series").transformed
+
+
+def test_a_shared_trend_or_season_makes_no_edge():
+    days = np.arange(365)
+    frame = noise(365, 6) + (days / 150 + np.sin(days * 2 * np.pi / 365))[:, None]
+    assert not linked(automatic(frame.assign(day=days)))
+
+
+def test_tables_say_that_they_cannot_allow_for_a_series():
+    data = automatic(drifting(400, 4, 0.9), data_type="categorical")
+    assert not data.transformed and note(data, "series_ignored").options == {"data_type": "auto"}
+
+
+def test_a_file_that_is_only_sorted_is_left_alone():
+    rng = np.random.default_rng(1)
+    frame = noise(900, 6) + 2 * rng.normal(size=(900, 1))
+    lots = (noise(90, 6) + np.repeat(rng.normal(0, 2, (10, 6)), 9, axis=0)).assign(lot=np.repeat(list("abcdefghij"), 9))
+    rounded = frame.round().clip(-2, 2)
+    for table in (frame.sort_values("n0"), rounded.sort_values(list(frame.columns)), lots):
+        assert not automatic(table).transformed
+
+
+def diary(people=40, days=30, memory=0.0):
+    """n0 goes with n1 within people, n2 with n3 between them, and n4 with their sex."""
+    rng, person = np.random.default_rng(1), np.repeat(np.arange(people), days)
+    frame, traits, sex = drifting(people * days, 8, memory), rng.normal(size=(people, 8)), np.arange(people) % 2
+    frame["n1"] += 0.5 * frame["n0"]
+    traits[:, 3] = traits[:, 2] + 0.2 * traits[:, 3]
+    traits[:, 4] += 4 * sex
+    return (frame + 2 * traits[person]).assign(id=person, day=np.tile(np.arange(days), people), sex=sex[person])
+
+
+@pytest.mark.parametrize("days, memory", [(4, 0), (30, 0), (30, 0.7)])
+def test_visits_give_links_within_and_between_subjects(days, memory):
+    frame = diary(300, days, memory)
+    data = automatic(frame.sample(frac=0.9, random_state=0).sort_values("day"))
+    found = statistics(data).drop("sex", level=1)
+    assert data.transformed == "both" and set(found.index[found > 20]) == {("n0", "n1"), ("n2", "n3")}
+    assert statistics(data)["n4", "sex"] > 100 and undone(frame, data, "visits").n == 300
+
+
+def test_changes_within_subjects_alone():
+    data = automatic(diary(), repeats="within", adjust_for="n7")
+    assert linked(data) == {("n0", "n1")} and list(data.set_aside) == ["sex"]
+    assert automatic(diary(people=4, days=100)).transformed == "within"
+
+
+def test_technical_replicates_are_merged_and_a_paired_treatment_is_kept():
+    frame = noise(60, 4).loc[np.arange(120) // 2].reset_index(names="patient")
+    frame.iloc[:, 1:] += noise(120, 4, seed=1) / 4
+    assert automatic(frame).merged and automatic(frame.assign(replicate=[1, 2] * 60)).n == 60
+    paired = frame.assign(treated=[0, 1] * 60, n0=frame["n0"] + [0, 1] * 60)
+    assert statistics(automatic(paired)).idxmax() == ("n0", "treated")
+
+
+def counts(rows=300, columns=30):
+    rng = np.random.default_rng(1)
+    means = rng.lognormal(3, 1.2, columns) * rng.lognormal(0, 0.7, (rows, 1)) * rng.gamma(4, 0.25, (rows, columns))
+    return pd.DataFrame(rng.poisson(means)).add_prefix("taxon")
+
+
+def test_counts_of_unequal_depth():
+    frame = counts()
+    data = automatic(frame)
+    assert not linked(data) and len(linked(undone(frame, data, "depth"))) > 300
+    assert not linked(automatic(frame, variables=["taxon1", "taxon2", "taxon3"]))
+    np.testing.assert_allclose(data.encode_covariates(frame[:2]), data.covariates[:, :2], atol=1e-12)
+
+
+def test_ratings_that_go_together_have_no_depth():
+    general = np.random.default_rng(1).normal(size=(300, 1))
+    assert not automatic((50 + 12 * (noise(300, 15) + general)).round().clip(0, 100)).depth
+
+
+@pytest.mark.parametrize("spoil", [lambda x: x * 50, lambda x: x / 50, lambda x: x ** np.tile([9, -9], 10)])
+def test_a_few_wild_samples_are_dropped(spoil):
+    frame = np.exp(noise(100, 20) / 2).rename(index="s{}x".format)
+    frame.iloc[[3, 40, 77]] = spoil(frame.iloc[[3, 40, 77]] + 1)
+    data = automatic(frame)
+    assert data.n == 97 and not linked(data) and note(data, "outliers").examples == "s3x, s40x, s77x"
+    assert undone(frame, data, "outliers").n == 100
+
+
+def test_long_tails_and_a_real_subgroup_are_no_wild_samples():
+    frame = noise(2000, 12)
+    general = np.random.default_rng(1).normal(size=(2000, 1))
+    for table in (np.exp(frame + 2 * general), frame + 8 * (general > 1), frame**3):
+        assert automatic(table).n == 2000
+
+
+@pytest.mark.slow
+def test_no_real_file_loses_a_variable_or_a_row_to_a_guess(shared):
+    folder = shared / "data"
+    paths = [*folder.glob("benchmarks/*.gz"), *folder.glob("tables/[bcmt]*"), *folder.glob("tables/*.tsv")]
+    for path in [*paths, folder / "snp/asthma.csv"]:
+        table = load(path)
+        data = automatic(table)
+        assert set(data.set_aside.values()) <= {"with a constant value"}, path.name
+        assert data.n == len(table.frame) and not data.transformed and not len(data.covariates), path.name
