@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from bfviz.analysis.analysed import Analysed
 from bfviz.files import replacing
 from bfviz.runs.sampling import Sampling
 from bfviz.runs.saved import write_run
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 Progress = Callable[["Run"], bool | None]
 
 
-class Result(Snapshot):
+class Result(Analysed):
     """What a run found, as `bfviz.fit` and `bfviz.open_run` return it. docs/reference.md describes its tables."""
 
     @classmethod
@@ -30,7 +31,7 @@ class Result(Snapshot):
         return cls(**{spec.name: getattr(snapshot, spec.name) for spec in fields(snapshot)})
 
     def __repr__(self) -> str:
-        found = f"{len(self.found())} edges of 0.5 or more among {self.data.p} variables"
+        found = f"{self.counted().sum()} edges of 0.5 or more among {self.data.p} variables"
         return f"<bfviz.Result: {found}, by the {self.model} model. {self.diagnostics.verdict}>"
 
     def predict_proba(self, new_rows: Any, target: str) -> pd.DataFrame:

@@ -12,18 +12,26 @@ from bfviz.analysis.intervals import NORMAL_95
 from bfviz.analysis.network import Network
 from bfviz.analysis.odds import log_odds_ratios
 from bfviz.data import Prepared
-from bfviz.engine.neighbours import places_among
+from bfviz.engine.neighbours import LIKELY
 from bfviz.engine.scores.regression_margins import pair_log_priors
 from bfviz.errors import InputError
 from bfviz.io.dataset import listed
-from bfviz.priors import log_bayes_factor
+from bfviz.priors import log_bayes_factor, matched_scales
 
 PRESENT = 0.9  # the probability from which an edge is called present
 ABSENT = -np.log(10)  # the log inclusion Bayes factor up to which it is called absent
 VERDICTS = ("present", "unclear", "absent")
 RESOLUTION = 1e-3  # A sampler cannot tell how much nearer than this a probability is to 0 or 1.
 HANDICAP = -1.0  # With a log prior of its own below this, a pair's probability says more of its margins than its data.
+SAMPLED_PAIRS = 20_000  # A larger network has its priors compared on this many pairs, drawn at random.
 MOST_VARIABLES = 2000  # Their two million pairs take about a quarter of a minute and 300 MB.
+
+
+def edge_table(network: Network, odds_ratios: bool = True) -> pd.DataFrame:
+    """The sampler's table of edges, with the evidence columns after the probability."""
+    sampled = network.run.sampled_edges
+    evidence = pd.DataFrame(evidence_columns(network, network.pairs, odds_ratios), sampled.index)
+    return pd.concat([sampled.iloc[:, :3], evidence, sampled.iloc[:, 3:]], axis=1)
 
 
 def evidence_columns(network: Network, pairs: np.ndarray, odds_ratios: bool = True) -> dict[str, Any]:
@@ -31,7 +39,7 @@ def evidence_columns(network: Network, pairs: np.ndarray, odds_ratios: bool = Tr
 
     Odds ratios need a pass through the rows for each variable. Without `odds_ratios`, their columns are empty.
     """
-    probability = network.probability_of(pairs)
+    probability = network.run.probability_of(pairs)
     effects = network.effects if pairs is network.pairs else network.effects_of(pairs)
     log_bf = log_inclusion_bf(network, pairs, probability, effects)
     verdict = np.where(probability >= PRESENT, 0, np.where(log_bf <= ABSENT, 2, 1))
@@ -59,14 +67,14 @@ def log_inclusion_bf(network: Network, pairs: np.ndarray, probability: np.ndarra
 
     Where the probability cannot give that, it is the Bayes factor of the pair's test given its neighbours, which the
     odds are an average of. That goes for a probability too near 0 or 1 to be measured, for one that the user or the
-    pair's thin margins have fixed, and for weights.
+    pair's thin margins have fixed, for an edge that the data favour but the model has no room for, and for weights.
     """
     own = own_log_bf(effects, network.prior, network.scale)
-    if network.log_prior_odds is None:
+    if network.run.measure != "probability":
         return own
-    sampled = logit(probability.clip(RESOLUTION, 1 - RESOLUTION)) - network.log_prior_odds
+    sampled = logit(probability.clip(RESOLUTION, 1 - RESOLUTION)) - network.log_prior_odds(pairs)
     sampled = np.where(probability > 1 - RESOLUTION, np.maximum(sampled, own), sampled)
-    unmeasured = (probability < RESOLUTION) | (places_among(pairs, network.constrained) >= 0)
+    unmeasured = (probability < RESOLUTION) | network.constrained(pairs) | (sampled <= ABSENT) & (own >= -ABSENT)
     if network.data.gaussian:
         doubtful = ~unmeasured & (sampled < 0)
         unmeasured[doubtful] = pair_log_priors(network.data.design.margins, pairs[doubtful]) < HANDICAP
@@ -90,10 +98,25 @@ def pair_table(network: Network, names: Sequence[str] | None = None) -> pd.DataF
             f"{MOST_VARIABLES:,} variables."
         )
     pairs = places[np.column_stack(np.triu_indices(len(places), 1))]
-    probability, labels = network.probability_of(pairs), np.array(data.names, object)
+    probability, labels = network.run.probability_of(pairs), np.array(data.names, object)
     columns = {"source": labels[pairs[:, 0]], "target": labels[pairs[:, 1]], "probability": probability}
     table = pd.DataFrame(columns | evidence_columns(network, pairs))
     return table.sort_values(["probability", "log_inclusion_bf"], ascending=False, kind="stable", ignore_index=True)
+
+
+def absence_table(network: Network) -> pd.DataFrame:
+    """For each prior at its matching scale: of the pairs without an edge, those whose own test is 10 to 1 against."""
+    p = network.data.p
+    if p * (p - 1) // 2 <= SAMPLED_PAIRS:
+        pairs = np.column_stack(np.triu_indices(p, 1))
+    else:
+        pairs = np.sort(np.random.default_rng(0).integers(p, size=(SAMPLED_PAIRS, 2)), axis=1)
+    pairs = pairs[(network.run.probability_of(pairs) < LIKELY) & (pairs[:, 0] != pairs[:, 1])]
+    effects, rows = network.effects_of(pairs), []
+    for prior, scale in matched_scales(network.prior, network.scale).items():
+        absent = int((own_log_bf(effects, prior, scale) <= ABSENT).sum())
+        rows.append((prior, scale, len(pairs), absent, absent / max(len(pairs), 1)))
+    return pd.DataFrame(rows, columns=["prior", "scale", "pairs", "absent", "share"])
 
 
 def places_named(data: Prepared, names: Sequence[str]) -> np.ndarray:

@@ -1,34 +1,30 @@
 """A run's network as every analysis reads it, whatever model and sampler it came from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from bfviz.analysis.communities import find_communities
 from bfviz.analysis.effects import Effects, pair_effects
-from bfviz.data import Prepared
 from bfviz.engine.neighbours import LIKELY, neighbours_of, places_among
+from bfviz.runs.problem import places_of_pairs
+from bfviz.runs.snapshot import Snapshot
+from bfviz.settings import DEFAULT_SCALE
 
 
-def no_pairs() -> np.ndarray:
-    return np.zeros((0, 2), np.int64)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
 class Network:
-    """Pairs are (m, 2) places of variables."""
+    """Pairs are (m, 2) places of variables. `pairs` and `probability` are those of the run's listed edges."""
 
-    data: Prepared
-    pairs: np.ndarray  # those that the run has an estimate for
-    probability: np.ndarray
-    graphs: Sequence[np.ndarray]  # some sampled graphs, each as its pairs
-    prior: str  # on effects, with its scale
-    scale: float
-    log_prior_odds: float | None  # of an edge; None if `probability` holds weights or frequencies
-    constrained: np.ndarray = field(default_factory=no_pairs)  # required or forbidden
-    curves: np.ndarray = field(default_factory=no_pairs)  # a variable, and one that predicts it by a curve
+    def __init__(self, run: Snapshot) -> None:
+        self.run, self.data = run, run.data
+        self.pairs, self.probability = run.edge_places, run.sampled_edges.probability.to_numpy()
+        self.prior = run.settings.prior
+        self.scale = run.scale if run.model_spec.takes_prior else DEFAULT_SCALE[self.prior]
+
+    @cached_property
+    def graphs(self) -> list[np.ndarray]:
+        """Some sampled graphs, each as its pairs."""
+        return list(self.run.graphs)
 
     @cached_property
     def neighbours(self) -> np.ndarray:
@@ -42,7 +38,7 @@ class Network:
         return self.effects_of(self.pairs)
 
     def effects_of(self, pairs: np.ndarray) -> Effects:
-        return pair_effects(self.data, self.neighbours, pairs, self.curves)
+        return pair_effects(self.data, self.neighbours, pairs, self.run.curves)
 
     @cached_property
     def communities(self) -> np.ndarray:
@@ -50,15 +46,18 @@ class Network:
         likely = self.pairs[self.probability >= LIKELY]
         return find_communities(self.data.p, likely, np.abs(self.effects_of(likely).effect))
 
-    def places_of(self, pairs: np.ndarray) -> np.ndarray:
-        """Where each pair is in `pairs`, whichever way round it is given, or -1."""
-        return places_among(pairs, self.pairs)
+    def constrained(self, pairs: np.ndarray) -> np.ndarray:
+        """Which of these pairs were required or forbidden."""
+        named = (*self.run.settings.required, *self.run.settings.forbidden)
+        return places_among(pairs, places_of_pairs(self.data.names, "required", named)) >= 0
 
-    def probability_of(self, pairs: np.ndarray) -> np.ndarray:
-        return np.r_[self.probability, 0.0][self.places_of(pairs)]
-
-
-def learnt_log_odds(probability: np.ndarray, p: int) -> float:
-    """The prior log odds of one more edge, under a uniform prior on the density, given the edges that were found."""
-    edges, pairs = probability.sum(), p * (p - 1) / 2
-    return min(float(np.log((edges + 1) / max(pairs - edges, 1))), 0.0)
+    def log_prior_odds(self, pairs: np.ndarray) -> np.ndarray:
+        """Of each pair's edge, at the density that was learnt. Known pairs and the others each have their own."""
+        known = self.run.history.known
+        if not len(known) or self.run.settings.graph_prior == "uniform":
+            return np.full(len(pairs), self.run.log_prior_odds)
+        among_known = self.run.probability_of(known).sum()
+        edges = np.array([max(self.probability.sum() - among_known, 0), among_known])
+        places = np.array([self.data.p * (self.data.p - 1) / 2 - len(known), len(known)])
+        log_odds = np.log((edges + 1) / np.maximum(places - edges + 1, 1))
+        return np.where(places_among(pairs, known) >= 0, log_odds[1], min(log_odds[0], 0))

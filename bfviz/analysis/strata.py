@@ -43,7 +43,10 @@ def stratified_tests(codes: np.ndarray, levels: np.ndarray, pairs: np.ndarray, g
     doublings = np.ceil(np.log2(strata)).astype(int)  # Tables of nearly one size are padded to share a batch.
     out = np.zeros((len(StratifiedTests._fields), len(pairs)))
     for places, (held, doubled, down, across) in batches(
-        count(given), doublings, *levels[pairs].T, cells=codes.shape[1]
+        count(given),
+        doublings,
+        *levels[pairs].T,
+        cells=np.maximum(codes.shape[1], 8 * strata * levels[pairs].prod(axis=1)),
     ):
         members = np.c_[given[places, :held], pairs[places]]
         counts = _counts(codes, levels, members, 2**doubled * down * across)

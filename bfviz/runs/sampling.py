@@ -215,7 +215,7 @@ class Sampling:
             seconds=self.elapsed,
             converged=bool(summary.converged),
             log_posterior=summary.log_posterior,
-            edges=edges,
+            sampled_edges=edges,
             cliques=tables.clique_table(data, summary),
             arcs=tables.arc_table(data, summary),
             trace=tables.trace_table(summary, history.choosing_updates),

@@ -37,7 +37,7 @@ class Snapshot:
     seconds: float
     converged: bool
     log_posterior: float
-    edges: pd.DataFrame
+    sampled_edges: pd.DataFrame  # the columns of `edges` that come from the sampler
     cliques: pd.DataFrame
     arcs: pd.DataFrame
     trace: pd.DataFrame
@@ -51,6 +51,11 @@ class Snapshot:
     graphs: Graphs  # some sampled graphs
     state: State | None = None
     positions: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+    @cached_property
+    def edges(self) -> pd.DataFrame:
+        """The listed edges. A `Result` adds their effects."""
+        return self.sampled_edges
 
     @property
     def model(self) -> str:
@@ -117,7 +122,11 @@ class Snapshot:
 
     def found(self, threshold: float = 0.5) -> pd.DataFrame:
         """The rows of `edges` that are counted and drawn: those at `threshold` or above that are not `split`."""
-        return self.edges[(self.edges.probability >= threshold) & ~self.edges.split]
+        return self.edges[self.counted(threshold)]
+
+    def counted(self, threshold: float = 0.5) -> np.ndarray:
+        """The mask of the edges that are `found`."""
+        return ((self.sampled_edges.probability >= threshold) & ~self.sampled_edges.split).to_numpy()
 
     def probability_of(self, pairs: np.ndarray) -> np.ndarray:
         """The probability of an edge for each of (m, 2) places in `data.names`, whether `edges` lists it or not."""
@@ -144,7 +153,7 @@ class Snapshot:
 
     @cached_property
     def _discoveries(self) -> np.ndarray:
-        edges = self.found(0)
+        edges = self.sampled_edges[self.counted(0)]
         if required := {frozenset(pair) for pair in self.settings.required}:
             edges = edges[[{a, b} not in required for a, b in zip(edges.source, edges.target, strict=True)]]
         return edges.probability.to_numpy()

@@ -38,8 +38,8 @@ def test_a_forbidden_edge_is_called_so():
 
 
 def test_unrelated_and_indirect_pairs_are_told_apart(result):
-    assert "are unrelated" in result.explain(A, NOISE).sentence
-    assert "prefers other links" in result.explain(A, C).sentence
+    assert "rule out effects below" in result.explain(A, NOISE).sentence
+    assert result.explain(A, C).given == (B,) and result.explain(A, C).log_bf < 0
 
 
 def test_a_clique_is_judged_by_its_weakest_pair(result):

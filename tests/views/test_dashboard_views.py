@@ -88,7 +88,7 @@ def test_arrows_are_drawn_only_where_the_direction_is_sure():
 
 def test_a_target_rate_sets_the_threshold(result):
     edges = result.edges.iloc[[0, 1, 2, 0]].assign(probability=[1.0, 0.9, 0.6, 0.2])
-    store = Store(replace(result, edges=edges))
+    store = Store(replace(result, sampled_edges=edges))
     view = Network(store)
     view._aim_at("6 %")
     view.sync()

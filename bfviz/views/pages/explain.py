@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from panel.viewable import Viewable
 
-from bfviz.analysis.explain import Link, Neighbourhood, explain, residuals
+from bfviz.analysis.explain import Link, Neighbourhood, explain
+from bfviz.analysis.raw_tables import excess_over_chance
 from bfviz.plots import palette
 from bfviz.session.jobs import explained, in_background
 from bfviz.session.workspace import Slot
@@ -94,7 +95,7 @@ def _link(link: Link, gaussian: bool, theme: palette.Theme) -> str:
 
 def _heat(counts: pd.DataFrame, theme: palette.Theme) -> str:
     """The contingency table, shaded by each count's excess over independence. A large one shows its fullest part."""
-    excess = residuals(counts).to_numpy()
+    excess = excess_over_chance(counts).to_numpy()
     rows, columns = (
         np.sort(np.argsort(-counts.to_numpy().sum(axis=axis), kind="stable")[:most])
         for axis, most in ((1, _MOST_ROWS), (0, _MOST_COLUMNS))
