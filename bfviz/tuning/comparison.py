@@ -32,7 +32,12 @@ class Comparison:
 
     @cached_property
     def edges(self) -> pd.DataFrame:
-        table = self._joined(lambda r: (zip(r.edges["source"], r.edges["target"], strict=True), r.edges["probability"]))
+        table = self._joined(
+            lambda r: (
+                zip(r.sampled_edges["source"], r.sampled_edges["target"], strict=True),
+                r.sampled_edges["probability"],
+            )
+        )
         pairs = pd.DataFrame(table.pop("members").tolist(), columns=["source", "target"])
         return pd.concat([pairs, table], axis=1)
 
@@ -55,7 +60,7 @@ class Comparison:
     def summary(self, threshold: float = 0.5) -> pd.DataFrame:
         """A row for each run, with the number of its edges at `threshold`."""
         rows = [
-            (label, r.settings.prior, r.scale, int((r.edges["probability"] >= threshold).sum()), r.converged)
+            (label, r.settings.prior, r.scale, int((r.sampled_edges["probability"] >= threshold).sum()), r.converged)
             for label, r in self.results.items()
         ]
         return pd.DataFrame(rows, columns=["run", "prior", "scale", "edges", "converged"])
