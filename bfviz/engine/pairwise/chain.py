@@ -27,7 +27,7 @@ class Round:
     jumps: np.ndarray
     heats: np.ndarray  # the weight of the score in each step
     step: int  # updates
-    counted: bool  # false for warm-up
+    keeps: bool  # whether the counts and draws of the round before stay in the estimates
 
     @property
     def length(self) -> int:
@@ -54,17 +54,14 @@ class Chain(Saving):
         self._walk: Walk | None = None
 
     def start_round(self, plan: Round) -> None:
-        """Keep the last round's counts if it had any and `plan` goes on counting, and forget the rest."""
+        """Keep the last round's counts and half of its draws if `plan` says so, and forget the rest."""
         earlier, last = self.batches[-BATCHES:], self.round
-        self.batches = np.zeros((0, len(plan.visits), 2))
-        if last and last.counted and plan.counted:
-            self.batches = np.zeros((BATCHES // 2, len(plan.visits), 2))
+        self.batches = np.zeros((BATCHES // 2 * plan.keeps, len(plan.visits), 2))
+        if last and plan.keeps:
             self.batches[:, places_of(plan.target.prior, last.target.prior.candidates)] = earlier[::2] + earlier[1::2]
             self.draws = self.draws[-len(last.heats) :: 2]
         else:
             self.draws = []
-        if not plan.counted:  # Warm-up starts a new target, on which the old best graph may be poor.
-            self.best_value = -np.inf
         self.round, self.position, self._walk = plan, 0, None
 
     def advance(self, updates: int) -> Self:
@@ -75,11 +72,9 @@ class Chain(Saving):
             self._walk = Walk(plan.target, self.edges, self.rng, plan.visits, plan.jumps)
         walk = self._walk
         while updates:
-            if plan.counted and self.position % (plan.length // BATCHES) == 0:
+            if self.position % (plan.length // BATCHES) == 0:
                 self.batches = np.r_[self.batches, np.zeros((1, len(plan.visits), 2))]
-            walk.walker = walk.walker._replace(
-                moves=self.moves, sums=self.batches[-1] if plan.counted else walk.walker.sums
-            )
+            walk.walker = walk.walker._replace(moves=self.moves, sums=self.batches[-1])
             count = min(updates, plan.step - self.position % plan.step)
             walk.run(self.position, count, plan.heats[self.position // plan.step])
             self.clock, self.position, updates = self.clock + count, self.position + count, updates - count
@@ -89,8 +84,7 @@ class Chain(Saving):
         return self
 
     def _end_step(self, plan: Round, walk: Walk) -> None:
-        if plan.counted:
-            self.draws.append(self.edges)
+        self.draws.append(self.edges)
         if self.position // plan.step % max(len(plan.heats) // TRACE_POINTS, 1) == 0:
             proposed, accepted = (self.moves - self.traced).T
             point = np.r_[self.clock, walk.log_posterior(), accepted / np.where(proposed, proposed, np.nan)]
@@ -116,10 +110,11 @@ class Chain(Saving):
     def check(self, p: int) -> None:
         """Refuse a restored state that would send a kernel out of bounds."""
         require(all(are_pairs(edges, p) for edges in (self.edges, self.best, *self.draws)), "graph")
-        require(self.rng.shape == (1,) and self.moves.shape == self.traced.shape == (len(MOVES), 2), "counts")
+        require(self.rng.shape == (1,) and self.moves.dtype == np.int64 and self.moves.shape == self.traced.shape == (len(MOVES), 2), "counts")
+        require(self.trace.shape[1:] == (2 + len(MOVES),) and self.batches.dtype == float, "counts")
         if plan := self.round:
-            begun = -(-self.position * BATCHES // plan.length) * plan.counted
-            require(0 <= self.position <= plan.length and len(self.batches) - begun in (0, BATCHES // 2), "schedule")
+            begun, kept = -(-self.position * BATCHES // plan.length), BATCHES // 2 * plan.keeps
+            require(0 <= self.position <= plan.length and len(self.batches) == begun + kept, "schedule")
             require(self.batches.shape[1:] == (len(plan.visits), 2), "counts")
 
     def __getstate__(self) -> dict[str, Any]:

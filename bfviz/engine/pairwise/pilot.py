@@ -52,6 +52,10 @@ class Knowledge:
     known: np.ndarray = field(default_factory=no_pairs)
     learns_density: bool = True
 
+    def key(self) -> tuple[bytes | bool, ...]:
+        """The same for the same knowledge, to find a pilot by."""
+        return self.required.tobytes(), self.forbidden.tobytes(), self.known.tobytes(), self.learns_density
+
 
 @dataclass(frozen=True)
 class Pilot:

@@ -50,6 +50,11 @@ def pairs_of(codes: np.ndarray, p: int) -> np.ndarray:
     return np.column_stack(np.divmod(codes, p))
 
 
+def distinct_pairs(pairs: np.ndarray, p: int) -> np.ndarray:
+    """Each once, in order, with its smaller end first."""
+    return pairs_of(np.unique(codes_of(pairs, p)), p)
+
+
 def plain_prior(margins: Margins, variable_terms: np.ndarray, learns_density: bool) -> PairPrior:
     """A prior with no candidates yet."""
     none, row_start = np.zeros(0, np.int64), np.zeros(len(variable_terms) + 1, np.int64)
@@ -59,7 +64,7 @@ def plain_prior(margins: Margins, variable_terms: np.ndarray, learns_density: bo
 def with_candidates(prior: PairPrior, pairs: np.ndarray) -> PairPrior:
     """The same prior on graphs, with these pairs among the candidates."""
     p = len(prior.variable_terms)
-    candidates = pairs_of(np.union1d(codes_of(prior.candidates, p), codes_of(pairs, p)), p)
+    candidates = distinct_pairs(np.r_[prior.candidates, pairs], p)
     return prior._replace(
         candidates=candidates,
         partners=candidates[:, 1].copy(),
