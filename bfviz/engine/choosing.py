@@ -33,7 +33,10 @@ def predictor_columns(design: Design, edges: np.ndarray, curves: np.ndarray) -> 
     """(p, any): the columns that predict each variable in an undirected graph. `design` has those of the curves."""
     arcs = np.r_[edges, edges[:, ::-1]].astype(np.int64)
     bent = arcs[np.isin(arcs @ [design.p, 1], curves @ [design.p, 1])]
-    lists = [columns_of(_by_tail(each, design.p), first) for each, first in ((arcs, design.first), (bent, design.curve_first))]
+    lists = [
+        columns_of(_by_tail(each, design.p), first)
+        for each, first in ((arcs, design.first), (bent, design.curve_first))
+    ]
     return as_sets(np.hstack(lists))
 
 
@@ -90,7 +93,9 @@ def rows_to_compare(design: Design, predictors: np.ndarray) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(rows, affordable, replace=False))
 
 
-def by_logistic_regressions(columns: np.ndarray, codes: np.ndarray, design: Design, predictors: np.ndarray) -> np.ndarray:
+def by_logistic_regressions(
+    columns: np.ndarray, codes: np.ndarray, design: Design, predictors: np.ndarray
+) -> np.ndarray:
     """(p, rows): the log probability of each level under a logistic regression, or NaN if a predictor is missing.
 
     `columns` are the design's and `codes` are the levels, with -1 for missing, on the same rows.
@@ -127,11 +132,13 @@ def by_tables(codes: np.ndarray, levels: np.ndarray, parents: np.ndarray) -> np.
             own = strata == stratum
             matches = cells[strata * levels[child] + level] - (own & (level == held[0]))
             logs[v] += np.log(np.where(whole, matches + shares[level], np.nan) / (totals[strata] - own + 1).clip(1))
-    return np.array([(each - logsumexp(each, axis=0))[code, np.arange(rows)] for each, code in zip(logs, codes, strict=True)])
+    return np.array(
+        [(each - logsumexp(each, axis=0))[code, np.arange(rows)] for each, code in zip(logs, codes, strict=True)]
+    )
 
 
 def paired_difference(one: np.ndarray, other: np.ndarray, n: float) -> tuple[float, float]:
-    """Half the sum over `n` rows of the difference of two (p, rows) arrays, from the cells that both have; and its error."""
+    """Half the difference of two (p, rows) arrays summed over `n` rows, from the cells in both; and its error."""
     differences = one - other
     both = ~np.isnan(differences)
     cells = both.sum(axis=1, keepdims=True).clip(1)

@@ -9,12 +9,14 @@ from bfviz.models.cluster import Clusters
 from bfviz.models.dag import Dag
 from bfviz.models.graph import DecomposableGraph
 from bfviz.models.hdbcs import Hdbcs
+from bfviz.models.pairwise import Pairwise
 
 MODELS: dict[str, Model] = {}
 
 # Of several models that take the options given, "auto" prefers the earliest.
 _LISTED = [
     Automatic(MODELS),
+    Pairwise(),
     Dag(),
     DecomposableGraph(),
     Clusters(),

@@ -30,10 +30,10 @@ class Pairwise(Model):
         from bfviz.engine.pairwise.prior import distinct_pairs
         from bfviz.engine.pairwise.sampler import PairwiseSampler
 
-        pairs = (distinct_pairs(each, data.p) for each in (problem.required, problem.forbidden, problem.known))
+        required, forbidden = distinct_pairs(problem.required, data.p), distinct_pairs(problem.forbidden, data.p)
         return PairwiseSampler(
             data.design,
-            Knowledge(*pairs, learns_density=settings.graph_prior == "sparse"),
+            Knowledge(required, forbidden, problem.known, learns_density=settings.graph_prior == "sparse"),
             start=problem.start,
             effect_prior=settings.effect_prior,
             chains=settings.chains or 1,

@@ -67,13 +67,9 @@ def estimate(tallies: list[Tally], kind: int) -> Estimates:
         for half in np.array_split(np.arange(len(samples)), min(len(samples), 2)):
             halves.append(counts[:, half].sum(axis=1) / samples[half].sum())
     error = np.sqrt(squares * batches / max(batches - 1, 1)) / len(tables)
-    means = np.array(halves)
-    within, between = np.abs(means * (1 - means)).mean(axis=0), means.var(axis=0) * len(means) / max(len(means) - 1, 1)
-    with np.errstate(divide="ignore"):
-        rhat = np.sqrt(1 + between / np.where(between > 0, within, 1))
     if kind != ARC:
         members = np.sort(members.view(np.uint64), axis=1).view(np.int64)  # in order, with the padding last
-    return Estimates(members, probability, by_chain, error, rhat, np.ptp(means, axis=0))
+    return Estimates.of(members, by_chain, error, np.array(halves))
 
 
 def companions(edges: np.ndarray, cliques: np.ndarray) -> np.ndarray:

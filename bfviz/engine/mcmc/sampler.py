@@ -54,6 +54,10 @@ class Sampler(Saving):
 
     def restore(self, state: State) -> None:
         check_layout(state, self.state())
+        self.restore_unchecked(state)
+
+    def restore_unchecked(self, state: State) -> None:
+        """For a sampler whose arrays change shape as it runs, and which therefore checks them itself."""
         super().restore(state)
         for number, lane in enumerate(self.lanes):
             prefix = f"chain{number}/"

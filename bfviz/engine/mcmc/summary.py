@@ -26,6 +26,15 @@ class Estimates(NamedTuple):
     drift: np.ndarray  # the largest gap between any two half chains
 
     @classmethod
+    def of(cls, members: np.ndarray, by_chain: np.ndarray, error: np.ndarray, halves: np.ndarray) -> "Estimates":
+        """Pooled with equal weights. `halves` is (half chains, m): the estimates from each."""
+        within = np.abs(halves * (1 - halves)).mean(axis=0)
+        between = halves.var(axis=0) * len(halves) / max(len(halves) - 1, 1)
+        with np.errstate(divide="ignore"):
+            rhat = np.sqrt(1 + between / np.where(between > 0, within, 1))
+        return cls(members, by_chain.mean(axis=1).clip(0, 1), by_chain, error, rhat, np.ptp(halves, axis=0))
+
+    @classmethod
     def none(cls) -> "Estimates":
         """No items, as for the arcs of an undirected model."""
         empty = np.zeros(0)

@@ -110,7 +110,8 @@ class Chain(Saving):
     def check(self, p: int) -> None:
         """Refuse a restored state that would send a kernel out of bounds."""
         require(all(are_pairs(edges, p) for edges in (self.edges, self.best, *self.draws)), "graph")
-        require(self.rng.shape == (1,) and self.moves.dtype == np.int64 and self.moves.shape == self.traced.shape == (len(MOVES), 2), "counts")
+        require(self.moves.dtype == np.int64 and self.moves.shape == self.traced.shape == (len(MOVES), 2), "counts")
+        require(self.rng.shape == (1,) and self.rng.dtype == seeded(0).dtype, "generator")
         require(self.trace.shape[1:] == (2 + len(MOVES),) and self.batches.dtype == float, "counts")
         if plan := self.round:
             begun, kept = -(-self.position * BATCHES // plan.length), BATCHES // 2 * plan.keeps

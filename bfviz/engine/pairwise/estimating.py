@@ -4,7 +4,6 @@ A candidate's probability is the mean of its probabilities given the rest of the
 the share of graphs that hold it. Any other pair has that share, until it is made a candidate.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from bfviz.engine.neighbours import around_both, neighbours_of
 from bfviz.engine.pairwise.brackets import log_bayes_factors
 from bfviz.engine.pairwise.chain import Chain
 from bfviz.engine.pairwise.cliques import clique_shares
-from bfviz.engine.pairwise.prior import REQUIRED, PairPrior, codes_of, no_pairs, pair_count, pairs_of, places_of
+from bfviz.engine.pairwise.prior import PairPrior, codes_of, no_pairs, pair_count, pairs_of
 from bfviz.engine.scores.regression import Design
 from bfviz.engine.scores.regression_tests import pair_tests, set_tests
 

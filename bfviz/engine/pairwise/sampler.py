@@ -7,7 +7,6 @@ candidates, and jumps are learnt between the peaks that they visited. None of th
 import math
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -162,7 +161,10 @@ class PairwiseSampler(Sampler):
             edges, best, value = edge_estimates(found, chains), leader.best, leader.best_value
             graphs = [draw for chain in chains for draw in chain.draws] or [chain.edges for chain in chains]
         else:  # The chains have yet to catch up with the pilot.
-            target, found = pilot.target(self.prior, self.scale), Found(pilot.prior.candidates, pilot.probability[:, None])
+            target, found = (
+                pilot.target(self.prior, self.scale),
+                Found(pilot.prior.candidates, pilot.probability[:, None]),
+            )
             edges, best, value, graphs = unmeasured(found.pairs, found.probability), pilot.edges, -np.inf, [pilot.edges]
             edges = edges._replace(by_chain=np.repeat(edges.by_chain, len(chains), axis=1))
         proposed, accepted = np.sum([chain.moves for chain in chains], axis=0).T
@@ -190,13 +192,15 @@ class PairwiseSampler(Sampler):
     def restore(self, state: State) -> None:
         """An unfinished pilot is shown as it was saved, and starts again when the run goes on."""
         self._pilot, self._piloting = saving.restored_pilot(state, self.design, self.knowledge), None
-        super().restore(state)
+        self.restore_unchecked(state)
         require(self.prior in range(3) and 0 < self.scale < np.inf and self.auto >= 0 and self.round >= 0, "prior")
         plan = saving.restored_round(state, self._pilot.target(self.prior, self.scale)) if self.piloted else None
         for chain in self.lanes:
             chain.round = plan
             chain.check(self.design.p)
-        require(len({chain.position for chain in self.lanes}) == 1 and (self.piloted or self.round < FIRST_KEPT), "schedule")
+        require(
+            len({chain.position for chain in self.lanes}) == 1 and (self.piloted or self.round < FIRST_KEPT), "schedule"
+        )
 
 
 def _pass_length(visits: np.ndarray) -> int:
