@@ -1,9 +1,10 @@
 """Where work runs: on this machine's threads, or on a Dask cluster, behind one `Executor`."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Executor, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from importlib import import_module
+from threading import Event
 from typing import Any
 
 from bfviz import __version__
@@ -12,6 +13,7 @@ from bfviz.settings import cores
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 120  # a cluster may still be starting them
+STOP_SECONDS = 0.2  # between looks at whether to stop
 Progress = Callable[[float, str], None]  # gets the share done and what is running, and may raise to cancel
 
 
@@ -45,15 +47,26 @@ def open_executor(scheduler: str | None = None) -> Iterator[Executor]:
 
 
 def run_all(
-    executor: Executor, function: Callable[..., Any], tasks: Sequence[tuple], finished: Callable[[int], None]
+    executor: Executor,
+    function: Callable[..., Any],
+    tasks: Sequence[tuple],
+    finished: Callable[[int], None],
+    stop: Event | None = None,
 ) -> list[Any]:
-    """`function(*task)` for each task, in order. `finished` gets the count done so far, and may raise to cancel."""
+    """`function(*task)` for each task, in order. `finished` gets the count done so far, and may raise to cancel.
+
+    Once `stop` is set it returns without waiting, with None for each task that is not done.
+    """
     futures = [executor.submit(function, *task) for task in tasks]
+    pending, count = set(futures), 0
     try:
-        for count, future in enumerate(as_completed(futures), 1):
-            future.result()
-            finished(count)
-        return [future.result() for future in futures]
+        while pending and not (stop and stop.is_set()):
+            done, pending = wait(pending, STOP_SECONDS, FIRST_COMPLETED)
+            for future in done:
+                future.result()
+                count += 1
+                finished(count)
+        return [None if future in pending else future.result() for future in futures]
     finally:
         for future in futures:
             future.cancel()

@@ -1,7 +1,6 @@
 """`bfviz compare FILE --out DIR` for the three priors, and `bfviz compare RUN RUN --out DIR` for two saved runs."""
 
 import argparse
-from pathlib import Path
 
 from bfviz.cli import fit, options
 from bfviz.errors import InputError
@@ -15,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     fit.add_fitting(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> int:
     from bfviz.cli import output
     from bfviz.export.tables import csv_bytes
     from bfviz.fitting import open_run
@@ -26,12 +25,12 @@ def run(args: argparse.Namespace) -> None:
         if given := options.settings_options(args) | options.load_options(args):
             raise InputError(f"Saved runs are compared as they are. Leave out {options.flag(next(iter(given)))}.")
         comparison = compare_runs(open_run(args.file), open_run(args.second))
-        output.output_folder(args.out)
+        folder = output.Folder(args.out)
     else:
-        data, settings = fit.prepared(args)
-        with output.cluster(args) as executor, output.progress_bar() as show:
+        data, settings, folder = fit.prepared(args)
+        with output.interruption() as stopped, output.cluster(args) as executor, output.progress_bar() as show:
             comparison = compare_priors(
-                data, patience=args.patience, executor=executor, progress=show, **settings.changed()
+                data, patience=args.patience, executor=executor, progress=show, stop=stopped, **settings.changed()
             )
 
     output.print_comparison(comparison, args.threshold)
@@ -46,4 +45,5 @@ def run(args: argparse.Namespace) -> None:
         from bfviz.export.figures import comparison_figure, images
 
         files |= images("comparison", comparison_figure(comparison, args.threshold))
-    output.write_files(Path(args.out), files)
+    folder.write(files, output.identity(*comparison.results.values()))
+    return output.INTERRUPTED if comparison.unfinished else 0

@@ -15,6 +15,8 @@ def run(args: argparse.Namespace) -> None:
     from bfviz.fitting import open_run
 
     result = open_run(args.saved)
-    output.output_folder(args.out)
+    folder = output.Folder(args.out)
+    output.keep_snp_report(folder, args.saved)
+    folder.carry_on(result, args.saved)
     output.print_notes(result.notes)
-    output.write_result(result, args, saved=None)
+    output.write_result(result, folder, args, saved=None)

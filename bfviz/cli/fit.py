@@ -8,6 +8,7 @@ from bfviz.errors import InputError
 from bfviz.settings import Settings
 
 if TYPE_CHECKING:
+    from bfviz.cli.folder import Folder
     from bfviz.data import Prepared
 
 
@@ -23,7 +24,7 @@ def add_fitting(parser: argparse.ArgumentParser, skip: tuple[str, ...] = ()) -> 
     options.add_scheduler(parser)
 
 
-def prepared(args: argparse.Namespace) -> tuple["Prepared", Settings]:
+def prepared(args: argparse.Namespace) -> tuple["Prepared", Settings, "Folder"]:
     """Check the options and the output folder, then read the table and print what was done to it."""
     settings = Settings.of(options.settings_options(args))
     if args.file.lower().endswith(".bfviz"):
@@ -33,16 +34,18 @@ def prepared(args: argparse.Namespace) -> tuple["Prepared", Settings]:
     from bfviz.data import load, prepare
 
     data = prepare(load(args.file, **options.load_options(args)), settings)
-    output.output_folder(args.out, args.file, args.annotations)
+    folder = output.Folder(
+        args.out, args.file, args.annotations, settings.known if isinstance(settings.known, str) else None
+    )
     output.print_notes(data.notes)
-    return data, settings
+    return data, settings, folder
 
 
 def run(args: argparse.Namespace) -> int:
-    data, settings = prepared(args)
+    data, settings, folder = prepared(args)
 
     from bfviz.cli import output
     from bfviz.result import Run
 
     with output.cluster(args) as executor:
-        return output.complete(Run(data, settings, executor), args)
+        return output.complete(Run(data, settings, executor), folder, args)

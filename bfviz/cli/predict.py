@@ -19,9 +19,10 @@ def run(args: argparse.Namespace) -> None:
     from bfviz.fitting import open_run
 
     result = open_run(args.saved)
-    folder = output.output_folder(args.out, args.file)
+    folder = output.Folder(args.out, args.file)
+    folder.carry_on(result, args.saved)
     probabilities, assessment = score(result.data, result.graphs.parents, args.file, args.target)
     output.print_notes(probabilities.attrs["notes"])
     if assessment:
         output.say(assessment.sentence)
-    output.write_files(folder, {"predictions.csv": csv_bytes(by_sample(probabilities))})
+    folder.write({"predictions.csv": csv_bytes(by_sample(probabilities))}, output.identity(result))

@@ -41,13 +41,14 @@ def run(args: argparse.Namespace) -> None:
         makers |= {4: partial(tables.table4, data=genes), 6: partial(tables.table6, data=fewer)}
         makers[13] = partial(tables.table13, data=genes)
         output.print_notes(genes.notes)
-    folder = output.output_folder(args.out, args.west, args.alarm)
+    folder = output.Folder(args.out, args.west, args.alarm)
+    run = repr((options, args.west, args.alarm))
 
     with output.progress_bar() as show:
         effort = tables.Effort(**options, progress=lambda run: show(run.fraction, run.stage))
         for number, make in sorted(makers.items()):
-            output.write_files(folder, {f"table{number}.csv": csv_bytes(make(effort))})
+            folder.write({f"table{number}.csv": csv_bytes(make(effort))}, run)
         for number, figure in {1: figures.figure1(), 2: figures.figure2(), 5: figures.figure5(effort)}.items():
-            output.write_files(folder, images(f"figure{number}", figure))
+            folder.write(images(f"figure{number}", figure), run)
     if not args.west:
         output.say("Tables 4, 6 and 13 need the breast cancer data: give it with --west.")

@@ -5,7 +5,6 @@ from dataclasses import fields
 from pathlib import Path
 
 from bfviz.cli import options
-from bfviz.errors import InputError
 from bfviz.settings import Settings
 
 
@@ -24,10 +23,10 @@ def run(args: argparse.Namespace) -> int:
 
     result = open_run(args.saved)
     saved = output.SAVED_RUN if args.out else Path(args.saved).name
-    if not args.out and Path(args.saved).with_name("validation.csv").exists():
-        raise InputError("Resuming here would replace the report of a SNP analysis. Choose another folder with --out.")
-    args.out = output.output_folder(args.out or Path(args.saved).parent)
+    folder = output.Folder(args.out or Path(args.saved).parent)
+    output.keep_snp_report(folder, args.saved)
+    folder.carry_on(result, args.saved)
     with output.cluster(args) as executor:
         live = result.reopen(executor)
         live.extend(updates=budget.updates, seconds=budget.seconds)
-        return output.complete(live, args, saved)
+        return output.complete(live, folder, args, saved)

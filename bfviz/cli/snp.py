@@ -33,14 +33,14 @@ def run(args: argparse.Namespace) -> None:
     phenotype = args.phenotype
     if phenotype and "annotations" not in given and Path(phenotype).is_file():  # as PLINK's --pheno takes it
         given["annotations"], phenotype = phenotype, None
-    folder = output.output_folder(args.out, args.file, given.get("annotations"))
+    folder = output.Folder(args.out, args.file, given.get("annotations"))
     with output.cluster(args) as executor, output.progress_bar() as progress:
         progress(0, "Reading the study")
         analysis = analyse_snps(args.file, phenotype=phenotype, executor=executor, progress=progress, **given)
     output.print_notes(analysis.result.notes)
     tables = analysis.tables() | ({"scan.csv": analysis.snps} if args.scan else {})
     files = {name: csv_bytes(table) for name, table in tables.items()}
-    output.write_files(folder, files | {"summary.txt": f"{analysis.summary}\n".encode()})
-    output.write_result(analysis.result, args, sections=sections(analysis))
+    folder.write(files | {"summary.txt": f"{analysis.summary}\n".encode()}, output.identity(analysis.result))
+    output.write_result(analysis.result, folder, args, sections=sections(analysis))
     for line in ["", *analysis.summary.split("\n")]:
         output.say(line)

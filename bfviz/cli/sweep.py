@@ -1,7 +1,6 @@
 """`bfviz sweep FILE --out DIR`."""
 
 import argparse
-from pathlib import Path
 
 from bfviz.cli import fit, options
 
@@ -15,15 +14,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     fit.add_fitting(parser, skip=("scale",))
 
 
-def run(args: argparse.Namespace) -> None:
-    data, settings = fit.prepared(args)
+def run(args: argparse.Namespace) -> int:
+    data, settings, folder = fit.prepared(args)
 
     from bfviz.cli import output
     from bfviz.export.tables import csv_bytes
     from bfviz.tuning.sweeping import sweep
 
     scales = args.scales and [options.number(scale) for scale in args.scales]
-    with output.cluster(args) as executor, output.progress_bar() as show:
+    with output.interruption() as stopped, output.cluster(args) as executor, output.progress_bar() as show:
         swept = sweep(
             data,
             scales=scales,
@@ -31,6 +30,7 @@ def run(args: argparse.Namespace) -> None:
             patience=args.patience,
             executor=executor,
             progress=show,
+            stop=stopped,
             **settings.changed(),
         )
 
@@ -41,4 +41,5 @@ def run(args: argparse.Namespace) -> None:
         from bfviz.export.figures import images, sweep_figure
 
         files |= images("sweep", sweep_figure(swept, args.threshold))
-    output.write_files(Path(args.out), files)
+    folder.write(files, output.identity(*swept.results.values()))
+    return output.INTERRUPTED if swept.unfinished else 0

@@ -1,10 +1,10 @@
 """Several runs side by side: the three priors on one table, or any two runs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Real
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,12 @@ import pandas as pd
 
 from bfviz.data import Prepared
 from bfviz.errors import InputError
-from bfviz.executors import Progress, run_all
-from bfviz.fitting import prepared_for
+from bfviz.executors import Progress
 from bfviz.io.dataset import counted, listed
 from bfviz.priors import matched_scales
 from bfviz.result import Result, Run
 from bfviz.settings import DEFAULT_SCALE, PRIOR_NAMES, Settings
-
-Watcher = Callable[[float], None]  # gets the share done of one run
+from bfviz.tuning.parts import Watcher, finish, run_parts, tunable, watcher
 
 NOTABLE = 0.1  # a smaller gap between two probabilities may be Monte Carlo error
 
@@ -29,6 +27,8 @@ class Comparison:
     """Results by label. Its tables have a column of probabilities for each, empty where a run lacks a variable."""
 
     results: dict[str, Result]
+    choice: str = field(default="", kw_only=True)  # why the runs have the model that they have, if it was automatic
+    unfinished: int = field(default=0, kw_only=True)  # how many runs are left out because the work was stopped
 
     @cached_property
     def edges(self) -> pd.DataFrame:
@@ -60,15 +60,17 @@ class Comparison:
     def summary(self, threshold: float = 0.5) -> pd.DataFrame:
         """A row for each run, with the number of its edges at `threshold`."""
         rows = [
-            (label, r.settings.prior, r.scale, int((r.sampled_edges["probability"] >= threshold).sum()), r.converged)
+            (label, r.settings.prior, r.scale, len(r.found(threshold)), r.converged)
             for label, r in self.results.items()
         ]
         return pd.DataFrame(rows, columns=["run", "prior", "scale", "edges", "converged"])
 
     @property
     def notes(self) -> list[str]:
-        """Reasons, other than the data or the prior, why the runs may differ."""
-        runs, notes = self.results.values(), []
+        """What was compared, and reasons other than the data or the prior why the runs may differ."""
+        runs, notes = self.results.values(), [self.choice] if self.choice else []
+        if self.unfinished:
+            notes.append(f"Stopped early, after {len(runs)} of {len(runs) + self.unfinished} runs.")
         if unsettled := [label for label, r in self.results.items() if not r.converged and r.measure == "probability"]:
             which = "No run has converged" if len(unsettled) == len(runs) else f"Not converged: {listed(unsettled)}"
             notes.append(f"{which}. Some differences may be sampling error; run for longer.")
@@ -113,61 +115,25 @@ def compare_priors(
     patience: float = 20.0,
     executor: Executor | None = None,
     progress: Progress | None = None,
+    stop: Event | None = None,
     **options: Any,
 ) -> Comparison:
     """Fit under each of the three priors. `options` are those of `fit`, and a budget applies to each run.
 
     A `scale` is `prior`'s, and the other priors get the same multiple of their defaults, unless `scales` names theirs.
-    Without a budget, each run stops when it has converged or after `patience` seconds.
+    Without a budget, each run stops when it has converged or after `patience` seconds. Setting `stop` ends the
+    work early with the runs that are finished, or raises `KeyboardInterrupt` if there is none.
     """
-    prepared, settings = tunable(data, patience, options)
+    prepared, settings, choice = tunable(data, patience, options, watcher(progress, stop, "Choosing the model"))
     chosen: dict[str, Any] = dict.fromkeys(DEFAULT_SCALE, settings.scale)
     if isinstance(settings.scale, float):
         chosen = matched_scales(settings.prior, settings.scale)
     chosen |= scales or {}
-    tasks = [(prepared, replace(settings, prior=prior, scale=scale), patience) for prior, scale in chosen.items()]
-    labels = [PRIOR_NAMES[each.prior] for _, each, _ in tasks]
-    return Comparison(dict(zip(labels, run_parts(_fit, tasks, labels, executor, progress), strict=True)))
+    runs = [replace(settings, prior=prior, scale=scale) for prior, scale in chosen.items()]
+    tasks = {PRIOR_NAMES[each.prior]: (prepared, each, patience) for each in runs}
+    results = run_parts(_fit, tasks, executor, progress, stop)
+    return Comparison(results, choice=choice, unfinished=len(tasks) - len(results))
 
 
-def tunable(data: Any, patience: float, options: Mapping[str, Any]) -> tuple[Prepared, Settings]:
-    if not (isinstance(patience, Real) and patience > 0):
-        raise InputError(f"patience cannot be {patience!r}. Use a number of seconds above 0.")
-    prepared, settings = prepared_for(data, options)
-    if not (model := settings.model_spec).takes_prior:
-        raise InputError(f"{model.title} has its own prior, so there is no scale to vary. Choose another model.")
-    return prepared, settings
-
-
-def finish(run: Run, patience: float, watch: Watcher | None, resumable: bool = False) -> Result:
-    """Spend the run's budget. If it has none, give up on convergence after `patience` more seconds."""
-    budgeted, began = run.settings.seconds or run.settings.updates or run.settings.runs, run.elapsed
-    while True:
-        run.advance()
-        waited = 0 if budgeted else (run.elapsed - began) / patience
-        if watch:
-            watch(min(max(run.fraction, waited), 1))
-        if run.done or waited >= 1:
-            return run.result(resumable=resumable)
-
-
-def run_parts(
-    function: Callable[..., Result],
-    tasks: Sequence[tuple],
-    labels: Sequence[str],
-    executor: Executor | None,
-    progress: Progress | None,
-) -> list[Result]:
-    """`function(*task, watcher)` for each task. Here they take turns, as each spreads its chains over the cores."""
-    tell = progress or (lambda _share, _text: None)
-    if executor:
-        unwatched = [(*task, None) for task in tasks]
-        return run_all(executor, function, unwatched, lambda done: tell(done / len(tasks), f"{done} runs done"))
-    results: list[Result] = []
-    for task in tasks:
-        results.append(function(*task, lambda share: tell((len(results) + share) / len(tasks), labels[len(results)])))
-    return results
-
-
-def _fit(prepared: Prepared, settings: Settings, patience: float, watch: Watcher | None) -> Result:
+def _fit(prepared: Prepared, settings: Settings, patience: float, watch: Watcher | None) -> Result | None:
     return finish(Run(prepared, settings), patience, watch, resumable=True)

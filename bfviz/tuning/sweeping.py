@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from numbers import Integral
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from bfviz.executors import Progress
 from bfviz.io.dataset import counted
 from bfviz.result import Result, Run
 from bfviz.settings import DEFAULT_SCALE, Settings
-from bfviz.tuning.comparison import Comparison, Watcher, finish, run_parts, tunable
+from bfviz.tuning.comparison import Comparison
+from bfviz.tuning.parts import Watcher, finish, run_parts, tunable, watcher
 
 POINTS, MOST_POINTS = 12, 100
 
@@ -60,6 +62,7 @@ def sweep(
     patience: float = 5.0,
     executor: Executor | None = None,
     progress: Progress | None = None,
+    stop: Event | None = None,
     **options: Any,
 ) -> Sweep:
     """Fit at each of `scales`, each run starting from the graphs of one first run at the automatic scale.
@@ -67,28 +70,32 @@ def sweep(
     By default there are `points` scales, from the least that `scale="auto"` may choose to four times the prior's
     default, and the automatic scale is one of them. `options` are those of `fit`, and a budget applies to each run.
     Without one, each point stops when it has converged or after `patience` seconds; the first run gets triple.
+    `stop` is as in `compare_priors`.
     """
-    prepared, settings = tunable(data, patience, options)
     chosen = None if scales is None else _checked(scales)
     count = points if chosen is None else len(chosen)
     if not isinstance(count, Integral) or not 2 <= count <= MOST_POINTS:
         raise InputError(f"A sweep takes from 2 to {MOST_POINTS} different scales, not {count}.")
+    prepared, settings, choice = tunable(data, patience, options, watcher(progress, stop, "Choosing the model"))
     tell = progress or (lambda _share, _text: None)
 
     first = Run(prepared, replace(settings, scale=None if settings.published else "auto"))
-    base = finish(first, 3 * patience, lambda share: tell(share / (count + 1), "First run"), resumable=True)
+    base = finish(first, 3 * patience, watcher(progress, stop, "First run", 0, 1 / (count + 1)), resumable=True)
+    if base is None:
+        raise KeyboardInterrupt
     automatic = None if settings.published else base.scale
     chosen = chosen or _spread(DEFAULT_SCALE[settings.prior], prepared.n, count, automatic)
     digits = next(d for d in range(3, 18) if len({f"{scale:.{d}g}" for scale in chosen}) == count)
     labels = [f"{scale:.{digits}g}" for scale in chosen]
     results = run_parts(
         _retuned,
-        [(base, scale, patience) for scale in chosen],
-        [f"Scale {label}" for label in labels],
+        {label: (base, scale, patience) for label, scale in zip(labels, chosen, strict=True)},
         executor,
-        lambda share, text: tell((1 + share * count) / (count + 1), text),
+        lambda share, text: tell((1 + share * count) / (count + 1), text if executor else f"Scale {text}"),
+        stop,
     )
-    return Sweep(dict(zip(labels, results, strict=True)), automatic, bool(automatic) and base.diagnostics.warming)
+    provisional = bool(automatic) and base.diagnostics.warming
+    return Sweep(results, automatic, provisional, choice=choice, unfinished=count - len(results))
 
 
 def _checked(scales: Any) -> list[float]:
@@ -105,7 +112,7 @@ def _spread(default: float, n: int, points: int, automatic: float | None) -> lis
     return scales
 
 
-def _retuned(base: Result, scale: float, patience: float, watch: Watcher | None) -> Result:
+def _retuned(base: Result, scale: float, patience: float, watch: Watcher | None) -> Result | None:
     run = base.reopen()
     run.retune(prior=base.settings.prior, scale=scale)
     return finish(run, patience, watch)

@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bfviz
+from bfviz import spelling
 from bfviz.cli import COMMANDS, main, options
 from bfviz.settings import Settings
 from tests.toy import chain, linked
@@ -28,7 +29,7 @@ def table(tmp_path, monkeypatch):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*") if path.is_file()}
 
 
 def test_fit_writes_what_the_api_gives(capsys):
@@ -55,12 +56,6 @@ def test_resume_replaces_the_run_that_it_names_and_no_other():
     Path("run.bfviz").write_text("another")
     assert main(["resume", "mine.bfviz", *QUICK]) == 0
     assert bfviz.open_run("mine.bfviz").updates == 101_000 and Path("run.bfviz").read_text() == "another"
-
-
-def test_files_left_by_another_run_are_named(capsys):
-    main(["fit", "t.csv", "--out", "out", "--model", "dag", "--graphml", *QUICK])
-    main(["fit", "t.csv", "--out", "out", *QUICK])
-    assert capsys.readouterr().out.count("left arcs.csv, network.graphml there") == 1
 
 
 def test_a_closed_pipe_loses_nothing():
@@ -178,7 +173,7 @@ def test_help_imports_nothing_heavy(command):
 def test_any_settings_survive_the_command_line(given_options):
     settings, parser = Settings.of(given_options), argparse.ArgumentParser()
     options.add_settings(parser)
-    assert Settings.of(options.settings_options(parser.parse_args(options.words_for(settings.changed())))) == settings
+    assert Settings.of(options.settings_options(parser.parse_args(spelling.words_for(settings.changed())))) == settings
 
 
 def test_names_are_read_as_people_type_and_save_them():
