@@ -20,10 +20,12 @@ from bfviz.engine.scores.regression import Design
 from bfviz.engine.scores.regression_tests import pair_tests, set_tests
 
 MOST_CLIQUES_LISTED = 5000
+# Among thousands of unlikely pairs some are drawn a few times by chance, so it takes this many draws to list one.
+DRAWS_TO_LIST = 6
 
 
 class Found(NamedTuple):
-    """Probabilities for the candidates, and after them for the other pairs that have been drawn more than once."""
+    """Probabilities for the candidates, and after them for the other pairs that have been drawn often enough."""
 
     pairs: np.ndarray  # (m, 2)
     by_chain: np.ndarray  # (m, chains)
@@ -33,7 +35,7 @@ class Found(NamedTuple):
         return self.by_chain.mean(axis=1).clip(0, 1)
 
 
-def pool(chains: list[Chain], prior: PairPrior) -> Found:
+def pool(chains: list[Chain], prior: PairPrior, least_draws: int = DRAWS_TO_LIST) -> Found:
     """What the chains have found in the rounds that they keep. A chain's graph stands in where it has no count yet."""
     p = len(prior.variable_terms)
     listed, columns, strays = codes_of(prior.candidates, p), [], []
@@ -44,7 +46,7 @@ def pool(chains: list[Chain], prior: PairPrior) -> Found:
         drawn = codes_of(np.concatenate([no_pairs(), *(chain.draws if len(listed) < pair_count(p) else ())]), p)
         strays.append(drawn[listed[np.searchsorted(listed, drawn).clip(max=len(listed) - 1)] != drawn])
     codes, counts = np.unique(np.concatenate(strays), return_counts=True)
-    codes = codes[counts > 1]
+    codes = codes[counts >= least_draws]
     shares = [
         np.bincount(np.searchsorted(codes, own[np.isin(own, codes)]), minlength=len(codes)) / max(len(chain.draws), 1)
         for chain, own in zip(chains, strays, strict=True)

@@ -67,6 +67,10 @@ class PairwiseSampler(Sampler):
     def piloted(self) -> bool:
         return self._pilot is not None and self._pilot.finished
 
+    @property
+    def pilot_graph(self) -> Graphs:
+        return Graphs([self.pilot.edges])
+
     def _step_pilot(self) -> Pilot:
         key = (Pilot, self.knowledge.key())
         self._piloting = self._piloting or piloting(self.design, self.knowledge)
@@ -115,8 +119,10 @@ class PairwiseSampler(Sampler):
 
     @property
     def _ripe(self) -> bool:
-        """Whether a whole round after warm-up has been counted."""
-        return self.round > FIRST_KEPT or (self.round == FIRST_KEPT and self.lanes[0].position == self._plan.length)
+        """Whether a whole round has been counted, and any pairs that it came upon have been made candidates."""
+        if self.round != FIRST_KEPT:
+            return self.round > FIRST_KEPT
+        return self.design.p <= ALL_PAIRS_UP_TO and self.lanes[0].position == self._plan.length
 
     def _start_round(self, plan: Round) -> None:
         for chain in self.lanes:
@@ -133,7 +139,7 @@ class PairwiseSampler(Sampler):
         last, self.round = self._plan, self.round + 1
         if self.round == SETTLING:
             return self._first_round(last.target, last.jumps)
-        found = pool(self.lanes, last.target.prior)
+        found = pool(self.lanes, last.target.prior, least_draws=2)
         prior = with_candidates(last.target.prior, found.pairs[len(last.visits) :])
         doubt = np.zeros(len(prior.candidates))
         doubt[places_of(prior, found.pairs)] = np.sqrt(found.probability * (1 - found.probability))
