@@ -14,7 +14,7 @@ from bfviz.models.wording import PRIOR_NAMES as PRIOR_NAMES
 
 DEFAULT_SCALE = {"local": 2.0, "mom": 0.348, "imom": 0.133}
 DEFAULT_SECONDS = 60.0
-LOAD_OPTIONS = ("samples", "annotations", "counts", "missing_values", "sheet")
+LOAD_OPTIONS = ("samples", "annotations", "join_on", "counts", "missing_values", "decimal", "sheet")
 SCALE_RANGE = (1e-9, 1e6)
 _REGRESSION = ("auto", "gaussian")  # values of data_type and levels that do not ask for tables
 

@@ -132,6 +132,8 @@ _LOAD: dict[str, tuple[str, Any, str]] = {
     "samples": ("rows|columns", str, "where the samples are, if the file does not make it clear"),
     "annotations": ("FILE", str, "a second file of sample annotations, joined by sample name"),
     "counts": ("NAME", str, "the column that says how many times each row occurs, or none"),
-    "sheet": ("NAME", str, "the sheet of a workbook to read"),
+    "sheet": ("NAME", str, "the sheet of a workbook, or the object in an R file, to read"),
+    "join_on": ("COLUMN", str, "the column of the annotations that names the samples, where more than one could"),
+    "decimal": ("MARK", str, "the decimal mark, '.' or ',', where the file does not tell"),
     "missing_values": ("A,B,...", names, "the cell values that mean missing, in place of the usual ones; '' for none"),
 }

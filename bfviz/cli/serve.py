@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     given = options.settings_options(args)
     settings = Settings.of(given)
-    if args.file and not Path(args.file).is_file():
+    if args.file and not Path(args.file).exists():
         raise InputError(f"There is no file {args.file}. Check the name and the folder.")
     if args.port is not None and not 0 <= args.port < 2**16:
         raise InputError(f"--port cannot be {args.port}. Use a number up to {2**16 - 1}.")

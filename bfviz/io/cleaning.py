@@ -8,12 +8,14 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import pandas as pd
 
-from bfviz.io.dataset import counted, listed, quoting
+from bfviz.io.dataset import counted, listed
+from bfviz.io.decimals import Decimal, are_lists, marks_of
+from bfviz.notes import Level, Note
 
 FEW_VALUES = 4  # numbers with no more distinct values keep them as levels
 MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A")
 # In a column of numbers these can only stand for a missing number. Among words, "-" or "?" may be an answer.
-NO_NUMBER = re.compile(r"[-–—.?*]+|n\.?/?[ad]\.?|<na>|nan|null|missing|\\n|#\S+", re.I)
+NO_NUMBER = re.compile(r"[-–—.?*]+|n\.?/?[ad]\.?|<na>|nan|null|missing|\\n|#\S+|\[[a-z ]+\]", re.I)
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.I)
 _DRESSED = re.compile(r"([-+(<>]?)[$€£¥]? ?(-?[\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?) ?[%$€£]?\)?")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([,' ]\d{3})+(\.\d+)?")
@@ -21,6 +23,7 @@ _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _DATE_NAME = re.compile(rf"\d\d?-({_MONTH})(-\d+)?|({_MONTH})-\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?/\d\d?/\d+", re.I)
 _DATE = re.compile(r"\w{1,9}[-/. ]+\w{1,9}[-/., ]+\d{1,4}([ T]\d+:.*)?")
 _DATE_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y")
+_POINT = Decimal()
 _FLOATS = (float, np.floating)
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\ufeff\u2060]")
 
@@ -67,7 +70,7 @@ def years_of(texts: list[str]) -> np.ndarray | None:
     return (fitting[0].year + (fitting[0].day_of_year - 1) / 366).to_numpy() if len(fitting) == 1 else None
 
 
-def unique_names(names: Iterable[object], notes: list[str], what: str = "variable") -> list[str]:
+def unique_names(names: Iterable[object], notes: list[Note], what: str = "variable") -> list[str]:
     """Names as text, with blank ones filled in and repeats numbered: TP53, TP53.2."""
     given = [" ".join(map(text_of, name)).strip() if isinstance(name, tuple) else text_of(name) for name in names]
     taken, uses = set(given), dict[str, int]()
@@ -86,15 +89,18 @@ def unique_names(names: Iterable[object], notes: list[str], what: str = "variabl
         uses.setdefault(name, 1)
         result.append(new)
     if blank := given.count(""):
-        notes.append(f"Named {counted(blank, f'blank {what} name')} by position, as in {result[given.index('')]}.")
+        fact = f"Named {counted(blank, f'blank {what} name')} by position, as in {result[given.index('')]}."
+        notes.append(Note("blank_names", fact, [new for new, name in zip(result, given, strict=True) if not name]))
     if repeats:
-        notes.append(f"Renamed {counted(len(repeats), f'repeated {what} name')} to be unique: {listed(repeats)}.")
+        fact = f"Renamed {counted(len(repeats), f'repeated {what} name')} to be unique: {listed(repeats)}."
+        notes.append(Note("repeated_names", fact, repeats))
     dates = [name for name in given if _DATE_NAME.fullmatch(name)]
     if what == "variable" and 0 < len(dates) < len(given):
-        notes.append(
+        fact = (
             f"These names look like dates: {listed(dates)}. A spreadsheet may have made them from gene symbols "
             "such as SEPT2 or MARCH1; they were left as they are."
         )
+        notes.append(Note("names_like_dates", fact, dates))
     return result
 
 
@@ -103,7 +109,7 @@ def is_number(frame: pd.DataFrame) -> np.ndarray:
     return np.array([dtype.kind in "fiu" for dtype in frame.dtypes], bool)
 
 
-def clean(frame: pd.DataFrame, missing: Collection[str], notes: list[str], decimal: str = ".") -> pd.DataFrame:
+def clean(frame: pd.DataFrame, missing: Collection[str], notes: list[Note], decimal: Decimal = _POINT) -> pd.DataFrame:
     """`frame` with every column as numbers, text or ordered categories, and every missing cell as NaN."""
     numeric = is_number(frame)
     tidy = _are_tidy(frame, np.flatnonzero(numeric), missing)
@@ -126,7 +132,8 @@ def titled(frame: pd.DataFrame, names: Iterable[object]) -> pd.DataFrame:
     return frame
 
 
-def _absent(values: np.ndarray, missing: Collection[str]) -> np.ndarray:
+def are_absent(values: np.ndarray, missing: Collection[str]) -> np.ndarray:
+    """Which numbers are infinite, or stand for a missing one."""
     absent = np.isinf(values)
     for code in map(number_of, missing):
         if not math.isnan(code):
@@ -142,21 +149,22 @@ def _are_tidy(frame: pd.DataFrame, places: np.ndarray, missing: Collection[str])
     """Whether these columns of numbers can stay as they are. They are looked at in parts, to spare a copy of all."""
     parts = np.array_split(places, 1 + min(len(places), len(places) * len(frame) // 500_000))
     plain = _are_plain(frame.dtypes.iloc[places])
-    return plain and not any(_absent(frame.iloc[:, part].to_numpy(), missing).any() for part in parts if len(part))
+    return plain and not any(are_absent(frame.iloc[:, part].to_numpy(), missing).any() for part in parts if len(part))
 
 
-def _numbers(frame: pd.DataFrame, missing: Collection[str], notes: list[str]) -> pd.DataFrame:
+def _numbers(frame: pd.DataFrame, missing: Collection[str], notes: list[Note]) -> pd.DataFrame:
     values = frame.to_numpy() if _are_plain(frame.dtypes) else frame.to_numpy(float, na_value=np.nan)
     if infinite := int(np.isinf(values).sum()):
-        notes.append(f"{counted(infinite, 'infinite value')} counted as missing.")
-    return pd.DataFrame(np.where(_absent(values, missing), np.nan, values), frame.index, frame.columns, copy=False)
+        notes.append(Note("infinite", f"{counted(infinite, 'infinite value')} counted as missing."))
+    return pd.DataFrame(np.where(are_absent(values, missing), np.nan, values), frame.index, frame.columns, copy=False)
 
 
 def _texts(
-    given: dict[int, pd.Series], names: pd.Index, missing: Collection[str], notes: list[str], decimal: str
+    given: dict[int, pd.Series], names: pd.Index, missing: Collection[str], notes: list[Note], decimal: Decimal
 ) -> dict[int, np.ndarray | pd.Series]:
     """New cells for those of these columns that need them."""
     columns, strays, missing = {}, dict[str, str](), {"", *missing}
+    lists = []
     missing_numbers = [number_of(code) for code in missing]
     for place, cells in given.items():
         if cells.dtype.kind == "m":
@@ -170,25 +178,32 @@ def _texts(
         texts = np.array([*map(text_of, distinct), ""], object)  # factorize gives -1, the last, to a missing cell
         absent = np.array([text in missing for text in texts])
         # Cells that were read as numbers are spelled with a point, whatever the file had.
-        marks = [decimal if isinstance(cell, str) else "." for cell in (*distinct, "")]
+        written = [text if isinstance(cell, str) else "" for text, cell in zip(texts, (*distinct, ""), strict=True)]
+        marks = [mark if text else "." for text, mark in zip(written, marks_of(written, decimal), strict=True)]
         numbers = np.array([*map(number_of, texts, marks)])
         absent |= np.isin(numbers, missing_numbers)
         words = np.isnan(numbers) & ~absent
         found = ~words & ~absent
         bands = found.sum() <= 10 and any(text[0] in "<>" for text in texts[found])  # under and over 65
         declared = isinstance(cells.dtype, pd.CategoricalDtype) and found.sum() > FEW_VALUES
-        if found.any() and not bands and not declared:
+        if are_lists(texts[~absent], decimal):
+            lists.append(text_of(names[place]))
+        elif found.any() and not bands and not declared:
             unread = words & np.array([not NO_NUMBER.fullmatch(text) for text in texts])
             # A few words among many numbers are slips or remarks. Beside a few codes, a word is a level.
             if not unread.any() or (found.sum() > max(10, 2 * unread.sum()) and unread[codes].mean() < 0.5):
                 columns[place] = np.where(found & np.isfinite(numbers), numbers, np.nan)[codes]
-                strays |= {names[place]: repr(texts[words][0])} if words.any() else {}
+                strays |= {text_of(names[place]): repr(texts[words][0])} if words.any() else {}
                 continue
         levels = np.where(absent, np.nan, texts)
         if cells.dtype.name not in ("object", "str") or codes.min(initial=0) < 0 or levels[:-1].tolist() != distinct:
             columns[place] = levels[codes]
     if strays:
-        notes.append(f"Text among the numbers of {listed(strays)} counts as missing.{quoting(strays.values())}")
+        fact = f"Text among the numbers of {listed(strays)} counts as missing."
+        notes.append(Note("text_among_numbers", fact, strays, examples=listed(strays.values(), 3)))
+    if lists and not decimal.stated:
+        fact = f"In {listed(lists)}, cells such as 1,4 are read as lists of options."
+        notes.append(Note("lists", fact, lists, Level.FINDING, "If they are numbers", {"decimal": ","}))
     return columns
 
 

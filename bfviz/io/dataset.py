@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from bfviz.errors import InputError
+from bfviz.notes import Note
 
 if TYPE_CHECKING:
     from bfviz.io.declared import Declared
@@ -19,7 +21,7 @@ class Dataset:
     """What `bfviz.load` returns."""
 
     frame: pd.DataFrame = field(repr=False)  # samples x variables
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     name: str = ""
     options: dict[str, Any] = field(default_factory=dict)
     samples: str = "rows"  # where the file had them
@@ -28,6 +30,8 @@ class Dataset:
     alleles: dict[str, tuple[str, str]] = field(default_factory=dict, repr=False)  # SNP -> (counted, other)
     sites: pd.DataFrame | None = field(default=None, repr=False)  # chromosome and position, in the order of `alleles`
     declared: dict[str, "Declared"] = field(default_factory=dict, repr=False)  # by column, where the source says
+    # Each sample's place under the file's header, from 1, counting blank and skipped rows. None if it is not a row.
+    row_numbers: np.ndarray | None = field(default=None, repr=False)
 
 
 class OrientationError(InputError):
@@ -49,11 +53,6 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def quoting(items: Iterable[object]) -> str:
-    """The end of a note that shows cells or samples' names, which `shareable` removes."""
-    return f"{_QUOTING}{listed(items, 3)}."
-
-
 def shareable(note: str) -> str:
     """A note with nothing in it about single samples."""
-    return note.partition(_QUOTING)[0]
+    return note.fact if isinstance(note, Note) else note.partition(_QUOTING)[0]

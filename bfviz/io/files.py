@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,6 +22,7 @@ from bfviz.io.dataset import listed
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
 _OPENERS |= {b"BZh%d1AY" % level: bz2.open for level in range(1, 10)}
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_SNIFFED_BYTES = 1 << 22  # by which any header or preamble has given way to rows
 _PACKED = (".gz", ".bgz", ".bz2", ".xz", ".zip")
 
 
@@ -76,19 +78,39 @@ def unpacked(path: Path) -> Iterator[IO[bytes]]:
             yield next((opener(file) for magic, opener in _OPENERS.items() if start.startswith(magic)), file)
 
 
+def contents(path: Path) -> bytes:
+    """A binary file's unpacked bytes. They are counted first, so that too many are refused before they fill memory."""
+    size = 0
+    with unpacked(path) as file:
+        while chunk := file.read(1 << 20):
+            limits.check_bytes(size := size + len(chunk))
+    with unpacked(path) as file:
+        return file.read(size)
+
+
 def measure(path: Path) -> int:
     """A text file's size. It is streamed, so that one past the limits is refused before it reaches memory."""
-    size = lines = cells = unbroken = 0
+    size = lines = separators = unbroken = 0
     with unpacked(path) as file:
         while chunk := file.read(1 << 18):
             size += len(chunk)
             breaks = _count(chunk, "\n") or _count(chunk, "\r")
             lines, unbroken = lines + breaks, 0 if breaks else unbroken + len(chunk)
-            cells += _count(chunk, ",") or _count(chunk, "\t")
+            if size < _SNIFFED_BYTES:
+                separator = max(",\t;| ", key=partial(_separators, chunk))
+            separators += _separators(chunk, separator)
             limits.check_bytes(size)
-            limits.check_shape(lines - 1, cells / (lines + 1))
+            limits.check_shape(lines - 1, separators / (lines + 1) + 1)
             limits.check_line(unbroken)
     return size
+
+
+def _separators(chunk: bytes, separator: str) -> int:
+    """How often it occurs. A run of spaces is one."""
+    if separator != " ":
+        return _count(chunk, separator)
+    spaces = np.frombuffer(chunk, np.uint8) == ord(" ")
+    return int(np.count_nonzero(spaces[1:] > spaces[:-1]))
 
 
 def _count(chunk: bytes, character: str) -> int:

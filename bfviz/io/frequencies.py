@@ -8,11 +8,12 @@ import pandas as pd
 from bfviz.errors import InputError
 from bfviz.io import limits
 from bfviz.io.dataset import listed
+from bfviz.notes import Level, Note
 
 _TITLES = ("freq", "frequency", "count", "counts", "n")
 
 
-def find_counts(frame: pd.DataFrame, notes: list[str]) -> str | None:
+def find_counts(frame: pd.DataFrame, notes: list[Note]) -> str | None:
     """The column that plainly holds frequencies."""
     titled = [name for name in frame.columns if name.lower() in _TITLES and _are_counts(frame[name])]
     if len(titled) != 1 or not 3 <= frame.shape[1] <= 50:
@@ -24,11 +25,12 @@ def find_counts(frame: pd.DataFrame, notes: list[str]) -> str | None:
     if crossed and not others.duplicated().any():
         return titled[0]
     if titled[0].lower() != "n":
-        notes.append(f"{titled[0]} is read as a variable. If it says how many samples each row stands for, set counts.")
+        fact, purpose = f"{titled[0]} is read as a variable.", "If it says how many samples each row stands for"
+        notes.append(Note("perhaps_counts", fact, titled, Level.FINDING, purpose, {"counts": titled[0]}))
     return None
 
 
-def expand(frame: pd.DataFrame, name: str, notes: list[str]) -> pd.DataFrame:
+def expand(frame: pd.DataFrame, name: str, guessed: bool, notes: list[Note]) -> pd.DataFrame:
     """A row for each sample."""
     if name not in frame.columns:
         raise InputError(f"counts names {name!r}, which is not a column. The columns are {listed(frame.columns, 10)}.")
@@ -36,10 +38,9 @@ def expand(frame: pd.DataFrame, name: str, notes: list[str]) -> pd.DataFrame:
         raise InputError(f"The counts in {name} must be whole numbers from 0 up, with none missing.")
     total = frame[name].to_numpy(float).sum()
     limits.check_shape(total, frame.shape[1] - 1)
-    notes.append(
-        f"{name} is read as frequencies: {len(frame):,} rows stand for {total:,.0f} samples. "
-        'If it is a variable, set counts to "none".'
-    )
+    fact = f"{name} is read as frequencies: {len(frame):,} rows stand for {total:,.0f} samples."
+    level = Level.FINDING if guessed else Level.ROUTINE
+    notes.append(Note("frequencies", fact, [name], level, "If it is a variable", {"counts": "none"}))
     rows = np.repeat(np.arange(len(frame)), frame[name].to_numpy(np.int64))
     return frame.drop(columns=name).iloc[rows].reset_index(drop=True)
 

@@ -10,10 +10,14 @@ import numpy as np
 from bfviz.errors import InputError
 from bfviz.io import limits
 from bfviz.io.cleaning import NO_NUMBER, number_of
-from bfviz.io.dataset import counted, listed, quoting
-from bfviz.io.splitting import fields, records_of, separator_of, split, width_of, widths_of
+from bfviz.io.dataset import counted, listed
+from bfviz.io.splitting import ends_in_a_quote, fields, records_of, separator_of, split, width_of, widths_of
+from bfviz.notes import Level, Note
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|mean|average", re.I)
+_COMMENT = re.compile(r'"*(#(?! of )|!|//|```)')  # "# of visits" is a name
+_CBIOPORTAL_TYPES = re.compile(r"#((STRING|NUMBER|BOOLEAN)\W*)+")
+_QUALTRICS_IDS = '{"ImportId"'
 _HEAD = 200  # the lines looked at to find the layout
 
 
@@ -22,48 +26,59 @@ class Layout(NamedTuple):
     header: list[str]  # a name, perhaps blank, for each column
     body: list[str]  # the lines of data
     head: list[list[str]]  # the fields of the first few
+    labels: list[str]  # longer names for the columns, if a line gives them
+    row_numbers: np.ndarray  # as `Dataset` has them
 
 
-def find_table(lines: list[str], notes: list[str], separator: str, headed: bool) -> Layout:
+def find_table(lines: list[str], notes: list[Note], separator: str, headed: bool) -> Layout:
     """The table in `lines`, whose last item is what follows the last line break."""
     ended = not lines[-1].strip()
-    records = records_of(lines)
-    if declared := re.fullmatch(r'"?sep=([\t -~])"?', next(filter(str.strip, records), "")):
-        separator, records[records.index(declared[0])] = declared[1], ""
-    uncommented = dropwhile(_is_comment, filter(str.strip, records))
-    separator = separator or separator_of(list(islice(uncommented, _HEAD)) or records[:_HEAD])
-    if separator == " ":
-        records = [line.replace("\xa0", " ") for line in records]  # as pasted from a web page
+    if declared := re.fullmatch(r'"?sep=([\t -~])"?', next(filter(str.strip, lines), "")):
+        separator, lines[lines.index(declared[0])] = declared[1], ""
+    uncommented = dropwhile(_is_comment, filter(str.strip, lines))
+    separator = separator or separator_of(list(islice(uncommented, _HEAD)) or lines[:_HEAD])
+    # Text pasted from a web page has no-break spaces.
+    records = records_of([line.replace("\xa0", " ") for line in lines] if separator == " " else lines, separator)
+    if not ended and ends_in_a_quote(lines[-1], separator) and len(records) == len(lines):
+        raise InputError(f"The last line, {len(lines)}, opens a quote that never closes. Is the file truncated?")
     blank = separator + ' "'
     numbers = [number for number, line in enumerate(records, 1) if line.strip(blank) and not line.isspace()]
     records = [records[number - 1] for number in numbers]
     if not records:
         raise InputError("The table is empty. Give one with a header and a row for each sample.")
     comments = next((i for i, line in enumerate(records) if not _is_comment(line)), 0)
-    start = _header_place(records[: comments + 40], separator, comments)
+    described = any(map(_CBIOPORTAL_TYPES.fullmatch, records[:comments]))  # Its first line holds longer names.
+    start = comments if described else _header_place(records[: comments + 40], separator, comments)
     skipped, first = records[:start], records[start]
-    header = fields(first.removeprefix("# "), separator)
+    header = fields(first.removeprefix("# ") if _is_comment(first) else first, separator)
+    labels = fields(skipped[0].removeprefix("#"), separator) if described else []
     limits.check_shape(len(records) - start - 1, len(header))
-    body, width = _body(first, records[start + 1 :], numbers[start + 1 :], separator, ended, skipped, notes)
+    body, kept, width = _body(first, records[start + 1 :], numbers[start + 1 :], separator, ended, skipped, notes)
+    row_numbers = np.array(kept, int) - numbers[start]
     if skipped:
-        shown = quoting(repr(line.strip(separator + '"')[:40]) for line in skipped)
-        notes.append(f"Skipped {counted(len(skipped), 'line')} of titles, comments or totals.{shown}")
+        shown = listed((repr(line.strip(separator + '"')[:40]) for line in skipped), 3)
+        fact = f"Skipped {counted(len(skipped), 'line')} of titles, comments or totals."
+        notes.append(Note("skipped_lines", fact, examples=shown))
     head = [fields(line, separator) for line in body[: max(5, min(_HEAD, 20_000 // width))]]
     if head and all(len(row) > len(header) for row in head) and any(row[len(header)] for row in head):
         header = ["", *header]  # R leaves out the name of the column of row names
     if not headed or _is_data(header, head):
-        notes.append("The first line looks like data and not like names, so the columns are called V1, V2 and so on.")
+        fact = "The first line looks like data and not like names, so the columns are called V1, V2 and so on."
+        notes.append(Note("no_header", fact, (), Level.FINDING if headed else Level.ROUTINE))
         body, header = [first, *body], [f"V{i + 1}" for i in range(width)]
-    elif units := _header_rows(head):
-        notes.append(f"Skipped {counted(units, 'line')} of text under the header, such as units.{quoting(body[:1])}")
-        body, head = body[units:], head[units:]
+        head, row_numbers = [fields(first, separator), *head], np.r_[0, row_numbers] + 1
+    elif extra := _header_rows(header, head):
+        fact = f"Skipped {counted(extra, 'line')} of text under the header, such as units or the questions' wording."
+        notes.append(Note("header_lines", fact, examples=listed(body[:1])))
+        labels = head[0] if _restates(head[0], header) or head[extra - 1][0].startswith(_QUALTRICS_IDS) else labels
+        body, head, row_numbers = body[extra:], head[extra:], row_numbers[extra:]
     if not body:
         raise InputError("The table has a header and no rows. Give one with a row for each sample.")
-    return Layout(separator, header + [""] * (width - len(header)), body, head)
+    return Layout(separator, header + [""] * (width - len(header)), body, head, labels, row_numbers)
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip('"').startswith(("#", "!", "//", "```"))
+    return bool(_COMMENT.match(line))
 
 
 def _header_place(lines: list[str], separator: str, comments: int) -> int:
@@ -77,7 +92,7 @@ def _header_place(lines: list[str], separator: str, comments: int) -> int:
         _numbers(fields(lines[i], separator)) if 0 <= i < len(lines) else 0 for i in range(place - 1, place + 3)
     )
     fits = place == comments > 0 and filled[place - 1] == width == width_of(lines[place - 1], separator)
-    if fits and (not lines[place - 1].startswith("# ") or here > above == 0):
+    if fits and (here > above == 0 if lines[place - 1].startswith("# ") else here > 0 or above == 0):
         return place - 1  # a header such as "#OTU ID"
     if below == 0 and further > 0 and filled[place + 1] > filled[place]:
         # This line is a title with commas, or names groups of columns, unless the next is a sample with gaps.
@@ -90,9 +105,9 @@ def _numbers(cells: list[str]) -> int:
 
 
 def _body(
-    header: str, rows: list[str], numbers: list[int], separator: str, ended: bool, skipped: list[str], notes: list[str]
-) -> tuple[list[str], int]:
-    """The lines of data under the header, and the number of fields in the longest."""
+    header: str, rows: list[str], numbers: list[int], separator: str, ended: bool, skipped: list[str], notes: list[Note]
+) -> tuple[list[str], list[int], int]:
+    """The lines of data under the header, their numbers, and the number of fields in the longest."""
     widths = widths_of(rows, separator)
     named = width_of(header, separator)
     usual = Counter(widths).most_common(1)[0][0] if rows else named
@@ -103,16 +118,18 @@ def _body(
     # Files joined end to end repeat their header. Only words above numbers cannot be a sample.
     joined = rows and _numbers(fields(header, separator)) == 0 < _numbers(fields(rows[0], separator))
     joined = joined and not any(NO_NUMBER.fullmatch(cell) for cell in fields(header, separator))
-    body, short = [], []
+    body, kept, short = [], [], []
     for number, line, count in zip(numbers, rows, widths, strict=False):
         if (line == header and joined) or line[0] == "#" and (count != width or line.startswith("# ")):
             skipped.append(line)
         elif count <= width:
             body.append(line)
+            kept.append(number)
             if count < width:
                 short.append(number)
         elif width_of(trimmed := line.rstrip(separator + " "), separator) <= width:
             body.append(trimmed)
+            kept.append(number)
         else:
             raise InputError(
                 f"Line {number} has {count} fields where the header has {named}. "
@@ -124,8 +141,9 @@ def _body(
             "Copy it again, or remove that line."
         )
     if short:
-        notes.append(f"Some lines end early ({listed(short)}); their last cells count as missing.")
-    return body, width
+        fact = f"Some lines end early ({listed(short)}); their last cells count as missing."
+        notes.append(Note("short_lines", fact, (), Level.FINDING if len(short) > len(body) / 10 else Level.ROUTINE))
+    return body, kept, width
 
 
 def _is_footer(line: str, above: str, separator: str, width: int) -> bool:
@@ -137,8 +155,13 @@ def _is_footer(line: str, above: str, separator: str, width: int) -> bool:
     return width > 2 and remark and _numbers([first]) == 0 and sum(map(bool, rest)) <= (width > 4 and len(rest) == 1)
 
 
-def _header_rows(head: list[list[str]]) -> int:
-    """How many lines under the header, three at most, have words or dashes where the rest have numbers."""
+def _header_rows(header: list[str], head: list[list[str]]) -> int:
+    """How many lines under the header, three at most, are not samples.
+
+    Such a line has words or dashes where the rest have numbers, or says the names again as Qualtrics does.
+    """
+    if ids := [count for count, row in enumerate(head[:3], 1) if row[0].startswith(_QUALTRICS_IDS)]:
+        return ids[0]
     columns = zip(*(row[:100] for row in head[3:23]), strict=False)
     numeric = [i for i, cells in enumerate(columns) if _numbers(list(cells)) > max(1, 0.7 * len(cells))]
     count = 0
@@ -146,10 +169,16 @@ def _header_rows(head: list[list[str]]) -> int:
         cells = [row[i] for i in numeric if i < len(row)]
         words = sum(bool(cell) and not NO_NUMBER.fullmatch(cell) for cell in cells)
         rule = any(cells) and not "".join(row).strip("-–—:=")
-        if not rule and (_numbers(cells) or words < max(2, len(cells) / 2)):
+        if not rule and not _restates(row, header) and (_numbers(cells) or words < max(2, len(cells) / 2)):
             break
         count += 1
     return count
+
+
+def _restates(row: list[str], header: list[str]) -> bool:
+    """Whether a line has several names in another spelling, such as Start Date under StartDate."""
+    pairs = zip(row, header, strict=False)
+    return sum(" " in cell and cell.replace(" ", "").lower() == name.lower() for cell, name in pairs) > 1
 
 
 def _is_data(header: list[str], head: list[list[str]]) -> bool:

@@ -5,21 +5,32 @@ from bfviz.errors import InputError
 MAX_ROWS = 5_000_000  # samples, also once a frequency table is expanded
 MAX_COLUMNS = 1_000_000  # variables
 MAX_VARIABLES = 65_000  # in one network, where every pair is screened
-MAX_CELLS = 200_000_000
-MAX_SHEET_CELLS = 20_000_000  # a spreadsheet takes far more memory for each
+MAX_VALUES = 200_000_000  # rows times columns
+MAX_STORED_VALUES = 500_000_000  # of a sparse matrix, which stores no zeros
+MAX_SHEET_VALUES = 20_000_000  # a spreadsheet takes far more memory for each
 MAX_LEVELS = 100
 MAX_FILE_BYTES = 1 << 30  # a table, an upload, or what a compressed file unpacks to
 MAX_LINE_BYTES = 1 << 25
 
 
-def check_shape(rows: float, columns: float, most: int = MAX_CELLS) -> None:
+def check_shape(rows: float, columns: float, most: int = MAX_VALUES) -> None:
     for size, limit, what in (
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, most, "cells"),
+        (rows * columns, most, "values"),
     ):
         if size > limit:
             raise InputError(f"The table has more than the limit of {limit:,} {what}. Give bfviz a part of it.")
+
+
+def check_sparse(rows: float, columns: float, stored: float) -> None:
+    check_shape(rows, 0)
+    check_shape(0, columns)
+    if stored > MAX_STORED_VALUES:
+        raise InputError(
+            f"The matrix has more than the limit of {MAX_STORED_VALUES:,} values that are not zero. "
+            "Give bfviz a part of it."
+        )
 
 
 def check_bytes(size: int) -> None:

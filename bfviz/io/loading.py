@@ -2,29 +2,39 @@
 
 import os
 import re
-import zipfile
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
 from bfviz.errors import InputError
-from bfviz.io import expression, h5ad, limits, plink, plink_people, sheets, vcf
-from bfviz.io.annotations import align, with_annotations
+from bfviz.io import arff, expression, labelled, limits, plink, plink_people, r_objects, sheets, single_cell, vcf
+from bfviz.io.annotations import align, are_row_numbers, with_annotations
 from bfviz.io.cleaning import MISSING, clean, text_of, titled, unique_names
 from bfviz.io.dataset import Dataset, counted, listed
 from bfviz.io.declared import declared_by_types
 from bfviz.io.delimited import read_table
-from bfviz.io.files import companion, read_lines, reading, stem_and_suffix, unpacked
+from bfviz.io.files import companion, read_lines, stem_and_suffix
+from bfviz.io.formats import MAIN_OF, format_of
 from bfviz.io.frequencies import expand, find_counts
 from bfviz.io.genotypes import without_missing_codes
+from bfviz.io.matrices import MOST_DENSE, sparse_columns
+from bfviz.io.options import ReadOptions
 from bfviz.io.orientation import names_samples, orient
+from bfviz.io.summaries import refuse_correlations
+from bfviz.notes import Note
 
 Source: TypeAlias = str | os.PathLike | pd.DataFrame
 
-_MAIN_OF = {".bim": ".bed", ".fam": ".bed", ".map": ".ped", ".cls": ".gct"}
-_STARTS = {b"\x89HDF\r": "h5ad", b"PAR1\x15": "parquet", b"\xd0\xcf\x11\xe0\xa1": "sheet"}
+_TABLE_READERS = {
+    "sheet": sheets.read_sheet,
+    "parquet": sheets.read_parquet,
+    "r": r_objects.read_r,
+    "arff": arff.read_arff,
+}
+_MATRIX_READERS = {"hdf5": single_cell.read_hdf5, "mtx": single_cell.read_mtx}
 
 
 def load(
@@ -32,19 +42,40 @@ def load(
     *,
     samples: str | None = None,
     annotations: Source | None = None,
+    join_on: str | None = None,
     counts: str | None = None,
     missing_values: Iterable[str | float] | str | float | None = None,
+    decimal: str | None = None,
     sheet: str | None = None,
 ) -> Dataset:
     """Read a file, or clean a DataFrame, into a table with a row for each sample.
 
-    samples: "rows" or "columns", where the file does not tell.
-    annotations: a second file that describes the samples, joined by their names.
-    counts: the column that says how many samples each row stands for, or "none" to look for no such column.
-    missing_values: the cells that mean missing, in place of NA and its like. An empty cell always does.
-    sheet: the sheet of a workbook, by default the largest.
+    Parameters
+    ----------
+    path
+        A file in one of the formats of docs/formats.md, a folder of 10x files, or a DataFrame.
+    samples
+        ``"rows"`` or ``"columns"``, where the file does not tell.
+    annotations
+        A second file or DataFrame that describes the samples, joined by their names.
+    join_on
+        The column of the annotations that holds those names, where more than one could.
+    counts
+        The column that says how many samples each row stands for, or ``"none"`` to look for no such column.
+    missing_values
+        The cells that mean missing, in place of NA and its like. An empty cell always does.
+    decimal
+        The decimal mark, ``"."`` or ``","``, where the file does not tell.
+    sheet
+        The sheet of a workbook, or the object in an R file. By default it is the largest.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> load(pd.DataFrame({"dose": ["1", "2.5", "NA"], "arm": ["a", "b", "a"]})).frame["dose"].tolist()
+    [1.0, 2.5, nan]
     """
-    data = read(path, samples, annotations, counts, missing_values, sheet)
+    data = read(path, samples, annotations, counts, missing_values, sheet, join_on=join_on, decimal=decimal)
     rows, columns = data.frame.shape
     if rows < 2 or columns < 2:
         lack = f"{counted(rows, 'row')} of samples" if rows < 2 else f"{counted(columns, 'column')} of values"
@@ -63,53 +94,67 @@ def read(
     missing_values: Iterable[str | float] | str | float | None = None,
     sheet: str | None = None,
     only: Collection[str] | None = None,
+    join_on: str | None = None,
+    decimal: str | None = None,
 ) -> Dataset:
     """`load` for a table of any size, such as one new sample. Of a bed or VCF file, `only` these SNPs are read."""
-    if samples not in (None, "rows", "columns"):
-        raise InputError(f'samples cannot be {samples!r}. Use "rows" or "columns".')
     given = [missing_values] if isinstance(missing_values, str | int | float) else missing_values
     missing = MISSING if given is None else [text_of(value) for value in given]
-    notes: list[str] = []
+    options = ReadOptions(samples, missing, decimal, sheet, only)
+    notes: list[Note] = []
     if isinstance(path, pd.DataFrame):
-        frame = path.T if samples == "columns" else path
-        limits.check_shape(*frame.shape)
-        declared = declared_by_types(frame)
-        frame = clean(frame.copy(), missing, notes)
-        data = Dataset(frame, notes, samples=samples or "rows", expression=samples == "columns", declared=declared)
+        data = _from_frame(path, options, notes)
     else:
-        data = _read_file(_as_path(path), samples, sheet, missing, notes, only)
+        data = _read_file(_as_path(path), options, notes)
         data.name = Path(path).name
     if annotations is not None:
-        _annotate(data, annotations, missing)
+        _annotate(data, annotations, options, join_on)
+    elif join_on is not None:
+        raise InputError("join_on names a column of the annotations, and there are none. Give them, or leave it out.")
     _tidy(data, missing)
     found = counts if counts is not None or data.expression or data.alleles else find_counts(data.frame, notes)
     if found and (found != "none" or found in data.frame.columns):
-        data.frame = expand(data.frame, found, notes)
-    options = {
+        data.frame, data.row_numbers = expand(data.frame, found, counts is None, notes), None
+    used = {
         "samples": samples,
         "counts": counts,
         "missing_values": None if given is None else missing,
+        "decimal": decimal,
         "sheet": sheet,
+        "annotations": Path(annotations).name if isinstance(annotations, str | os.PathLike) else None,
+        "join_on": join_on,
     }
-    if isinstance(annotations, str | os.PathLike):
-        options["annotations"] = Path(annotations).name
-    data.options = {name: value for name, value in options.items() if value is not None}
+    data.options = {name: value for name, value in used.items() if value is not None}
     return data
 
 
 def main_file(paths: Sequence[str | os.PathLike]) -> tuple[Path, Path | None]:
     """Among files given together, the one to load and the one to pass as its annotations, if any."""
-    files = sorted(map(Path, paths), key=lambda path: (_format(path) == "text", -path.stat().st_size))
-    tables = [path for path in files if stem_and_suffix(path)[1] not in _MAIN_OF]
+    kinds = {path: "mtx" if path.is_dir() else _kind_among_others(path) for path in map(Path, paths)}
+    plain = ("text", *_TABLE_READERS, *labelled.PROGRAMS)  # Any of these may be the annotations.
+    files = sorted(kinds, key=lambda path: (kinds[path] in plain, -path.stat().st_size))
+    parts = [path for path in files if kinds[files[0]] == "mtx" and single_cell.names_part_of(files[0], path)]
+    tables = [path for path in files if stem_and_suffix(path)[1] not in MAIN_OF and path not in parts]
     if len(tables) > 2:
         raise InputError(
             f"Give one data file, and at most one of annotations, and not {listed(p.name for p in tables)}."
         )
-    describing = (".cls", ".fam") if tables and _format(tables[0]) == "vcf" else (".cls",)
+    describing = (".cls", ".fam") if tables and kinds[tables[0]] == "vcf" else (".cls",)
     main, *others = tables + [path for path in files if path.suffix.lower() in describing] or files[:1]
     if others and others[0].suffix.lower() == ".cls" and stem_and_suffix(main)[1] == ".gct":
         others = [] if expression.classes_of(main) else others
     return main, next(iter(others), None)
+
+
+def read_annotations(
+    source: Source,
+    names: Sequence[object],
+    notes: list[Note],
+    missing: Collection[str] = MISSING,
+    join_on: str | None = None,
+) -> pd.DataFrame:
+    """The columns of an annotation file, with a row for each of these samples."""
+    return _annotations(source, pd.Index(names), ReadOptions(missing=missing), join_on, notes).frame
 
 
 def _as_path(path: object) -> Path:
@@ -118,99 +163,144 @@ def _as_path(path: object) -> Path:
     return Path(path).expanduser()
 
 
-def _format(path: Path) -> str:
-    """By the first bytes, since files are often misnamed."""
-    with reading(path), path.open("rb") as file:
-        start = file.read(5)
-        if not start:
-            raise InputError(f"{path.name} is empty. Copy or export it again.")
-        if start[:4] == b"PK\x03\x04" and {"[Content_Types].xml", "content.xml"} & set(
-            zipfile.ZipFile(file).namelist()
-        ):
-            return "sheet"
-    if start in _STARTS:
-        return _STARTS[start]
-    with unpacked(path) as inner:
-        if inner.read(16).startswith((b"##fileformat=VCF", b"BCF\x02")):
-            return "vcf"
-    return {".ped": "ped", ".bed": "bed", ".vcf": "vcf"}.get(stem_and_suffix(path)[1], "text")
+def _kind_among_others(path: Path) -> str:
+    return "text" if stem_and_suffix(path)[1] in MAIN_OF and path.exists() else format_of(path)
 
 
-def _read_file(
-    path: Path,
-    samples: str | None,
-    sheet: str | None,
-    missing: Collection[str],
-    notes: list[str],
-    only: Collection[str] | None,
-) -> Dataset:
-    if (suffix := stem_and_suffix(path)[1]) in _MAIN_OF and path.exists():
-        path = companion(path, _MAIN_OF[suffix])
-    kind = _format(path)
+def _from_frame(frame: pd.DataFrame, options: ReadOptions, notes: list[Note]) -> Dataset:
+    turned = options.samples == "columns"
+    sparse = sparse_columns(frame)
+    if sparse.sum() * len(frame) > MOST_DENSE and not turned:
+        data, frame = Dataset(frame.loc[:, sparse], notes, expression=True), frame.loc[:, ~sparse]
+        data.declared = declared_by_types(frame)
+        return with_annotations(data, clean(frame.copy(), options.missing, notes))
+    limits.check_shape(*frame.shape[:: -1 if turned else 1])
+    frame = frame.T if turned else frame
+    declared = declared_by_types(frame)
+    frame = clean(frame.copy(), options.missing, notes, options.stated_decimal)
+    refuse_correlations(frame)
+    return Dataset(frame, notes, samples=options.samples or "rows", expression=turned, declared=declared)
+
+
+def _read_file(path: Path, options: ReadOptions, notes: list[Note]) -> Dataset:
+    if path.is_dir():
+        path = single_cell.matrix_in(path)
+    elif (suffix := stem_and_suffix(path)[1]) in MAIN_OF and path.exists():
+        path = companion(path, MAIN_OF[suffix])
+    kind = format_of(path)
     if kind in ("bed", "vcf"):
-        return (plink.read_bed if kind == "bed" else vcf.read_vcf)(path, notes, only)
+        return (plink.read_bed if kind == "bed" else vcf.read_vcf)(path, notes, options.only)
     if kind == "ped":
         return plink.read_ped(path, notes)
-    if kind == "h5ad":
-        return h5ad.read_h5ad(path, missing, notes)
+    if kind in _MATRIX_READERS:
+        return _MATRIX_READERS[kind](path, options, notes)
     if kind == "text":
         lines = read_lines(path)
-        if re.fullmatch(r"#1\.[23]\s*", lines[0]):
-            return expression.read_gct(path, lines, missing, notes)
+        if re.fullmatch(r'"?#1\.[23]"?\s*', lines[0]):
+            return expression.read_gct(path, lines, options, notes)
         if any(line.lstrip('"').startswith(("!Series_title", "!series_matrix_table_begin")) for line in lines[:200]):
-            return expression.read_geo(path, lines, missing, notes)
-        table = read_table(lines, missing, notes)
-    else:
-        table = _plain_table(path, sheet, missing, notes)
-    return plink.from_table(table, notes) or orient(table, samples, notes)
+            return expression.read_geo(path, lines, options, notes)
+        table = read_table(lines, options, notes)
+    elif (table := _plain_table(path, kind, options, notes)).expression:
+        return table
+    if table.frame.empty:
+        raise InputError(f"{path.name} holds an empty table. Give one with a row for each sample.")
+    refuse_correlations(table.frame)
+    in_rows = "rows" if kind in ("arff", *labelled.PROGRAMS) else None  # as these formats define
+    data = plink.from_table(table.frame, notes) or orient(table.frame, options.samples or in_rows, notes)
+    if data.samples == "rows":
+        data.declared, data.row_numbers = table.declared, table.row_numbers
+    return data
 
 
-def _plain_table(path: Path, sheet: str | None, missing: Collection[str], notes: list[str]) -> pd.DataFrame:
-    kind = _format(path)
-    if kind == "sheet":
-        return sheets.read_sheet(path, sheet, missing, notes)
-    if kind == "parquet":
-        return sheets.read_parquet(path, missing, notes)
-    return read_table(read_lines(path), missing, notes)
+def _plain_table(path: Path, kind: str, options: ReadOptions, notes: list[Note]) -> Dataset:
+    """A table as the file has it, whichever way round that is."""
+    if kind in labelled.PROGRAMS:
+        return labelled.read_labelled(path, kind, options, notes)
+    if kind in _TABLE_READERS:
+        return _TABLE_READERS[kind](path, options, notes)
+    return read_table(read_lines(path), options, notes)
 
 
-def read_annotations(
-    source: Source, names: Sequence[object], notes: list[str], missing: Collection[str] = MISSING
-) -> pd.DataFrame:
-    """The columns of an annotation file, with a row for each of these samples."""
+def _annotations(
+    source: Source, names: pd.Index, options: ReadOptions, join_on: str | None, notes: list[Note]
+) -> Dataset:
+    known = set(map(text_of, names))
+    options = replace(options, sheet=None, decimal=None, known_samples=known)
+    suffix = "" if isinstance(source, pd.DataFrame) else stem_and_suffix(path := _as_path(source))[1]
     if isinstance(source, pd.DataFrame):
-        unnamed = isinstance(source.index, pd.RangeIndex)
-        table = clean(source.reset_index(drop=unnamed, allow_duplicates=True), missing, notes)
-    elif (path := _as_path(source)).suffix.lower() == ".cls":
-        return expression.read_cls(path, len(names))
-    elif stem_and_suffix(path)[1] == ".fam":
-        return align(names, plink_people.read_fam(path, notes).reset_index(), notes)
+        table = _annotation_frame(source, options, notes)
+    elif suffix == ".cls":
+        return Dataset(expression.read_cls(path, len(names), notes))
+    elif suffix == ".fam":
+        return Dataset(align(names, plink_people.fam_table(path, notes), notes))
     else:
-        table = _plain_table(path, None, missing, notes)
-        if _format(path) == "text" and not set(table.columns[:2]).isdisjoint(map(text_of, names)):
-            table = read_table(read_lines(path), missing, [], headed=False)
-        if (
-            list(table.columns) == ["V1", "V2", "V3"] and table["V2"].map(text_of).isin(map(text_of, names)).any()
-        ):  # PLINK's phenotype file
-            table.columns = ["FID", "IID", "phenotype"]
-    columns = align(names, table, notes)
-    if "IID" in table.columns:
-        suffix = "" if isinstance(source, pd.DataFrame) else stem_and_suffix(path)[1]
+        table = _annotation_file(path, options, notes)
+    columns = align(names, table.frame, notes, join_on, names.name)
+    if {"IID", "#IID"} & set(table.frame.columns):
         columns = plink_people.read_phenotypes(columns, suffix, notes)
-    return columns
+    return Dataset(columns, declared=table.declared)
 
 
-def _annotate(data: Dataset, source: Source, missing: Collection[str]) -> None:
-    names = data.frame.index
-    if isinstance(names, pd.RangeIndex) and not str(source).lower().endswith(".cls"):
-        if not data.frame.shape[1] or not names_samples(text_of(data.frame.columns[0])):
-            raise InputError("The data have no sample names to join the annotations by. Put them in the first column.")
-        names = pd.Index(data.frame.iloc[:, 0])
-    columns = read_annotations(source, list(names), data.notes, missing)
-    if again := [name for name in data.annotations if name in columns.columns]:  # the user's file has the last word
+def _annotation_frame(source: pd.DataFrame, options: ReadOptions, notes: list[Note]) -> Dataset:
+    frame = source.reset_index(drop=isinstance(source.index, pd.RangeIndex), allow_duplicates=True)
+    frame = titled(frame, map(text_of, frame.columns))
+    cleaned = clean(frame, options.missing, notes)
+    for i, (_, cells) in enumerate(frame.items()):  # Cleaning would make the number 12.1 of the name 12.10.
+        if cells.dtype.kind == "O" and cells.isin(options.known_samples).sum() > cleaned.iloc[:, i].nunique() / 2 > 5:
+            cleaned.isetitem(i, cells)
+    return Dataset(cleaned, declared=declared_by_types(frame))
+
+
+def _annotation_file(path: Path, options: ReadOptions, notes: list[Note]) -> Dataset:
+    kind, own = format_of(path), list[Note]()
+    table = _plain_table(path, kind, options, own)
+    titles = list(table.frame.columns[:2])
+    if kind == "text" and any(title in options.known_samples for title in (*titles, "_".join(titles))):
+        table = read_table(read_lines(path), options, own := [], headed=False)
+    notes += own
+    frame = table.frame
+    headless = frame.shape[1] > 2 and list(frame.columns[:2]) == ["V1", "V2"]
+    if headless and any({*map(text_of, names)} & {*options.known_samples} for names in _plink_names(frame)):
+        several = [f"phenotype{i}" for i in range(1, frame.shape[1] - 1)]
+        frame.columns = ["FID", "IID", *(several if len(several) > 1 else ["phenotype"])]
+    return table
+
+
+def _plink_names(frame: pd.DataFrame) -> list[pd.Series]:
+    """The samples' names, if this is a phenotype file of PLINK's with no header, and so starts with FID and IID."""
+    family, person = (frame[title].map(text_of) for title in ("V1", "V2"))
+    return [person if person.is_unique else person[:0], family + "_" + person]
+
+
+def _annotate(data: Dataset, source: Source, options: ReadOptions, join_on: str | None) -> None:
+    names = data.frame.index if str(source).lower().endswith(".cls") else _sample_names(data, join_on)
+    added = _annotations(source, names, options, join_on, data.notes)
+    if again := [name for name in data.annotations if name in added.frame.columns]:  # the user's file has the last word
         data.frame = data.frame.drop(columns=again)
         data.annotations = [name for name in data.annotations if name not in again]
-    with_annotations(data, columns)
+    own = set(data.frame.columns)
+    data.declared = {name: each for name, each in data.declared.items() if name not in again}
+    data.declared |= {name: each for name, each in added.declared.items() if name not in own}
+    with_annotations(data, added.frame)
+
+
+def _sample_names(data: Dataset, join_on: str | None) -> pd.Index:
+    """The row names, or a column of identifiers if the rows are only numbered. The index's name is their title."""
+    names, titles = data.frame.index, [text_of(title) for title in data.frame.columns]
+    unnamed = isinstance(names, pd.RangeIndex)
+    if data.expression and not unnamed or data.alleles:
+        return names
+    if join_on in titles:
+        return pd.Index(data.frame.iloc[:, titles.index(join_on)], name=join_on)
+    if unnamed or are_row_numbers(text_of(names.name), names):
+        places = [i for i, title in enumerate(titles) if names_samples(title) and data.frame.iloc[:, i].nunique() > 2]
+        if places:
+            place = max(places, key=lambda i: (bool(titles[i]), data.frame.iloc[:, i].nunique()))
+            return pd.Index(data.frame.iloc[:, place], name=titles[place])
+    if unnamed:
+        raise InputError("The data have no sample names to join the annotations by. Put them in the first column.")
+    return names.rename(text_of(names.name))
 
 
 def _tidy(data: Dataset, missing: Collection[str]) -> None:
@@ -218,9 +308,12 @@ def _tidy(data: Dataset, missing: Collection[str]) -> None:
     frame, notes = data.frame, data.notes
     names = unique_names(frame.columns, notes)
     data.annotations = names[len(names) - len(data.annotations) :]
-    frame = titled(frame, names)
-    data.frame = frame if data.alleles else without_missing_codes(frame, notes)
-    if absent := int(data.frame.isna().to_numpy().sum()):
+    data.frame = frame = titled(frame, names)
+    if sparse_columns(frame.iloc[:, :1]).any():
+        frame = frame[data.annotations]
+    elif not data.alleles:
+        data.frame = frame = without_missing_codes(frame, notes)
+    if absent := int(frame.isna().to_numpy().sum()):
         words = f"empty cells{' and ' * bool(missing)}{listed(missing, 3)}"
-        cause = "failed calls" if data.alleles else f"{words} count as missing; missing_values changes that"
-        notes.append(f"The data have {counted(absent, 'missing cell')} ({cause}).")
+        cause = "failed calls" if data.alleles else f"{words} count as missing"
+        notes.append(Note("missing_values", f"The data have {counted(absent, 'missing value')} ({cause})."))

@@ -1,5 +1,6 @@
 """Telling samples from variables in a plain table."""
 
+import contextlib
 import re
 import warnings
 from collections.abc import Sequence
@@ -10,8 +11,10 @@ import pandas as pd
 from bfviz.io.cleaning import is_number, text_of, titled, years_of
 from bfviz.io.dataset import Dataset, OrientationError, listed
 from bfviz.io.genotypes import allele_pairs
+from bfviz.io.measures import one_column_a_sample, without_calls
+from bfviz.notes import Note
 
-_SUFFIX = r"s?([ _.-]?(id|name|symbol|no|nr|number|code|ref|accession|barcode)s?)?"
+_SUFFIX = r"s?([ _.-]?(id|name|symbol|no|nr|number|code|ref|accession|barcode)s?){0,2}"
 _FEATURE = (
     "gene|probe([ _.]?set)?|symbol|hugo|hgnc|entrez([ _.]?gene)?|ensembl([ _.]?(gene|transcript))?|feature|transcript"
     "|protein|peptide|metabolite|mirna|snp|rs|marker|variant|cpg|otu|asv|taxon|variable|id_ref|tracking|target_id"
@@ -33,12 +36,14 @@ _SAMPLE_NAME = re.compile(
     rf"|(s|id|{_SUBJECT}|tumou?r|normal|control|ctrl|treated|wt|ko|rep)[ _.-]?\d+\w?",
     re.I,
 )
+_TIME = re.compile(r"(19|20)\d\d([-/ ]?[QWM]\d\d?|[-/.]\d\d?([-/.].*)?)|\d\d?[-/. ]\w+[-/. ]\d{2,4}( .*)?")
 _ITEM = re.compile(r"(x|y|q|item|question)[ _.]?\d+\w?", re.I)
 _SHORT_NAME = re.compile(r"[sv]\d+", re.I)
 _SYMBOL = re.compile(r"[A-Z][A-Z\d-]{1,11}|[A-Z][a-z]{1,6}\d+[a-z]?\d*|C\d+orf\d+")
 # Numbers that describe a gene, in the output of featureCounts, cBioPortal and the like.
 _GENE_DETAIL = re.compile(
-    rf"({_FEATURE}){_SUFFIX}|chr(om(osome)?)?|start|end|strand|pos(ition)?|(gene[ _.]?)?length|description|locus id",
+    rf"({_FEATURE}){_SUFFIX}|chr(om(osome)?)?|start|end|strand|pos(ition)?|locus id"
+    r"|(gene[ _.]?)?(length|description)",
     re.I,
 )
 
@@ -48,8 +53,20 @@ def names_samples(title: str) -> bool:
     return bool(_ID_TITLE.fullmatch(title) or _SUBJECT_TITLE.fullmatch(title))
 
 
-def orient(table: pd.DataFrame, samples: str | None, notes: list[str]) -> Dataset:
+def orient(table: pd.DataFrame, samples: str | None, notes: list[Note]) -> Dataset:
     """The table with its samples in rows, and its column of row names, if any, as the index."""
+    signals = without_calls(table)
+    if samples != "rows" and signals is not table:
+        with contextlib.suppress(OrientationError):
+            if (data := _oriented(signals, samples, own := list[Note]())).samples == "columns":
+                fact = f"Skipped {table.shape[1] - signals.shape[1]:,} columns of detection calls or their p-values."
+                notes += [Note("calls", fact), *own]
+                data.notes = notes
+                return data
+    return _oriented(table, samples, notes)
+
+
+def _oriented(table: pd.DataFrame, samples: str | None, notes: list[Note]) -> Dataset:
     table = _genes_first(table)
     title, first = table.columns[0], table.iloc[:, 0]
     numeric = first.dtype.kind in "fiu"
@@ -62,15 +79,16 @@ def orient(table: pd.DataFrame, samples: str | None, notes: list[str]) -> Datase
     names, table = table.columns[1:], titled(table, range(table.shape[1]))
     del table[0]  # which, unlike iloc, copies no other column before pandas 3
     table.columns = names
-    table.index = pd.Index(first if numeric else first.fillna(""), name=title or None)
+    table.index = pd.Index(first if numeric else first.astype(object).where(first.notna(), ""), name=title or None)
     if numeric and not first.hasnans:
         table.index = table.index.astype("int64")
     if not samples:
         samples, reason = _guess(table, title)
-        notes.append(f"Samples are taken to be in {samples}, because {reason}. If not, set samples.")
+        fact, other = f"Samples are taken to be in {samples}, because {reason}.", {"rows": "columns", "columns": "rows"}
+        notes.append(Note("orientation", fact, purpose="If they are not", options={"samples": other[samples]}))
     if samples == "columns":
         return transposed(table, notes)
-    notes.append(f"The first column{f', {title},' * bool(title)} names the samples.")
+    notes.append(Note("sample_names", f"The first column{f', {title},' * bool(title)} names the samples."))
     return Dataset(table, notes)
 
 
@@ -102,8 +120,9 @@ def _genes_first(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def transposed(table: pd.DataFrame, notes: list[str], details: int | None = None) -> Dataset:
+def transposed(table: pd.DataFrame, notes: list[Note], details: int | None = None) -> Dataset:
     """From variables x samples, without the columns that describe the variables: the first `details`, if known."""
+    table = one_column_a_sample(table, notes) if details is None else table
     numeric = is_number(table)
     if details is not None:
         detail = np.arange(table.shape[1]) < details
@@ -112,9 +131,8 @@ def transposed(table: pd.DataFrame, notes: list[str], details: int | None = None
         if numeric.mean() >= 0.5 or numeric[~detail].mean() > 0.5:
             detail |= ~numeric
     if detail.any():
-        notes.append(
-            f"Skipped columns that describe the variables and are not samples: {listed(table.columns[detail])}."
-        )
+        fact = f"Skipped columns that describe the variables and are not samples: {listed(table.columns[detail])}."
+        notes.append(Note("gene_details", fact))
         table = table.loc[:, ~detail]
     frame = pd.DataFrame(table.to_numpy().T, table.columns, table.index.rename(None), copy=False)
     return Dataset(frame, notes, samples="columns", expression=True)
@@ -138,9 +156,11 @@ def _guess(table: pd.DataFrame, title: str) -> tuple[str, str]:
 def _by_names(some: pd.DataFrame, title: str, rows: list[str], columns: list[str]) -> tuple[str, str] | None:
     if _SUBJECT_TITLE.fullmatch(title):
         return "rows", f"the first column is called {title}"
+    if _mostly(_TIME, rows):
+        return "rows", "the rows are dates or times"
     down, across = _mostly(_FEATURE_NAME, rows), _mostly(_FEATURE_NAME, columns)
     down = bool(_FEATURE_TITLE.fullmatch(title)) or down and not across
-    if 2 * is_number(some).sum() < max(1, len(columns)):
+    if 2 * is_number(some).sum() < max(1, len(columns)) and not (down and one_column_a_sample(some, []) is not some):
         cells = [text_of(cell) for cell in pd.unique(some.iloc[:50].to_numpy().ravel())]
         snps = down and allele_pairs([cell for cell in cells if cell])
         return ("columns", "the rows are named like SNPs") if snps else ("rows", "the columns hold text")

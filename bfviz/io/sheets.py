@@ -2,32 +2,32 @@
 
 import csv
 import io
-import re
-import string
 import zipfile
-from collections.abc import Collection
+from collections.abc import Iterable
+from itertools import compress
 from pathlib import Path
-from typing import IO
-
-import pandas as pd
+from xml.parsers.expat import ExpatError
 
 from bfviz.errors import InputError
 from bfviz.io import limits
 from bfviz.io.cleaning import clean, text_of, titled
-from bfviz.io.dataset import listed
+from bfviz.io.dataset import Dataset, listed
+from bfviz.io.declared import declared_by_types
 from bfviz.io.delimited import read_table
+from bfviz.io.extents import check_workbook
 from bfviz.io.files import reading
+from bfviz.io.options import ReadOptions
+from bfviz.notes import Note
 
-_FILLED = re.compile(rb"""r(?<=\sr)=["']([A-Z]{1,3}\d{1,9})["'][^<>/]*>""")  # the address of a cell that has content
 
-
-def read_sheet(path: Path, sheet: str | None, missing: Collection[str], notes: list[str]) -> pd.DataFrame:
-    """The named sheet, or the visible one with the most cells."""
+def read_sheet(path: Path, options: ReadOptions, notes: list[Note]) -> Dataset:
+    """The named sheet, or the visible one with the most values."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    with reading(path, "a spreadsheet", CalamineError):
+    sheet = options.sheet
+    with reading(path, "a spreadsheet", CalamineError, ExpatError):
         if zipfile.is_zipfile(path):
-            _check_workbook(path)
+            check_workbook(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             names = book.sheet_names
             if sheet is not None and sheet not in names:
@@ -37,40 +37,37 @@ def read_sheet(path: Path, sheet: str | None, missing: Collection[str], notes: l
                 book.get_sheet_by_name(name, load_merged_cells=False)
                 for name in ([sheet] if sheet else visible or names)
             )
-            chosen = max(sheets, key=lambda each: each.height * each.width)
-            limits.check_shape(chosen.height, chosen.width)
-            # As text, a sheet's titles, totals and header are found just as a CSV file's are.
-            text = io.StringIO()
-            csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-                map(text_of, row) for row in chosen.to_python(False)
-            )
+            filled = ((each.name, _filled_rows(each.iter_rows() if each.height else ())) for each in sheets)
+            chosen, rows = max(filled, key=lambda each: sum(len(row) - row.count("") for row in each[1]))
     if len(names) > 1 and not sheet:
-        notes.append(f"Read {chosen.name}, the largest of the sheets {listed(names)}. For another, set sheet.")
-    return read_table(text.getvalue().split("\n"), missing, notes, "\t")
+        other = {"sheet": next(name for name in names if name != chosen)}
+        fact = f"Read {chosen}, the largest of the sheets {listed(names)}."
+        notes.append(Note("sheet", fact, purpose="For another", options=other))
+    return read_table(_as_lines(rows, options.decimal or "."), options, notes, "\t", typed=True)
 
 
-def _check_workbook(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        limits.check_bytes(sum(member.file_size for member in archive.infolist()))
-        for name in archive.namelist():
-            if "worksheets/" in name and name.endswith(".xml"):
-                with archive.open(name) as file:
-                    limits.check_shape(*_extent(file), most=limits.MAX_SHEET_CELLS)
+def _filled_rows(rows: Iterable[list]) -> list[list]:
+    """With [] for a row of empty cells, of which one stray value can make many."""
+    return [row if row.count("") < len(row) else [] for row in rows]
 
 
-def _extent(xml: IO[bytes]) -> tuple[int, int]:
-    """The rows and columns out to a sheet's farthest value. The reader allocates them all, however few are filled."""
-    rows, columns, tail = 0, 0, b""
-    while chunk := xml.read(1 << 18):
-        found = b" ".join(_FILLED.findall(tail + chunk))
-        for letters in set(found.translate(None, string.digits.encode()).split()):
-            columns = max(columns, sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters))))
-        numbers = set(found.translate(None, string.ascii_uppercase.encode()).split())
-        rows, tail = max([rows, *map(int, numbers)]), chunk[-200:]
-    return rows, columns
+def _as_lines(rows: list[list], decimal: str) -> list[str]:
+    """As text, a sheet's titles, totals and header are found just as a CSV file's are."""
+
+    def written(cell: object) -> str:
+        return text_of(cell).replace(".", decimal) if isinstance(cell, float) else text_of(cell)
+
+    filled = list(filter(None, rows))
+    used = [any(row[i] != "" for row in filled) for i in range(len(filled[0]) if filled else 0)]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    writer.writerows(map(text_of if decimal == "." else written, compress(row, used)) for row in rows)
+    rows.clear()
+    filled.clear()
+    return text.getvalue().split("\n")
 
 
-def read_parquet(path: Path, missing: Collection[str], notes: list[str]) -> pd.DataFrame:
+def read_parquet(path: Path, options: ReadOptions, notes: list[Note]) -> Dataset:
     """The table, with a stored index as its first column."""
     import pyarrow
     from pyarrow import parquet
@@ -82,4 +79,6 @@ def read_parquet(path: Path, missing: Collection[str], notes: list[str]) -> pd.D
     pyarrow.default_memory_pool().release_unused()
     if frame.index.nlevels > 1 or frame.index.name or frame.index.dtype.kind not in "iu":
         frame = frame.reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
-    return clean(titled(frame, [text_of(name) for name in frame.columns]), missing, notes)
+    frame = titled(frame, [text_of(name) for name in frame.columns])
+    declared = declared_by_types(frame)
+    return Dataset(clean(frame, options.missing, notes, options.stated_decimal), notes, declared=declared)

@@ -89,7 +89,7 @@ def test_numbers_as_people_type_them(saved):
 def test_na_is_missing_unless_turned_off(saved):
     path = saved("region,x\nNA,1\nEU,NA\nNone,\nNA,-99\nEU,2\n")
     data = load(path)
-    assert data.frame.isna().sum().tolist() == [2, 2] and noted(data, "missing_values")
+    assert data.frame.isna().sum().tolist() == [2, 2] and noted(data, "4 missing values")
     frame = load(path, missing_values=[-99]).frame
     assert list(frame["region"]) == ["NA", "EU", "None", "NA", "EU"] and frame["x"].isna().sum() == 3
 

@@ -41,15 +41,15 @@ def test_sparse_positions_outside_the_matrix_are_refused(saved, part):
 
 
 def test_a_crash_of_the_library_is_a_message(monkeypatch):
-    run = subprocess.run
-    monkeypatch.setattr(subprocess, "run", lambda line, **how: run([*line[:3], "import os; os.abort()"], **how))
+    run = subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda line, **how: run([*line[:3], "import os; os.abort()"], **how))
     with pytest.raises(InputError, match="genes.h5ad.*damaged.*crashed"):
         load(H5AD / "genes.h5ad")
 
 
-def test_without_anndata_the_message_names_it(monkeypatch):
-    monkeypatch.setattr("bfviz.io.h5ad.find_spec", lambda name: None)
-    with pytest.raises(InputError, match="needs anndata"):
+def test_without_h5py_the_message_names_it(monkeypatch):
+    monkeypatch.setattr("bfviz.io.single_cell.find_spec", lambda name: None)
+    with pytest.raises(InputError, match="needs h5py"):
         load(H5AD / "genes.h5ad")
 
 

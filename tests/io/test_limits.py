@@ -13,6 +13,7 @@ import pytest
 from bfviz.io import limits
 from tests.io.study import H5AD
 
+MATRIX_MARKET = "%%MatrixMarket matrix coordinate integer general\n"
 CAPPED = """
 import resource, sys
 from bfviz import InputError
@@ -51,6 +52,29 @@ def far_cell(path):
     book.save(path)
 
 
+def far_open_document_cell(path):
+    cell = '<table:table-cell office:value-type="float" office:value="1"/>'
+    gap = '<table:table-row table:number-rows-repeated="89998"><table:table-cell/></table:table-row>'
+    far = f'<table:table-row><table:table-cell table:number-columns-repeated="999"/>{cell}</table:table-row>'
+    sheet = f'<table:table table:name="a"><table:table-row>{cell}</table:table-row>{gap}{far}</table:table>'
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f"<office:document-content>{sheet}</office:document-content>")
+
+
+def far_binary_cell(path):
+    row, number = b"\0\4" + (90_000).to_bytes(4, "little"), b"\5\x10" + (1000).to_bytes(16, "little")
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("[Content_Types].xml", "")
+        archive.writestr("xl/worksheets/sheet1.bin", row + number)
+
+
+def just_past(separator):
+    """A hundredth more values than the limit, in rows of 128."""
+    return lambda path: gzip_bomb(path, b"", separator.join([b"1"] * 128) + b"\n", 385)
+
+
 def long_parquet(path):
     pd.DataFrame({"a": True, "b": False}, range(limits.MAX_ROWS + 1)).to_parquet(path)
 
@@ -63,7 +87,7 @@ def huge_bed(path):
 
 CASES = {
     "rows.csv.gz": (lambda path: gzip_bomb(path, b"a,b\n", b"1,2\n", 4000), "rows"),
-    "cells.csv.gz": (lambda path: gzip_bomb(path, b"", b"1," * 999 + b"1\n", 4000), "cells"),
+    "cells.csv.gz": (lambda path: gzip_bomb(path, b"", b"1," * 999 + b"1\n", 4000), "values"),
     "bytes.csv.gz": (lambda path: gzip_bomb(path, b"a,b\n", b"x" * 4000 + b",y\n", 4000), "size limit"),
     "line.csv.gz": (lambda path: gzip_bomb(path, b"", b"\0", 4000), "line"),
     "line.vcf.gz": (lambda path: gzip_bomb(path, b"##fileformat=VCFv4.2\n", b"#", 4000), "line"),
@@ -71,14 +95,22 @@ CASES = {
     "counts.csv": (lambda path: path.write_text("a,b,Freq\nx,u,1e18\ny,v,9000000000000000000\n"), "rows"),
     "bomb.zip": (zip_bomb, "rows"),
     "bomb.xlsx": (xlsx_bomb, "size limit"),
-    "far.xlsx": (far_cell, "cells"),
+    "far.xlsx": (far_cell, "values"),
+    "far.ods": (far_open_document_cell, "row 90,000 and column 1,000"),
+    "far.xlsb": (far_binary_cell, "row 90,001 and column 1,001"),
+    "commas.gz": (just_past(b","), "values"),
+    "semicolons.gz": (just_past(b";"), "values"),
+    "spaces.gz": (just_past(b" "), "values"),
+    "bomb.rds": (lambda path: gzip_bomb(path, b"X\n\0\0\0\3", b"\0", 4000), "size limit"),
+    "huge.mtx": (lambda path: path.write_text(f"{MATRIX_MARKET}30000 900000 900000000\n1 1 1\n"), "values"),
     "long.parquet": (long_parquet, "rows"),
-    "huge.bed": (huge_bed, "cells"),
+    "huge.bed": (huge_bed, "values"),
 }
-if find_spec("anndata"):
-    CASES["empty.h5ad"] = (lambda path: shutil.copy(H5AD / "huge.h5ad", path), "cells")
+if find_spec("h5py"):
+    CASES["empty.h5ad"] = (lambda path: shutil.copy(H5AD / "huge.h5ad", path), "values")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
 def test_input_past_a_limit_is_refused(tmp_path):
     for name, (write, _) in CASES.items():

@@ -12,6 +12,19 @@ REAL = {
     "formats/cbioportal_style_duplicates.txt": (17, 3000, ("GSM11815", "PRPF8", 4254), 0),
     "formats/featurecounts_yeast.txt": (24, 2000, ("alignment/WT_1A.sorted.bam", "YDL246C", 10), 0),
     "formats/leukemia_hgu95av2.gct": (48, 2000, ("ALL_1", "AFFX-MurIL2_at", -161.8), 0),
+    "formats/iris.sav": (150, 5, (0, "Species", "setosa"), 0),
+    "formats/iris.dta": (150, 5, (0, "sepallength", 5.1), 0),
+    "formats/Wenchuan.rda": (362, 17, (2, "dreams", 4), 22),
+    "formats/10x": (80, 240, ("ATGCCAGAACGACT-1", "CD79B", 1), 0),
+    "troubles/multi.tsv": (5, 3, ("P0", "weight", 3.125), 0),
+    "troubles/multi.xlsx": (5, 3, ("P1", "drugs", "1,2"), 0),
+    "troubles/remarks.tsv": (6, 2, ("s1", "remark", '"no'), 0),
+    "troubles/quote.gct": (6, 5, ("S0", "G3", 6.375), 0),
+    "troubles/data_clinical_sample.txt": (8, 3, ("TCGA-A1-0001", "AGE", 43), 0),
+    "troubles/data_cna.txt": (8, 4, ("TCGA-A1-0000-01", "RS1", -1), 0),
+    "troubles/time_series.csv": (400, 10, ("2023-01-01", "s1", -0.595), 0),
+    "troubles/affy_calls.csv": (12, 300, ("2", "1000_at", 1395), 0),
+    "troubles/maxquant.txt": (8, 150, ("A", "P10000", 2842461), 0),
     "formats/mice_protein.xlsx": (1080, 81, ("309_1", "DYRK1A_N", 0.503643884), 1396),
     "formats/pbmc68k_reduced.h5ad": (700, 765, ("AAAGCCTGGCTAAC-1", "HES4", -0.326), 0),
     "formats/r_write_csv.csv": (72, 500, ("S39", "AFFX-BioB-5_at", -342), 0),
@@ -53,6 +66,26 @@ def test_real_phenotypes(shared):
     assert classes("snp/penncath_cad.bed", "phenotype") == [468, 933]
     golub = shared / "data/expression/golub_72_samples.csv"
     assert classes("expression/golub_72.csv.gz", "class", annotations=golub) == [25, 47]
+
+
+def test_real_10x_counts(shared):
+    for name, total in (("10x", 23_110), ("filtered_feature_bc_matrix.h5", 132_231)):
+        assert load(shared / "data/formats" / name).frame.to_numpy().sum() == total
+
+
+@pytest.mark.parametrize(
+    "name, annotations, column, known",
+    [
+        ("qiime_table.tsv", "qiime_mapping.tsv", "status", 100),
+        ("cbio_matrix.txt", "cbio_clinical_plain.txt", "AGE", 120),
+        ("family_b.bed", "family.pheno", "disease", 200),
+        ("exported.vcf", "study_b.fam", "phenotype", 200),
+        ("study_b.bed", "two.pheno", "phenotype2", 200),
+    ],
+)
+def test_awkward_joins(shared, name, annotations, column, known):
+    folder = shared / "data/troubles"
+    assert load(folder / name, annotations=folder / annotations).frame[column].count() == known
 
 
 def test_an_h5ad_file_brings_its_annotations(shared):

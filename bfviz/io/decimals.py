@@ -1,0 +1,85 @@
+"""What a comma or a point in a number is: a decimal mark, a separator of thousands, or part of a list such as 1,4.
+
+A cell such as 3.25 or 0,125 shows its own mark. One such as 1,250 follows its column, and failing that its file.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from bfviz.io.dataset import listed
+from bfviz.notes import Level, Note
+
+_DIGITS = re.compile(r"[^\w.,]*([\d.,]*\d)(?:[eE][-+]?\d+)?[^\w.,]*")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+_LIST = re.compile(r"[1-9]\d?(, ?[1-9]\d?)+")
+_OTHER = {".": ",", ",": "."}
+_SURE_LISTS = 3  # Fewer distinct pairs than this could fit the pattern of lists by chance.
+
+
+class Decimal(NamedTuple):
+    """A file's decimal mark."""
+
+    mark: str = "."
+    stated: bool = False  # by the user, so that nothing in the cells overrules it
+
+
+def decimal_of(names: Sequence[str], columns: Sequence[Sequence[str]], separator: str, notes: list[Note]) -> Decimal:
+    """The mark that a file's first cells point to. Where they leave a column in doubt, a note says so."""
+    signs = [Counter(map(_sign, cells)) if not are_lists(cells, Decimal()) else Counter() for cells in columns]
+    total = sum(signs, Counter())
+    commas = total[","] + total["?,"] * (separator == ";")
+    # A slip or two must not turn another column's 3.125 into thousands.
+    mark = "," if commas > max(total["."], total["?."] / 2) else "."
+    if mark == ",":
+        notes.append(Note("decimal_commas", "Commas in numbers are read as decimal marks."))
+    for symbol, word in ((".", "point"), (",", "comma")):
+        doubtful = [
+            name for name, own in zip(names, signs, strict=True) if own[f"?{symbol}"] and not own["."] + own[","]
+        ]
+        if doubtful and (total[_OTHER[mark]] > total[mark] or symbol != mark and not total["."]):
+            role = "is the decimal mark" if symbol == mark else "separates thousands"
+            fact = f"In {listed(doubtful)}, numbers like 1{symbol}250 can be read two ways. The {word} {role} here."
+            level = Level.ROUTINE if symbol == separator else Level.FINDING
+            notes.append(Note("decimal_mark", fact, doubtful, level, "If that is wrong", {"decimal": _OTHER[mark]}))
+    return Decimal(mark)
+
+
+def marks_of(texts: Sequence[str], decimal: Decimal) -> list[str]:
+    """The decimal mark by which to read each of a column's distinct cells."""
+    if decimal.stated or decimal.mark == "." and not any("," in text for text in texts):
+        return [decimal.mark] * len(texts)
+    signs = [_sign(text) for text in texts]
+    shown = {".", ","}.intersection(signs)
+    column = shown.pop() if len(shown) == 1 else decimal.mark
+    # Only the whole file's habit can make thousands of a point.
+    doubtful = {"?,": column, "?.": column if decimal.mark == "," else "."}
+    return [doubtful.get(sign, sign or ".") for sign in signs]
+
+
+def are_lists(texts: Iterable[str], decimal: Decimal) -> bool:
+    """Whether a column's cells such as 1,4 list the numbers of ticked options."""
+    texts = {text for text in texts if text[:1].isdigit()}
+    lists = [[int(part) for part in text.split(",")] for text in texts if "," in text and _LIST.fullmatch(text)]
+    alone = {int(text) for text in texts if text.isdecimal() and len(text) < 3}
+    if not lists or len(lists) + len(alone) < len(texts):
+        return False
+    if max(map(len, lists)) > 2 or decimal == Decimal(".", True):
+        return True
+    halves = all(second == 5 for _, second in lists)
+    if decimal.stated or halves or any(first == second for first, second in lists):
+        return False
+    options = {option for pair in lists for option in pair}
+    ascending = all(first < second for first, second in lists)
+    familiar = len(options & alone) >= len(options) / (2 if ascending else 1)
+    return familiar and (decimal.mark == "." or len(lists) >= _SURE_LISTS)
+
+
+def _sign(text: str) -> str:
+    """The decimal mark that a number shows, "?," or "?." if its one mark could also separate thousands, or ""."""
+    if not (match := _DIGITS.fullmatch(text)) or not (marks := re.sub(r"\d", "", match[1])):
+        return ""
+    if _THOUSANDS.fullmatch(match[1]):
+        return f"?{marks}" if len(marks) == 1 else _OTHER[marks[0]]
+    return marks[-1] if marks.count(marks[-1]) == 1 else ""
