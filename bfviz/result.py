@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Executor
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ from bfviz.runs.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from bfviz.analysis.explain import Link, Neighbourhood
+    from bfviz.plots.picture import ByVariable
 
 Progress = Callable[["Run"], bool | None]
 
@@ -46,17 +47,79 @@ class Result(Analysed):
 
         return explain(self, *names, threshold=threshold)
 
-    def report(self, path: str | os.PathLike[str], threshold: float = 0.5) -> None:
-        """Write one HTML file that opens offline. It holds no sample's values."""
+    def report(self, path: str | os.PathLike[str], threshold: float = 0.5, **options: Any) -> None:
+        """Write one HTML file that opens offline, and holds no sample's values.
+
+        It takes `colours`, `labels`, `min_effect`, `layout` and `fold`, as `figure` does.
+        """
         from bfviz.export.report import report_html
 
-        _write(path, report_html(self, threshold).encode())
+        _write(path, report_html(self, threshold, **options).encode())
 
-    def figure(self, path: str | os.PathLike[str], threshold: float = 0.5, dark: bool = False) -> None:
-        """Draw the network as SVG, PNG or PDF, by the name's ending."""
-        from bfviz.export.figures import image, network_figure
+    def figure(
+        self,
+        path: str | os.PathLike[str],
+        threshold: float = 0.5,
+        dark: bool = False,
+        *,
+        kind: str = "network",
+        colours: ByVariable | None = None,
+        labels: ByVariable | None = None,
+        size: tuple[float, float] | None = None,
+        layout: Result | Mapping[str, tuple[float, float]] | None = None,
+        min_effect: float = 0.0,
+        variables: Collection[str] | None = None,
+        fold: bool = True,
+        legend: bool = True,
+        most: int = 40,
+    ) -> None:
+        """Draw a figure for a paper or a slide.
 
-        _write(path, image(network_figure(self, threshold, dark), os.path.splitext(path)[1][1:].lower()))
+        Parameters
+        ----------
+        path
+            The file to write. Its name ends in .svg, .png or .pdf.
+        threshold, min_effect
+            Edges that are less probable, or weaker, are left out.
+        dark
+            Whether to draw on a dark background.
+        kind
+            "network", "effects", "evidence" or "centrality".
+        colours
+            "community"; a mapping from variables to groups or to colours, or from groups to lists of variables; or a
+            CSV file of variables and their groups.
+        labels
+            The text to show for some variables, as a mapping or a CSV file.
+        size
+            The width and height in inches.
+        layout
+            Another result, whose positions the network then shares, or a mapping from variables to (x, y).
+        variables
+            Draw only these.
+        fold
+            Whether a network of over 500 linked variables is drawn as a node for each community.
+        legend
+            Whether the network has its key and caption. A warning stays in any case.
+        most
+            The most edges or variables that the other kinds of figure list.
+        """
+        from bfviz.export.figures import figure_of
+        from bfviz.export.images import image
+
+        look = {"threshold": threshold, "min_effect": min_effect, "colours": colours, "labels": labels, "dark": dark}
+        own = {"layout": layout, "fold": fold, "legend": legend} if kind == "network" else {"most": most}
+        figure = figure_of(self, kind, size, variables=variables, **look, **own)
+        _write(path, image(figure, os.path.splitext(path)[1][1:].lower()))
+
+    def plot(self, kind: str = "network", **options: Any) -> Any:
+        """A HoloViews plot, which a notebook displays offline: "network", "effects", "evidence" or "centrality".
+
+        It takes the options of `figure`, but for `path` and `legend`.
+        """
+        from bfviz.plots import charts, holo
+
+        holo.ready_notebook()
+        return charts.chart(self, kind, **options)
 
     def graphml(self, path: str | os.PathLike[str], threshold: float = 0.5) -> None:
         """Write the network for Cytoscape, with probabilities and positions."""
@@ -83,7 +146,7 @@ class Result(Analysed):
         return as_command(self)
 
     def _repr_html_(self) -> str:
-        from bfviz.export.report import notebook_html
+        from bfviz.export.notebook import notebook_html
 
         return notebook_html(self)
 

@@ -42,8 +42,9 @@ def run(args: argparse.Namespace) -> int:
     tables = {"edges.csv": comparison.edges, "cliques.csv": comparison.cliques, "differences.csv": differences}
     files = {name: csv_bytes(table) for name, table in tables.items()}
     if args.figures:
-        from bfviz.export.figures import comparison_figure, images
+        from bfviz.export.images import images
+        from bfviz.export.network_figure import comparison_figure
 
-        files |= images("comparison", comparison_figure(comparison, args.threshold))
+        files |= images("comparison", comparison_figure(comparison.results, args.threshold))
     folder.write(files, output.identity(*comparison.results.values()))
     return output.INTERRUPTED if comparison.unfinished else 0

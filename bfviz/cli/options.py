@@ -72,11 +72,28 @@ def add_folder(parser: argparse.ArgumentParser, default: str = "") -> Any:
 
 def add_output(parser: argparse.ArgumentParser, default: str = "", graphml: bool = True) -> None:
     group = add_folder(parser, default)
-    group.add_argument("--figures", action="store_true", help="write the figure as SVG and PNG too")
+    group.add_argument("--figures", action="store_true", help="write figures too, as SVG and PNG")
     if graphml:
         group.add_argument("--graphml", action="store_true", help="write network.graphml too, for Cytoscape")
+        _add_picture(parser)
     text = "the probability at which an edge counts as present (default: 0.5)"
     group.add_argument("--threshold", type=_probability, default=0.5, metavar="P", help=text)
+
+
+def _add_picture(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the network in the report and the figures")
+    text = "community, or a CSV file of variables and their groups or colours"
+    group.add_argument("--colours", type=lambda v: v if v == "community" else _file(v), metavar="FILE", help=text)
+    group.add_argument("--labels", type=_file, metavar="FILE", help="a CSV file of variables and the text to show")
+    group.add_argument("--layout", type=_file, metavar="RUN", help="a saved run whose positions to share")
+    group.add_argument("--min-effect", type=_probability, default=0.0, metavar="E", help="hide weaker edges")
+    group.add_argument("--size", type=float, nargs=2, metavar=("W", "H"), help="of the figure, in inches")
+
+
+def _file(text: str) -> str:
+    if not os.path.isfile(text):
+        raise argparse.ArgumentTypeError(f"there is no file {text!r}")
+    return text
 
 
 def add_patience(parser: argparse.ArgumentParser, default: float) -> None:

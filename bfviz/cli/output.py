@@ -18,9 +18,10 @@ from bfviz.cli.printing import print_notes, progress_bar, say, worded
 from bfviz.errors import InputError
 from bfviz.executors import open_executor
 from bfviz.export.report import Section, overview, report_html
-from bfviz.export.scene import positions
 from bfviz.export.tables import csv_bytes
+from bfviz.fitting import open_run
 from bfviz.io.dataset import counted
+from bfviz.plots.picture import borrowed_layout, layout_of
 from bfviz.result import Result, Run
 from bfviz.tuning.comparison import Comparison
 
@@ -85,19 +86,24 @@ def write_result(
         folder.write({saved: result.save}, run, checkpoint=True)
         say(f"Saved {folder.path / saved}. It contains the data; report.html does not.")
     # Laid out once for all the pictures, and after saving, so that a resumed run is not tied to an early layout.
-    result = replace(result, positions=positions([result]))
+    borrowed = borrowed_layout(result, open_run(args.layout), threshold) if args.layout else None
+    result = replace(result, positions=layout_of([result], threshold, borrowed))
+    look = {"threshold": threshold, "min_effect": args.min_effect, "colours": args.colours, "labels": args.labels}
     files = {"edges.csv": csv_bytes(result.edges), "cliques.csv": csv_bytes(result.cliques)}
     if result.model_spec.directed:
         files["arcs.csv"] = csv_bytes(result.arcs)
-    files["report.html"] = report_html(result, threshold, sections).encode()
+    files["report.html"] = report_html(result, sections=sections, **look).encode()
     if args.graphml:
         from bfviz.export.graphml import graphml
 
         files["network.graphml"] = graphml(result, threshold)
     if args.figures:
-        from bfviz.export.figures import images, network_figure
+        from bfviz.export.figures import figure_of
+        from bfviz.export.images import image, images
 
-        files |= images("network", network_figure(result, threshold))
+        files |= images("network", figure_of(result, size=args.size, **look))
+        for kind in ("effects", "evidence", "centrality"):
+            files[f"{kind}.svg"] = image(figure_of(result, kind, **look), "svg")
     folder.write(files, run)
 
 

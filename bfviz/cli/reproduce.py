@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> None:
     from bfviz.cli import output
     from bfviz.data import load
     from bfviz.examples import EXAMPLES
-    from bfviz.export.figures import images
+    from bfviz.export.images import images
     from bfviz.export.tables import csv_bytes
     from bfviz.reproduce import figures, tables
     from bfviz.settings import Settings

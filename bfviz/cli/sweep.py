@@ -38,7 +38,8 @@ def run(args: argparse.Namespace) -> int:
     output.say(swept.sentence(args.threshold))
     files = {"sweep.csv": csv_bytes(swept.classes(args.threshold))}
     if args.figures:
-        from bfviz.export.figures import images, sweep_figure
+        from bfviz.export.figures import sweep_figure
+        from bfviz.export.images import images
 
         files |= images("sweep", sweep_figure(swept, args.threshold))
     folder.write(files, output.identity(*swept.results.values()))

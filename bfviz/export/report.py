@@ -1,110 +1,136 @@
 """report.html: the whole result in one file that opens offline, and holds nothing about any single sample."""
 
-import base64
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from bokeh.embed import components
 from bokeh.models import CustomJS
 from bokeh.resources import Resources
-from jinja2 import Environment, PackageLoader
 
 from bfviz import __version__
+from bfviz.analysis.analysed import Analysed
 from bfviz.data import shareable
+from bfviz.export import plain_words
+from bfviz.export.markup import cell, render, table
 from bfviz.export.methods import methods
 from bfviz.export.reproduce import as_command, as_python
-from bfviz.export.scene import positions, visible
-from bfviz.export.tables import joined
-from bfviz.plots import palette
-from bfviz.plots.network import LEAST_THRESHOLD, NetworkPlot
-from bfviz.runs.snapshot import Snapshot
+from bfviz.notes import Level
+from bfviz.plots import captions, palette
+from bfviz.plots.network import NetworkPlot
+from bfviz.plots.picture import borrowed_layout, drawable_edges, folding_of, higher_levels, look_of, scene_of
+from bfviz.plots.scene import LEAST_THRESHOLD, SLACK, Look, Scene
 
 # A title, plain text, and a Bokeh model or a table to go under them.
 Section = tuple[str, str, Any]
 
-MOST_ROWS = 2000
-_TITLES = {"z": "Z", "df": "d", "log_bf": "Log BF", "mc_error": "MC error", "rhat": "R-hat", "ess": "ESS"}
-_SIGNS = {1: "+", -1: "−", 0: ""}
-_TEMPLATES = Environment(loader=PackageLoader("bfviz.export"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
+_EDGE_COLUMNS = (
+    *("source", "target", "probability", "effect", "effect_low", "effect_high"),
+    *("odds_ratio", "odds_ratio_low", "odds_ratio_high", "log_inclusion_bf", "verdict", "mc_error"),
+)
 
 
-def report_html(result: Snapshot, threshold: float = 0.5, sections: Sequence[Section] = ()) -> str:
-    """The page, with any `sections` of the caller's first."""
-    threshold, edges, diagnostics = max(threshold, LEAST_THRESHOLD), visible(result), result.diagnostics
-    network = NetworkPlot(threshold=threshold, measure=result.measure)
-    network.show(edges, positions([result]), result.arcs)
-    network.slider.update(sizing_mode="stretch_width", margin=0)
-    network.slider.js_on_change("value", CustomJS(code="window.showThreshold(cb_obj.value)"))
-    models: dict[str, Any] = {"network": network.figure, "slider": network.slider}
+def report_html(
+    result: Analysed,
+    threshold: float = 0.5,
+    sections: Sequence[Section] = (),
+    layout: Any = None,
+    fold: bool = True,
+    **options: Any,
+) -> str:
+    """The page, with any `sections` of the caller's first. `Result.figure` describes the other options."""
+    look = look_of(result, threshold, **options)
+    look = replace(look, threshold=max(look.threshold, LEAST_THRESHOLD))
+    scene, network = _network(result, look, layout, fold)
+    models: dict[str, Any] = {"network": network.figure, "slider": network.slider, "effect": network.effect_slider}
     extras = []
     for i, (title, text, content) in enumerate(sections):
-        table = _table(content) if isinstance(content, pd.DataFrame) else None
-        if content is not None and not table:
+        listing = table(content) if isinstance(content, pd.DataFrame) else None
+        if content is not None and not listing:
             models[f"section-{i}"] = content
-        extras.append({"title": title, "text": text, "table": table, "plot": content is not None and not table})
-
-    def measured(frame: pd.DataFrame, *columns: str) -> dict[str, Any]:
-        frame = frame.loc[frame["probability"] >= LEAST_THRESHOLD, list(columns)]
-        frame = frame.assign(df=frame["df"].map("{:,.0f}".format)) if "df" in frame else frame
-        return _table(frame.rename(columns={"probability": result.measure}))
-
+        extras.append({"title": title, "text": text, "table": listing, "plot": content is not None and not listing})
     embedding, plots = components(models)
-    evidence = ("probability", "z", "df", "log_bf")
-    return _TEMPLATES.get_template("report.html").render(
+    edges = drawable_edges(result)
+    return render(
+        "report.html",
         result=result,
         overview=overview(result),
+        standing=plain_words.standing(result),
+        warning=captions.warning(result),
+        cautions=[(shareable(note.fact), note.level == Level.SERIOUS) for note in result.findings],
+        main_findings=plain_words.main_findings(result, look),
+        strongest=plain_words.strongest_links(result, look),
+        how_to_read=plain_words.how_to_read(result, scene),
+        sections=extras,
+        look=look,
+        signs={name: palette.LIGHT.signs[s] for s, name in palette.SIGN_NAMES.items() if (edges["sign"] == s).any()},
+        higher=higher_levels(result),
+        sizes=edges[["probability"]].assign(effect=edges["effect"].abs().fillna(1)).to_numpy().tolist(),
+        rates=_false_discovery_rates(result, look),
+        tables=_tables(result),
+        figures=_figures(result),
+        notes=[shareable(note.fact) for note in result.notes if note.level == Level.ROUTINE and note.kind != "choice"],
+        options=_options(result),
+        methods=methods(result, look.threshold),
+        recipe=(as_python(result), as_command(result)),
         version=__version__,
         colours=palette.LIGHT,
-        signs={name: palette.LIGHT.signs[s] for s, name in palette.SIGN_NAMES.items() if (edges["sign"] == s).any()},
-        threshold=threshold,
-        values=edges["probability"].tolist(),
-        sections=extras,
-        edges=measured(
-            edges.assign(sign=edges["sign"].map(_SIGNS)), "source", "target", *evidence, "sign", "given", "mc_error"
-        ),
-        cliques=measured(result.cliques, "members", "size", *evidence, "thin"),
-        arcs=measured(result.arcs, "source", "target", "probability"),
-        unsettled=_table(diagnostics.unsettled.filter(["source", "target", "probability", "spread", "rhat"])),
-        figures=_figures(result),
-        notes=[shareable(note) for note in result.notes],
-        options=_options(result),
-        methods=methods(result, threshold),
-        recipe=(as_python(result), as_command(result)),
         scripts=Resources("inline", components=["bokeh", "bokeh-widgets"]).js_raw,
         embedding=embedding,
         plots=plots,
     )
 
 
-def overview(result: Snapshot) -> str:
+def overview(result: Analysed) -> str:
     """The data, model and prior, in a line."""
-    data, kind = result.data, "Gaussian" if result.data.gaussian else "categorical"
-    return f"{data.n:,} samples · {data.p:,} {kind} variables · {result.model} model · {prior_in_words(result)}"
+    data, prior = result.data, result.model_spec.prior_in_words(result)
+    return f"{data.n:,} samples · {data.p:,} variables · {result.model} model · {prior}"
 
 
-def prior_in_words(result: Snapshot) -> str:
-    return result.model_spec.prior_in_words(result)
+def _network(result: Analysed, look: Look, layout: Any, fold: bool) -> tuple[Scene, NetworkPlot]:
+    """The scene that the reader sees first, and the plot that holds it."""
+    plot, opened = NetworkPlot(threshold=look.threshold), {}
+    if fold and layout is None and (folding := folding_of(result, look.threshold)):
+        scene = folding.overview(drawable_edges(result), look)
+        opened = {name: scene_of(result, look, variables=members) for name, members in folding.members.items()}
+    else:
+        positions = None if layout is None else borrowed_layout(result, layout, look.threshold)
+        scene = scene_of(result, look, positions, spare=True)
+    plot.show(scene, result.measure, opened)
+    plot.effect_slider.update(value=look.min_effect, end=max(plot.effect_slider.end, look.min_effect))
+    if scene.folded:  # Its communities come with no spare edges.
+        plot.slider.start = min(look.threshold, 1 - plot.slider.step)
+    sliders = {"threshold": plot.slider, "effect": plot.effect_slider}
+    for slider in sliders.values():
+        slider.update(sizing_mode="stretch_width", margin=0)
+        slider.js_on_change("value", CustomJS(args=sliders, code="window.showCount(threshold.value, effect.value)"))
+    return scene, plot
 
 
-def notebook_html(result: Snapshot) -> str:
-    """A still picture and the top edges, which need no script and so survive in a shared notebook."""
-    from bfviz.export.figures import image, network_figure
-
-    return _TEMPLATES.get_template("notebook.html").render(
-        result=result,
-        overview=overview(result),
-        picture=base64.b64encode(image(network_figure(result), "svg")).decode(),
-        edges=_table(
-            result.edges[["source", "target", "probability", "log_bf"]]
-            .head(10)
-            .rename(columns={"probability": result.measure})
-        ),
-    )
+def _false_discovery_rates(result: Analysed, look: Look) -> dict[str, float]:
+    """At each place of the slider, by its value to six decimals. A measure other than probability has none."""
+    places = [look.threshold, *(step / 100 for step in range(101))] if result.measure == "probability" else []
+    return {f"{place:.6f}": result.fdr(place - SLACK) for place in places}
 
 
-def _options(result: Snapshot) -> dict[str, Any]:
+def _tables(result: Analysed) -> dict[str, dict[str, Any]]:
+    def likely(frame: pd.DataFrame, *columns: str) -> pd.DataFrame:
+        rows = frame[frame["probability"] >= LEAST_THRESHOLD]
+        return rows.filter(columns).rename(columns={"probability": result.measure})
+
+    edges = result.edges.assign(verdict=result.edges["verdict"].mask(result.edges["split"], "chains split"))
+    frames = {
+        "edges": likely(edges, *_EDGE_COLUMNS),
+        "nodes": result.nodes.sort_values("strength", ascending=False, kind="stable"),
+        "cliques": likely(result.cliques, "members", "size", "probability", "z", "df", "log_bf", "thin"),
+        "arcs": likely(result.arcs, "source", "target", "probability"),
+        "unsettled": result.diagnostics.unsettled.filter(["source", "target", "probability", "spread", "rhat"]),
+    }
+    return {name: table(frame) for name, frame in frames.items()}
+
+
+def _options(result: Analysed) -> dict[str, Any]:
     """The options that shape this model, and any other that was set."""
     settings = result.settings
     options = {"model": result.model} | result.model_spec.settings_in_force(settings)
@@ -114,40 +140,18 @@ def _options(result: Snapshot) -> dict[str, Any]:
     return options | result.data.load_options
 
 
-def _figures(result: Snapshot) -> dict[str, str]:
+def _figures(result: Analysed) -> dict[str, str]:
     diagnostics = result.diagnostics
     figures = {"Updates": f"{result.updates:,}", "Seconds": f"{result.seconds:.1f}"}
     figures["Best log posterior"] = f"{result.log_posterior:,.2f}"
     if result.measure == "probability":
         figures |= {
             "Chains": str(result.settings.chains),
-            "Largest gap between chains": _cell(diagnostics.disagreement),
-            "Largest split R-hat": _cell(diagnostics.max_rhat),
-            "Least effective sample size": _cell(diagnostics.min_ess),
-            "Largest Monte Carlo error": _cell(diagnostics.max_mc_error),
+            "Largest gap between chains": cell(diagnostics.disagreement),
+            "Largest split R-hat": cell(diagnostics.max_rhat),
+            "Least effective sample size": cell(diagnostics.min_ess),
+            "Largest Monte Carlo error": cell(diagnostics.max_mc_error),
             "Round trips of the ladder": f"{sum(diagnostics.round_trips):,}",
         }
         figures |= {f"Accepted: {move}": f"{rate:.2%}" for move, rate in diagnostics.acceptance.items()}
     return figures
-
-
-def _table(frame: pd.DataFrame) -> dict[str, Any]:
-    titles = [_TITLES.get(name, name[:1].upper() + name[1:].replace("_", " ")) for name in map(str, frame.columns)]
-    numeric = [kind.kind in "iuf" or name == "df" for name, kind in frame.dtypes.items()]
-    frame = frame.assign(p=frame["p"].map("{:.2g}".format)) if "p" in frame and frame["p"].dtype.kind == "f" else frame
-    return {
-        "titles": titles,
-        "numeric": numeric,
-        "rows": [[_cell(value) for value in row] for row in frame.head(MOST_ROWS).itertuples(index=False)],
-        "total": len(frame),
-    }
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else ""
-    if not isinstance(value, float):
-        return str(joined(value))
-    if np.isnan(value):
-        return "–"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}" if abs(value) <= 1 else f"{value:.2f}"

@@ -1,1 +1,1 @@
-"""Bokeh plots that need no server, for the dashboard and the report alike."""
+"""What is drawn. `scene.py` decides how a network looks; the dashboard, the figures and the report only paint it."""

@@ -1,142 +1,116 @@
-// The body of the network's one callback. Its arguments are named in network.py.
-const state = (plot.bfviz ??= {shown: [], links: [], held: null, last: null, epoch: 0, queued: false})
+// Paints a scene (scene.py), which has decided every position, route, colour and size in units of the layout.
+// This script only filters it by the sliders, fits it to the plot, and answers the mouse. It is the body of the plot's
+// one callback, and its arguments are named in network.py.
+const state = (plot.bfviz ??= {shown: [], links: [], held: null, last: null, epoch: 0, sheet: 0, queued: false})
 const {x_range, y_range} = plot
 const view = (x_range.bfviz ??= {steered: false}) // Linked plots share their ranges, and so this too.
 const look = (name) => style.data[name][0]
 const [width, height] = ["inner_width", "inner_height"].map((name) => (plot.property(name).is_unset ? 0 : plot[name]))
 const screenX = (x) => ((x - x_range.start) / (x_range.end - x_range.start)) * width
 const screenY = (y) => ((y_range.end - y) / (y_range.end - y_range.start)) * height
+const clamp = (value, least, most) => Math.max(least, Math.min(most, value))
+const SLACK = 1e-6 // Probabilities and effects may arrive in single precision.
 
-function fill(source, rows, columns) {
-  source.data = Object.fromEntries(Object.entries(columns).map(([name, of]) => [name, rows.map(of)]))
+function rows(source) {
+  const columns = Object.entries(source.data)
+  const row = (_, i) => Object.fromEntries(columns.map(([name, values]) => [name, values[i]]))
+  return Array.from(columns[0][1], row)
 }
 
+function fill(source, items, columns) {
+  source.data = Object.fromEntries(Object.entries(columns).map(([name, of]) => [name, items.map(of)]))
+}
+
+// The nodes and edges that the sliders leave, and which of them the selection brings to the fore.
 function gather() {
-  const {name, x, y, colour} = nodes.data
-  const all = new Map(name.map((v, i) => [v, {name: v, index: i, x: x[i], y: y[i], colour: colour[i], degree: 0, near: []}]))
-  Object.assign(all.get(state.held?.name) ?? {}, state.held)
-  const e = edges.data
-  state.links = []
-  for (let i = 0; i < e.source.length; i++) {
-    const [a, b] = [all.get(e.source[i]), all.get(e.target[i])]
-    if (!a || !b || e.probability[i] < slider.value - 1e-9) continue
-    a.degree = a.near.push(b)
-    b.degree = b.near.push(a)
-    const byName = look(e.sign[i] > 0 ? "positive" : e.sign[i] < 0 ? "negative" : "unsigned")
-    state.links.push({a, b, p: e.probability[i], log_bf: e.log_bf[i], colour: e.colour[i] || byName, arrow: e.arrow[i]})
-  }
+  const here = (row) => row.sheet === state.sheet
   const chosen = new Set(marked.data.name)
-  for (const node of all.values()) node.chosen = chosen.has(node.name)
-  state.shown = [...all.values()].filter((node) => node.degree || node.chosen)
+  state.shown = rows(nodes).filter((node) => here(node) && node.appears >= slider.value - SLACK)
+  const named = new Map(state.shown.map((node) => [node.name, Object.assign(node, {degree: 0, chosen: chosen.has(node.name)})]))
+  Object.assign(named.get(state.held?.name) ?? {}, state.held)
+  state.links = rows(edges).filter((link) => {
+    ;[link.a, link.b] = [named.get(link.source), named.get(link.target)]
+    const weak = Math.abs(link.effect) < effect_slider.value - SLACK && !link.a?.is_fold
+    return here(link) && link.a && link.b && link.probability >= slider.value - SLACK && !weak
+  })
   const count = state.shown.filter((node) => node.chosen).length
   for (const node of state.shown) node.lit = !count || node.chosen
   for (const link of state.links) {
+    link.a.degree++
+    link.b.degree++
     link.lit = !count || link.a.chosen + link.b.chosen >= Math.min(count, 2)
     if (link.lit) link.a.lit = link.b.lit = true
+    const steps = link.bend_source || link.bend_target ? 24 : 1
+    link.path = Array.from({length: steps + 1}, (_, i) => along(link, i / steps))
   }
-  return look("fit_all") ? [...all.values()] : state.shown
+}
+
+// The point that is the share t of the way along an edge's Bézier curve.
+function along({a, b, bend_source, bend_target}, t) {
+  const side = 3 * t * (1 - t) * ((1 - t) * bend_source + t * bend_target)
+  const [dx, dy] = [b.x - a.x, b.y - a.y]
+  return {x: a.x + t * dx - side * dy, y: a.y + t * dy + side * dx}
 }
 
 // The view holds still until a node falls outside it, or the network has shrunk to a part of it.
-function fit(points) {
-  const key = [look("epoch"), look("size"), width, height].join()
+function fit() {
+  const key = [look("epoch"), look("most_font"), state.sheet, width, height].join()
   if (look("epoch") !== state.epoch) [state.epoch, view.steered] = [look("epoch"), false]
-  if (view.steered || !points.length) return
-  const [[x0, x1], [y0, y1]] = ["x", "y"].map((axis) =>
-    points.reduce(([low, high], p) => [Math.min(low, p[axis]), Math.max(high, p[axis])], [Infinity, -Infinity]),
-  )
-  const [left, right, top, bottom] = [screenX(x0), screenX(x1), screenY(y1), screenY(y0)]
-  const inside = left > 8 && right < width - 8 && top > 8 && bottom < height - 8
-  const room = Math.min(1, Math.sqrt(points.length / 9)) // A few nodes need not touch the corners.
-  const filled = Math.max((right - left) / width, (bottom - top) / height) / room
-  if (key === state.key && inside && filled > 0.62) return
+  if (view.steered || !state.shown.length) return
+  const range = (points, axis) => points.reduce(([low, high], p) => [Math.min(low, p[axis]), Math.max(high, p[axis])], [Infinity, -Infinity])
+  const points = look("linked") ? state.shown : [...state.shown, ...state.links.flatMap((link) => link.path)]
+  const [[x0, x1], [y0, y1]] = [range(points, "x"), range(points, "y")]
+  // Nodes at the border need room for their discs, in units, and for labels beside them, in pixels.
+  const rim = 2.2 * range(state.shown, "radius")[1]
+  const font = (look("least_font") + look("most_font")) / 2
+  const [across, up] = ["shift_x", "shift_y"].map((axis) => 4 * font * Math.max(...range(state.shown, axis).map(Math.abs)))
+  let perUnitX = Math.max(width - Math.max(across, 2 * up) - 8, width / 2) / (x1 - x0 + rim)
+  let perUnitY = Math.max(height - up - 8, height / 2) / (y1 - y0 + rim)
+  const most = look("most_stretch") * Math.min(perUnitX, perUnitY, look("most_per_unit"))
+  ;[perUnitX, perUnitY] = [Math.min(perUnitX, most), Math.min(perUnitY, most)]
+  const now = width / (x_range.end - x_range.start)
+  const inside = state.shown.every(({x, y}) => Math.min(x - x_range.start, x_range.end - x, y - y_range.start, y_range.end - y) > rim / 2.2)
+  if (key === state.key && inside && now > 0.8 * perUnitX) return
   state.key = key
-  let perX = (x1 - x0) / (room * Math.max(width - 8 * look("size"), 40))
-  let perY = (y1 - y0) / (room * Math.max(height - 5 * look("size"), 40))
-  const most = Math.max(perX, perY) || 0.01
-  ;[perX, perY] = [perX, perY].map((per) => Math.max(per, most / 1.7))
-  x_range.setv({start: (x0 + x1 - perX * width) / 2, end: (x0 + x1 + perX * width) / 2})
-  y_range.setv({start: (y0 + y1 - perY * height) / 2, end: (y0 + y1 + perY * height) / 2})
-}
-
-// Each label takes the free side of its node that the fewest edges cross, best-connected nodes first. Zooming in makes room for the rest.
-function placeLabels(visible, diameter, size) {
-  const pen = (state.pen ??= document.createElement("canvas").getContext("2d"))
-  pen.font = `${size}px Roboto, Helvetica, Arial, sans-serif`
-  const taken = visible.length > 250 ? [] : visible.map((n) => [n.sx, n.sy, diameter / 2 - 1, diameter / 2 - 1])
-  const placed = []
-  const order = [...visible].sort((a, b) => b.chosen - a.chosen || b.lit - a.lit || b.degree - a.degree)
-  for (const node of order.slice(0, visible.length > 250 ? 40 : 250)) {
-    const [w, h] = [pen.measureText(node.name).width / 2 + 2, size / 2 + 1]
-    const [across, up] = [w + diameter / 2 + 1, h + diameter / 2 + 1]
-    const inward = Math.max(w - node.sx, Math.min(0, width - w - node.sx))
-    const sides = [[inward, -up], [inward, up], [across, 0], [-across, 0], [w, -up], [-w, -up], [w, up], [-w, up]]
-    const crossings = ([dx, dy]) => node.near.slice(0, 12).filter((other) => {
-      const length = Math.hypot(other.sx - node.sx, other.sy - node.sy)
-      const [ux, uy] = [(other.sx - node.sx) / length, (other.sy - node.sy) / length]
-      return [1, 2, 3].some((k) => Math.abs(k * up * ux - dx) < w && Math.abs(k * up * uy - dy) < h)
-    }).length
-    sides.sort((a, b) => crossings(a) - crossings(b))
-    sides.push([w / 2, up], [-w / 2, up], [inward, up + h], [inward, -up - h])
-    const side = sides.find(([dx, dy]) => {
-      const [x, y] = [node.sx + dx, node.sy + dy]
-      if (x < w - 1 || x > width - w + 1 || y < h || y > height - h) return false
-      return !taken.some(([tx, ty, tw, th]) => Math.abs(x - tx) < w + tw && Math.abs(y - ty) < h + th)
-    }) ?? (node.chosen && sides[0])
-    if (!side) continue
-    taken.push([node.sx + side[0], node.sy + side[1], w, h])
-    placed.push({node, side})
-  }
-  return placed
-}
-
-// An edge bows around a node that lies on its way, which would otherwise seem to be one of its ends.
-function route(link, obstacles, clearance) {
-  const {a, b} = link
-  const [dx, dy] = [b.sx - a.sx, b.sy - a.sy]
-  const length = Math.hypot(dx, dy)
-  let bow = 0
-  for (const node of obstacles) {
-    const t = ((node.sx - a.sx) * dx + (node.sy - a.sy) * dy) / length ** 2
-    const off = ((node.sy - a.sy) * dx - (node.sx - a.sx) * dy) / length
-    if (t > 0.1 && t < 0.9 && Math.abs(off) < 0.6 * clearance) bow = (off > 0 ? -1 : 1) * (clearance + length / 16)
-  }
-  link.at = (t) => {
-    const side = bow && (4 * t * (1 - t) * bow) / length
-    const [sx, sy] = [a.sx + t * dx - side * dy, a.sy + t * dy + side * dx]
-    const x = x_range.start + (sx / width) * (x_range.end - x_range.start)
-    return {sx, sy, x, y: y_range.end - (sy / height) * (y_range.end - y_range.start)}
-  }
-  link.path = bow ? Array.from({length: 13}, (_, i) => link.at(i / 12)) : [a, b]
+  x_range.setv({start: (x0 + x1 - width / perUnitX) / 2, end: (x0 + x1 + width / perUnitX) / 2})
+  y_range.setv({start: (y0 + y1 - height / perUnitY) / 2, end: (y0 + y1 + height / perUnitY) / 2})
 }
 
 function draw() {
-  fit(gather())
-  for (const node of state.shown) [node.sx, node.sy] = [screenX(node.x), screenY(node.y)]
-  const visible = state.shown.filter((n) => n.sx >= 0 && n.sx <= width && n.sy >= 0 && n.sy <= height)
-  const room = Math.sqrt((width * height) / Math.max(visible.length, 1))
-  const diameter = Math.max(3, Math.min(look("size"), room / 6.5))
-  const fontSize = Math.round(look("size") * Math.max(0.85, Math.min(1, room / (6.5 * look("size")))))
-  const alpha = (link) => (0.1 + 0.85 * link.p) * (link.lit ? 1 : 0.15)
-  const thickness = (link) => (diameter / 12) * (1.2 + Math.min(4, 0.55 * Math.log1p(Math.max(link.log_bf || 3, 0))))
-  for (const link of state.links) route(link, visible.length > 250 ? [] : visible, diameter)
+  gather()
+  fit()
+  for (const point of [...state.shown, ...state.links.flatMap((link) => link.path)]) {
+    ;[point.sx, point.sy] = [screenX(point.x), screenY(point.y)]
+  }
+  // Marks grow with the zoom only up to a point. Past it they just move apart.
+  const perUnit = Math.min(width / (x_range.end - x_range.start), height / (y_range.end - y_range.start))
+  const pixels = Math.min(perUnit, look("most_per_unit"))
+  const beside = (node) => Boolean(node.shift_x || node.shift_y)
+  const font = (node) => (beside(node) ? clamp(node.font * perUnit, look("least_font"), look("most_font")) : node.font * pixels)
+  const alpha = (link) => link.alpha * (link.lit ? 1 : 0.15)
+  for (const node of state.shown) node.size = Math.max(3, 2 * node.radius * pixels)
+  const measured = (l) => `${look("measure")} ${l.probability.toFixed(2)}` + (isNaN(l.effect) ? "" : `, effect ${l.effect.toFixed(2)}`)
   fill(lines, state.links, {
     xs: (l) => l.path.map((point) => point.x), ys: (l) => l.path.map((point) => point.y),
-    source: (l) => l.a.name, target: (l) => l.b.name, probability: (l) => l.p, log_bf: (l) => l.log_bf,
-    colour: (l) => l.colour, alpha, width: (l) => Math.max(0.8, thickness(l)),
+    source: (l) => l.source, target: (l) => l.target, probability: (l) => l.probability, note: (l) => l.note || measured(l),
+    colour: (l) => l.colour, alpha, width: (l) => Math.max(0.7, l.width * pixels),
   })
-  const along = (axis) => (l) => l.at(0.5 + 0.1 * l.arrow)[axis]
-  fill(heads, state.links.filter((l) => l.arrow), {
-    x: along("x"), y: along("y"), colour: (l) => l.colour, alpha, size: (l) => 0.6 * diameter + 1.5 * thickness(l),
-    angle: (l) => Math.atan2(l.arrow * (l.a.sy - l.b.sy), l.arrow * (l.b.sx - l.a.sx)) - Math.PI / 2,
+  const arrows = state.links.filter((link) => link.arrow).map((link) => {
+    const [at, ahead] = [0, 0.01].map((more) => along(link, 0.5 + link.arrow * (look("arrow_at") - 0.5 + more)))
+    return {...link, ...at, angle: Math.atan2(screenY(at.y) - screenY(ahead.y), screenX(ahead.x) - screenX(at.x)) - Math.PI / 2}
+  })
+  fill(heads, arrows, {
+    x: (l) => l.x, y: (l) => l.y, angle: (l) => l.angle, colour: (l) => l.colour, alpha, size: (l) => 0.8 * l.arrow_size * pixels,
   })
   fill(dots, state.shown, {
-    x: (n) => n.x, y: (n) => n.y, name: (n) => n.name, degree: (n) => n.degree, colour: (n) => n.colour || look("node"),
-    size: (n) => (n.chosen ? diameter + 5 : diameter), ring: (n) => (n.chosen ? 2.5 : 0), alpha: (n) => (n.lit ? 1 : 0.25),
+    x: (n) => n.x, y: (n) => n.y, name: (n) => n.name, note: (n) => n.note, degree: (n) => n.degree, size: (n) => n.size,
+    colour: (n) => n.colour, outline: (n) => n.outline, ring: (n) => (n.chosen ? 3 : Math.min(1, n.size / 20)), alpha: (n) => (n.lit ? 1 : 0.25),
   })
-  fill(labels, placeLabels(visible, diameter, fontSize), {
-    x: (l) => l.node.x, y: (l) => l.node.y, name: (l) => l.node.name, size: () => `${fontSize}px`,
-    dx: (l) => l.side[0], dy: (l) => l.side[1], alpha: (l) => (l.node.lit ? 1 : 0.35),
+  const clear = state.shown.filter((node) => node.chosen || font(node) <= node.room * perUnit + SLACK)
+  fill(labels, clear, {
+    x: (n) => n.x, y: (n) => n.y, name: (n) => n.name, text: (n) => n.label, size: (n) => `${font(n).toFixed(1)}px`, colour: (n) => n.ink,
+    dx: (n) => n.anchor_x * pixels + n.shift_x * font(n), dy: (n) => -n.anchor_y * pixels - n.shift_y * font(n),
+    alpha: (n) => (n.lit ? 1 : 0.35), backing: (n) => (beside(n) ? 0.7 : 0),
   })
 }
 
@@ -145,23 +119,30 @@ function nearest(items, distance, reach) {
 }
 
 function under({sx, sy}) {
-  const node = nearest(state.shown, (n) => Math.hypot(n.sx - sx, n.sy - sy), look("size"))
+  const node = nearest(state.shown, (n) => Math.hypot(n.sx - sx, n.sy - sy) - n.size / 2, 4)
   const toSegment = (a, b) => {
     const [dx, dy] = [b.sx - a.sx, b.sy - a.sy]
-    const t = Math.max(0, Math.min(1, ((sx - a.sx) * dx + (sy - a.sy) * dy) / (dx * dx + dy * dy)))
+    const t = clamp(((sx - a.sx) * dx + (sy - a.sy) * dy) / (dx * dx + dy * dy), 0, 1)
     return Math.hypot(a.sx + t * dx - sx, a.sy + t * dy - sy)
   }
   const link = nearest(state.links, ({path}) => Math.min(...path.slice(1).map((end, i) => toSegment(path[i], end))), 6)
   return {node, link}
 }
 
+// With no server, the communities of a folded network come along as further sheets.
+function turnTo(sheet) {
+  ;[state.sheet, view.steered] = [sheet, false]
+  marked.data = {name: []}
+}
+
 const gestures = {
   tap(event) {
     const {node, link} = under((state.tapped = event))
-    const name = node ? [node.name] : link ? [link.a.name, link.b.name] : []
+    if (node?.opens) return turnTo(node.opens)
+    if (state.sheet && !node && !link && !marked.data.name.length) return turnTo(0)
+    const name = node ? [node.name] : link ? [link.source, link.target] : []
     marked.data = {name}
-    picked.data = {name, time: name.map(() => Date.now())}
-    picked.properties.data.change.emit()
+    picked.data = {names: [name], time: [Date.now()]} // The time makes a repeated click a change.
   },
   doubletap(event) {
     // Bokeh calls any two quick clicks double, however far apart.
@@ -186,15 +167,18 @@ const gestures = {
   },
   panend() {
     const {name, x, y} = state.held ?? {}
-    const index = nodes.data.name.indexOf(name)
     state.held = state.last = null
-    if (index < 0 || !Number.isFinite(x + y)) return
-    ;[nodes.data.x[index], nodes.data.y[index]] = [x, y]
-    moved.data = {name: [name], x: [x], y: [y]}
+    if (Number.isFinite(x + y)) moved.data = {name: [name], x: [x], y: [y]}
   },
 }
 
 gestures[cb_obj.event_name]?.(cb_obj)
+if (cb_obj === moved) {
+  // Linked plots share this source, so each of them follows a drag in any.
+  const index = nodes.data.name.indexOf(moved.data.name[0])
+  if (index >= 0) [nodes.data.x[index], nodes.data.y[index]] = [moved.data.x[0], moved.data.y[0]]
+}
+state.under = under
 state.draw = width && height ? draw : null
 if (!state.queued) {
   state.queued = true

@@ -1,11 +1,12 @@
 """The interactive network, in plain Bokeh: it serves the dashboard, linked comparisons and the offline report alike.
 
-Python sends nodes and edges. The browser applies the threshold, fits the view, places labels, and handles dragging and
-clicks (network.js), so all of that works with no server.
+Python sends a scene. The browser filters it by the sliders, fits the view, and handles dragging and clicks
+(network.js), so all of that works with no server.
 """
 
 from collections.abc import Callable, Iterable, Mapping
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,19 +15,33 @@ from bokeh.models import ColumnDataSource, CustomJS, HoverTool, Range1d, SaveToo
 from bokeh.models.widgets.sliders import Slider
 from bokeh.plotting import figure
 
-from bfviz.plots import palette
+from bfviz.plots import labels, palette
+from bfviz.plots.scene import ARROW_AT, LEAST_THRESHOLD, MOST_STRETCH, Scene
 
-Positions = Mapping[str, tuple[float, float]]
-
-LEAST_THRESHOLD = 0.05
-SURE_ARC = 0.9
+MOST_MIN_EFFECT = 0.6  # the end of the slider that hides weak edges
 FONT = "Roboto, Helvetica, Arial, sans-serif"
 _SCRIPT = files(__package__).joinpath("network.js").read_text(encoding="utf-8")
+_NODES_FIRST = "hover.active = !plot.bfviz?.under(cb_obj).node"  # or an edge's hover would cover its node's
 _GESTURES = (events.PanStart, events.Pan, events.PanEnd, events.Tap, events.DoubleTap, events.MouseWheel)
+_PRECISE = ("x", "y", "probability", "appears", "font", "room")
+_SIZES: dict[bool, dict[str, float]] = {  # in pixels, by whether the plot is shown to a room
+    False: {"least_font": 9.5, "most_font": 14, "most_per_unit": 100},
+    True: {"least_font": 13, "most_font": 22, "most_per_unit": 160},
+}
 
 
 def _source(*columns: str, **params: object) -> ColumnDataSource:
     return ColumnDataSource({name: [] for name in columns}, **params)
+
+
+def _columns(frame: pd.DataFrame) -> dict[str, list | np.ndarray]:
+    """Numbers go as binary arrays, and only those that are compared or sent back need double precision."""
+    return {
+        str(name): column.to_numpy(float if name in _PRECISE else np.float32, copy=True)
+        if pd.api.types.is_numeric_dtype(column)
+        else list(column)
+        for name, column in frame.items()
+    }
 
 
 def tooltip(heading: str, *lines: str) -> str:
@@ -35,28 +50,27 @@ def tooltip(heading: str, *lines: str) -> str:
 
 
 class NetworkPlot:
-    """`figure` is the plot and `slider` its threshold. `like` shares another plot's slider, view and nodes."""
+    """Paints scenes. `figure` is the plot, `slider` its threshold and `effect_slider` its least effect.
 
-    def __init__(
-        self,
-        dark: bool = False,
-        threshold: float = 0.5,
-        measure: str = "probability",
-        like: "NetworkPlot | None" = None,
-    ) -> None:
+    A plot that is made `like` another shares its sliders and its view, and follows a drag in it.
+    """
+
+    def __init__(self, dark: bool = False, threshold: float = 0.5, like: "NetworkPlot | None" = None) -> None:
+        steps: dict[str, Any] = {"step": 0.01, "format": "0.00"}
         self.slider: Slider = (
-            like.slider
-            if like
-            else Slider(start=LEAST_THRESHOLD, end=1, step=0.01, value=threshold, title="Threshold", format="0.00")
+            like.slider if like else Slider(start=LEAST_THRESHOLD, end=1, value=threshold, title="Threshold", **steps)
         )
-        self.nodes: ColumnDataSource = like.nodes if like else _source("name", "x", "y", "colour")
-        self.edges = _source("source", "target", "probability", "log_bf", "sign", "colour", "arrow")
-        self._marked, self._picked = _source("name"), _source("name", "time")
+        self.effect_slider: Slider = (
+            like.effect_slider if like else Slider(start=0, end=MOST_MIN_EFFECT, value=0, title="Least effect", **steps)
+        )
+        self.nodes, self.edges = _source("name", name="scene's nodes"), _source("source")
+        self._marked, self._picked = _source("name"), _source("names", "time")
         self._moved: ColumnDataSource = like._moved if like else _source("name", "x", "y")
-        self._style = ColumnDataSource({"size": [12], "fit_all": [bool(like)], "epoch": [0]})
-        self._sent: object = None
+        self._style = ColumnDataSource()
+        self._restyle(epoch=0, linked=bool(like), measure="", arrow_at=ARROW_AT, most_stretch=MOST_STRETCH)
+        self._sent_nodes = pd.DataFrame()
         if like:
-            like._restyle(fit_all=True)
+            like._restyle(linked=True)
         self.figure: figure = figure(
             x_range=like.figure.x_range if like else Range1d(start=-1, end=1, syncable=False),
             y_range=like.figure.y_range if like else Range1d(start=-1, end=1, syncable=False),
@@ -74,103 +88,88 @@ class NetworkPlot:
         )
         self.figure.toolbar.update(logo=None, autohide=True, stylesheets=[":host { background: none !important }"])
         self._draw()
-        self.describe(measure)
         self.theme(dark)
 
     def _draw(self) -> None:
         """Glyphs on sources that only the browser fills, and the script that fills them."""
         plot = self.figure
-        drawn = {
-            "lines": _source("xs", "ys", "colour", "alpha", "width", syncable=False, name="lines"),
-            "heads": _source("x", "y", "angle", "size", "colour", "alpha", syncable=False, name="heads"),
-            "dots": _source("x", "y", "size", "colour", "alpha", "ring", syncable=False, name="dots"),
-            "labels": _source("x", "y", "name", "dx", "dy", "alpha", "size", syncable=False, name="labels"),
+        columns = {
+            "lines": ("xs", "ys", "colour", "alpha", "width"),
+            "heads": ("x", "y", "angle", "size", "colour", "alpha"),
+            "dots": ("x", "y", "size", "colour", "outline", "alpha", "ring"),
+            "labels": ("x", "y", "text", "dx", "dy", "size", "colour", "alpha", "backing"),
         }
-        lines = plot.multi_line("xs", "ys", color="colour", alpha="alpha", line_width="width", source=drawn["lines"])
-        plot.scatter(
-            "x", "y", "size", marker="triangle", angle="angle", color="colour", alpha="alpha", source=drawn["heads"]
-        )
-        self._dots = plot.scatter(
-            "x", "y", "size", fill_color="colour", alpha="alpha", line_width="ring", source=drawn["dots"]
-        )
-        self._labels = plot.text(
-            "x", "y", "name", x_offset="dx", y_offset="dy", text_alpha="alpha", source=drawn["labels"]
-        )
+        drawn = {name: _source(*each, syncable=False, name=name) for name, each in columns.items()}
+        inked: dict[str, Any] = {"color": "colour", "alpha": "alpha"}
+        lines = plot.multi_line("xs", "ys", line_width="width", source=drawn["lines"], **inked)
+        plot.scatter("x", "y", "size", marker="triangle", angle="angle", source=drawn["heads"], **inked)
+        dots = plot.scatter("x", "y", "size", line_color="outline", line_width="ring", source=drawn["dots"], **inked)
+        self._labels = plot.text("x", "y", "text", x_offset="dx", y_offset="dy", source=drawn["labels"])
         self._labels.glyph.update(
             text_font={"value": FONT},
             text_font_size={"field": "size"},
+            text_color={"field": "colour"},
+            text_alpha={"field": "alpha"},
             text_baseline="middle",
             text_align="center",
-            background_fill_alpha=0.6,
+            text_line_height=labels.LINE_HEIGHT - 0.15,  # Bokeh counts it from the font's full height, not its size.
+            background_fill_alpha={"field": "backing"},
         )
-        self._hover = HoverTool(renderers=[lines], line_policy="interp", visible=False, limit=1)
-        tips = tooltip("@name", "Neighbours: @degree")
-        plot.add_tools(self._hover, HoverTool(renderers=[self._dots], tooltips=tips, visible=False, limit=1))
+        tips: dict[Any, str] = {
+            lines: tooltip("@source – @target", "@note"),
+            dots: tooltip("@name", "Neighbours: @degree", "@note"),
+        }
+        edge_hover, node_hover = (
+            HoverTool(renderers=[renderer], tooltips=tip, line_policy="interp", visible=False, limit=1)
+            for renderer, tip in tips.items()
+        )
+        plot.add_tools(edge_hover, node_hover)
+        plot.js_on_event(events.MouseMove, CustomJS(args={"plot": plot, "hover": edge_hover}, code=_NODES_FIRST))
         given = {"nodes": self.nodes, "edges": self.edges, "marked": self._marked, "style": self._style}
         answers = {"picked": self._picked, "moved": self._moved}
-        script = CustomJS(args={"plot": plot, "slider": self.slider} | given | answers | drawn, code=_SCRIPT)
+        sliders = {"slider": self.slider, "effect_slider": self.effect_slider}
+        script = CustomJS(args={"plot": plot} | sliders | given | answers | drawn, code=_SCRIPT)
         for source in (*given.values(), self._moved):
             source.js_on_change("data", script)
-        for model, name in ((self.slider, "value"), (plot, "inner_width"), (plot, "inner_height")):
-            model.js_on_change(name, script)
+        for slider in sliders.values():
+            slider.js_on_change("value", script)
+        for name in ("inner_width", "inner_height"):
+            plot.js_on_change(name, script)
         plot.x_range.js_on_change("end", script)
         for gesture in _GESTURES:
             plot.js_on_event(gesture, script)
 
-    def show(
-        self,
-        edges: pd.DataFrame,
-        positions: Positions,
-        arcs: pd.DataFrame | None = None,
-        colours: Mapping[str, str] | None = None,
-    ) -> None:
-        """Draw the edges whose ends both have a position.
+    def show(self, scene: Scene, measure: str = "probability", opened: Mapping[str, Scene] | None = None) -> None:
+        """Paint a scene, whose `probability` column really holds this `measure`.
 
-        `edges` has source, target and probability, and may have log_bf (for width), and sign or colour. `arcs` adds an
-        arrow where a direction is sure. `colours` maps variables to their colours.
+        If the scene is folded and there is no server, `opened` has the scene that a click on each node turns to.
         """
-        placed = list(positions)
-        edges = edges[edges.probability >= LEAST_THRESHOLD]
-        edges = edges[edges.source.isin(placed) & edges.target.isin(placed)]
-        pairs = list(zip(edges.source, edges.target, strict=True))
-        sure = (
-            set() if arcs is None or arcs.empty else set(map(tuple, arcs[arcs.probability >= SURE_ARC].values[:, :2]))
+        sheets = [scene, *(opened or {}).values()]
+        sheet_of = {name: number for number, name in enumerate(opened or {}, start=1)}
+        nodes = pd.concat(
+            each.nodes.assign(sheet=number, font=each.font, is_fold=int(each.folded))
+            for number, each in enumerate(sheets)
         )
-        signs = edges["sign"].to_numpy(np.int8) if "sign" in edges else np.zeros(len(edges), np.int8)
-        if (nodes := (dict(positions), colours)) != self._sent:
-            self._sent = nodes
-            x, y = np.array(list(positions.values()), float).reshape(-1, 2).T.copy()
-            self.nodes.data = {"name": placed, "x": x, "y": y, "colour": [(colours or {}).get(v, "") for v in placed]}
-        self.edges.data = {
-            "source": list(edges.source),
-            "target": list(edges.target),
-            "probability": edges.probability.to_numpy(float),
-            "log_bf": edges["log_bf"].to_numpy(np.float32) if "log_bf" in edges else np.full(len(edges), np.nan),
-            "sign": signs,
-            "colour": list(edges["colour"]) if "colour" in edges else [""] * len(edges),
-            "arrow": np.array([((a, b) in sure) - ((b, a) in sure) for a, b in pairs], np.int8),
-        }
+        nodes["opens"] = nodes["name"].map(sheet_of).where(nodes["sheet"] == 0).fillna(0).astype(int)
+        # Sending the same nodes again would put one that has just been dropped back where it was, for a frame.
+        if not nodes.equals(self._sent_nodes):
+            self._sent_nodes, self.nodes.data = nodes, _columns(nodes)
+        self.edges.data = _columns(pd.concat(each.edges.assign(sheet=number) for number, each in enumerate(sheets)))
+        self._restyle(measure=measure.capitalize())
 
     def clear(self) -> None:
-        self.show(pd.DataFrame({"source": [], "target": [], "probability": []}), {})
+        self._sent_nodes, self.nodes.data, self.edges.data = pd.DataFrame(), {"name": []}, {"source": []}
 
     def highlight(self, names: Iterable[str]) -> None:
         """Bring these variables, and the edges between them, to the fore. One variable brings its edges."""
         self._marked.data = {"name": list(names)}
 
-    def describe(self, measure: str) -> None:
-        """Name what the `probability` column really is."""
-        self._hover.tooltips = tooltip(
-            "@source – @target", measure.capitalize() + ": @probability{0.000}", "Log Bayes factor: @log_bf{0,0.0}"
-        )
-
-    def theme(self, dark: bool, label_size: int = 12) -> None:
-        colours = palette.theme(dark)
-        self.figure.update(background_fill_color=colours.background, border_fill_color=colours.background)
-        self._dots.glyph.line_color = colours.text
-        self._labels.glyph.update(text_color=colours.text, background_fill_color=colours.background)
-        signs = {name: colours.signs[sign] for name, sign in (("positive", 1), ("negative", -1), ("unsigned", 0))}
-        self._restyle(size=label_size, node=colours.node, **signs)
+    def theme(self, dark: bool, large: bool = False) -> None:
+        """Set the background, and whether marks and labels are `large` enough for a projector."""
+        background = palette.theme(dark).background
+        self.figure.update(background_fill_color=background, border_fill_color=background)
+        self._labels.glyph.background_fill_color = background
+        self._restyle(**_SIZES[large])
 
     def refit(self) -> None:
         """Undo the user's zoom, and fit the view to the network."""
@@ -178,7 +177,7 @@ class NetworkPlot:
 
     def on_pick(self, action: Callable[[tuple[str, ...]], None]) -> None:
         """With a server: call `action` with the clicked variable, the two ends of an edge, or nothing."""
-        self._picked.on_change("data", lambda attr, old, new: action(tuple(new["name"])))
+        self._picked.on_change("data", lambda attr, old, new: action(tuple(new["names"][0])))
 
     def on_move(self, action: Callable[[dict[str, tuple[float, float]]], None]) -> None:
         """With a server: call `action` with the position of a node that was dragged."""

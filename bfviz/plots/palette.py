@@ -3,6 +3,13 @@
 from dataclasses import dataclass
 
 GROUPS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999933", "#882255", "#44AA99", "#8C6BD9")
+# Lighter tints for nodes, on which a name can be read and which are not mistaken for the colours of edges.
+NODE_GROUPS = (
+    *("#F2B134", "#7CC4F0", "#45B893", "#E39BC4", "#F3EA6B"),
+    *("#9B87E0", "#E8744F", "#A9B84A", "#2F6FAF", "#8F5540"),
+)
+# From strong evidence against an edge to strong evidence for it, in hues that no sign has (ColorBrewer's PRGn).
+EVIDENCE = ("#762A83", "#AF8DC3", "#E7D4E8", "#D9F0D3", "#7FBF7B", "#1B7837")
 SIGN_NAMES = {1: "positive", -1: "negative", 0: "no sign"}
 
 

@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from bfviz.plots.layout import Positions
     from bfviz.result import Result
 
-MAX_EDGES_DRAWN = 5_000
 FORMING_SECONDS = 3.0
 OUTGROWN = 0.05  # the share of edges that a layout was not made for, past which a forming network is laid out again
-_LOOK = ("threshold", "groups", "annotation")  # the attributes of a Placement that are saved as they are
+# The attributes of a Placement that are saved as they are.
+_LOOK = ("threshold", "min_effect", "fold", "groups", "annotation")
 
 
 class Placement:
@@ -24,8 +24,10 @@ class Placement:
     def __init__(self) -> None:
         super().__init__()
         self.threshold = 0.5
+        self.min_effect = 0.0  # Edges with a smaller effect are hidden.
+        self.fold = True  # whether a very large network is shown by community
         self.positions: Positions = {}  # where each variable is drawn
-        self.groups: str | Mapping[str, str] | None = None  # node colours: "cluster", or each variable's group
+        self.groups: str | Mapping[str, str] | None = None  # node colours: "community", or each variable's group
         self.annotation: Mapping[str, str] | None = None  # the groups that the user has uploaded
         self._dragged: Positions = {}
         self._moving = threading.RLock()
@@ -53,19 +55,24 @@ class Placement:
         self.positions = dict(self._dragged)
 
     def passing(self, result: Result) -> pd.DataFrame:
-        """The edges at or above the threshold."""
-        return result.edges[result.edges.probability >= self.threshold - 1e-9]
+        """The edges that count at the threshold."""
+        return result.sampled_edges[result.counted(self.threshold - 1e-9)]
 
-    def drawn(self, result: Result) -> pd.DataFrame:
-        return self.passing(result).head(MAX_EDGES_DRAWN)
+    def picture_options(self, result: Result) -> dict[str, Any]:
+        """What is set on screen, as options of `Result.figure`."""
+        groups = self.groups
+        if isinstance(groups, Mapping) and groups.keys().isdisjoint(result.data.names):
+            groups = None  # Other variables have been chosen since.
+        return {"threshold": self.threshold, "min_effect": self.min_effect, "colours": groups}
 
     def arrange(self, result: Result, afresh: bool = False) -> None:
         """Give a position to each variable that is drawn and has none, or, `afresh`, to all of them."""
-        from bfviz.plots.layout import place
+        from bfviz.plots.picture import layout_of
 
-        if afresh:
-            self._dragged = {}
-        self._move_to(place(self.drawn(result), {} if afresh else self.positions))
+        with self._moving:
+            if afresh:
+                self._dragged = {}
+            self._move_to(layout_of([result], self.threshold, {} if afresh else self.positions))
 
     def move(self, positions: Mapping[str, tuple[float, float]]) -> None:
         """Pin variables where the user has dragged them."""
@@ -80,19 +87,24 @@ class Placement:
 
 
 class LiveLayout:
-    """Follows one run. A layout made for the first, rough graph would stay tangled for good if nothing redid it."""
+    """Follows one run. A layout made for the first, rough graph would stay tangled for good if nothing redid it.
 
-    def __init__(self, formed: bool) -> None:
-        self._formed = formed
+    One that is `settled`, or whose run has had its prior changed, stays: the user is watching for what differs.
+    """
+
+    def __init__(self, settled: bool) -> None:
+        self._settled = settled
         self._made_for: set[tuple[str, str]] = set()
 
-    def place(self, result: Result, edges: pd.DataFrame, before: Positions, dragged: Positions) -> Positions:
-        from bfviz.plots import layout
+    def place(self, result: Result, threshold: float, before: Positions, dragged: Positions) -> Positions:
+        from bfviz.plots import layout, picture
 
-        if self._formed:
-            return layout.follow(edges, before, dragged) if result.diagnostics.warming else layout.place(edges, before)
-        self._formed = result.seconds > FORMING_SECONDS
-        pairs = set(zip(edges.source, edges.target, strict=True))
-        if len(pairs - self._made_for) > OUTGROWN * len(pairs):
-            self._made_for, before = pairs, dragged
-        return layout.place(edges, before)
+        edges, also = picture.shaping_edges(result, threshold), picture.always_drawn(result)
+        likely = edges[edges["probability"] >= layout.LIKELY]
+        pairs = set(zip(likely["source"], likely["target"], strict=True))
+        if self._settled or result.retuned or len(pairs - self._made_for) <= OUTGROWN * len(pairs):
+            return layout.place(edges, before, also)
+        self._made_for = pairs
+        if result.seconds <= FORMING_SECONDS:
+            return layout.place(edges, dragged, also)
+        return layout.follow(edges, before, dragged, also)

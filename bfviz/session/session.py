@@ -184,7 +184,9 @@ class Session(Workspace, Placement):
                 self._check_names(new)
                 self.settings, self._open = new, replace(self._open, settings=new)
                 if not changed <= LIVE or new.runs or self.state == "finished":
+                    positions = self.positions if changed <= LIVE else {}
                     self.reset()
+                    self._move_to(positions)
                     self._restart(running)
                 elif self.runner:
                     self.runner.settings = new
@@ -332,7 +334,7 @@ class Session(Workspace, Placement):
             return saved.reopen(CHAIN_THREADS) if saved else Run(data, settings, CHAIN_THREADS)
 
         if not self.runner or self.runner.state == "closed":
-            publish = partial(self._publish, LiveLayout(formed=bool(saved)))
+            publish = partial(self._publish, LiveLayout(settled=self.positions != self._dragged or bool(saved)))
             self.runner = Runner(self, settings, self._keeper, begin=begin, publish=publish, fail=self._fail)
         self.runner.play()
 
@@ -341,7 +343,7 @@ class Session(Workspace, Placement):
 
     def _publish(self, layout: LiveLayout, runner: Runner, result: Result) -> None:
         before = self.positions
-        placed = layout.place(result, self.drawn(result), before, self._dragged)
+        placed = layout.place(result, self.threshold, before, self._dragged)
         with self._lock:
             if runner is self.runner:
                 self._move_to(placed if self.positions is before else placed | self.positions)

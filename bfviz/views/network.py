@@ -1,4 +1,4 @@
-"""The live network, with its threshold, search, colouring and presentation mode."""
+"""The live network, with its sliders, search, colouring and presentation mode."""
 
 from functools import partial
 from typing import Any
@@ -8,20 +8,20 @@ import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 from bfviz.errors import InputError
-from bfviz.io.dataset import counted
-from bfviz.plots import palette
-from bfviz.plots.network import LEAST_THRESHOLD, NetworkPlot
-from bfviz.session.positions import MAX_EDGES_DRAWN
-from bfviz.views import colouring
+from bfviz.plots import captions
+from bfviz.plots.codebook import read_codebook
+from bfviz.plots.network import NetworkPlot
+from bfviz.plots.scene import LEAST_THRESHOLD, Scene
 from bfviz.views.base import View
+from bfviz.views.framing import Framing
 from bfviz.views.store import Store
 from bfviz.views.widgets import parts
 from bfviz.views.widgets.field import typed_number
 from bfviz.views.widgets.parts import escape, swatch
 from bfviz.views.widgets.upload import Upload
 
-CROWDED = 250  # variables
-LABEL_SIZES = {False: 12, True: 20}  # by whether presenting
+_PERIODS = {False: 0.25, True: 3.0}  # by whether it is folded, as communities that kept changing could not be read
+_COLOURINGS = {"Nothing": "", "Community": "community"}
 _FULL_SCREEN = """
 if (presenting.value) return document.fullscreenElement && document.exitFullscreen()
 document.addEventListener("fullscreenchange", function left() {
@@ -38,29 +38,32 @@ _NO_ARROW = {
 _WELCOME = "<b>The network will form here.</b><span>Press Start. Each edge gets a probability.</span>"
 
 
-def threshold_slider(plot: NetworkPlot, store: Store) -> Viewable:
-    """The plot's slider, which now sets the store's threshold."""
-    plot.slider.update(stylesheets=[parts.CSS], margin=(0, 8, 0, 0), width=140)
-    plot.slider.on_change("value", lambda attr, old, new: setattr(store, "threshold", new))
-    return pn.pane.Bokeh(plot.slider, margin=0)
+def store_slider(slider: Any, store: Store, attribute: str) -> Viewable:
+    """One of a plot's sliders, which now sets this attribute of the store."""
+    slider.update(stylesheets=[parts.CSS], margin=(0, 8, 0, 0), width=125)
+    slider.on_change("value", lambda attr, old, new: setattr(store, attribute, new))
+    return pn.pane.Bokeh(slider, margin=0)
 
 
 class Network(View):
-    watches = ("result", "data", "positions", "threshold", "selection", "groups", "dark", "presenting")
-    period = 0.25
+    watches = (
+        *("result", "data", "positions", "threshold", "min_effect", "groups", "fold"),
+        *("selection", "dark", "presenting"),
+    )
 
     def build(self) -> Viewable:
         store = self.store
         self._plot = plot = NetworkPlot(store.dark, store.threshold)
-        self._clusters = colouring.Clusters()
-        self._focus: str | None = None
-        plot.on_pick(partial(setattr, store, "selection"))
-        plot.on_move(store.move)
+        self._framing = Framing(store)
+        self._framed: object = None  # which part of the network the view was last fitted to
+        self._aimed_at: tuple[float, Any] | None = None  # the threshold that the target rate gave, and for which result
+        plot.on_pick(self._pick)
+        plot.on_move(self._move)
         self._search = parts.field(
             pmui.AutocompleteInput,
             "",
             placeholder="Find a variable",
-            width=140,
+            width=130,
             case_sensitive=False,
             search_strategy="includes",
             min_characters=1,
@@ -68,35 +71,39 @@ class Network(View):
             sx=parts.SLIM | _NO_ARROW,
         )
         self.on(self._search, lambda name: setattr(store, "selection", (name,) if name else ()))
-        self._all = parts.button("Show all", partial(setattr, store, "selection", ()), variant="text", visible=False)
+        self._all = parts.button("Show all", self._show_all, variant="text", visible=False)
         self._theme = parts.button("Light or dark", lambda: setattr(store, "dark", not store.dark), variant="text")
         self._present = parts.button("Present", lambda: setattr(store, "presenting", not store.presenting))
         self._in_full_screen = pn.widgets.IntInput(value=0, visible=False)  # Zeroed by the browser on Escape.
         self.on(self._in_full_screen, lambda _: setattr(store, "presenting", False))
         self._present.js_on_click(args={"presenting": self._in_full_screen}, code=_FULL_SCREEN)
-        self._options = parts.row(visible=False, margin=(4, 0))
-        self._summary, self._legend = parts.text(kind="muted"), parts.text(kind="muted")
-        self._title, self._hint = parts.text("Network", "title"), parts.text()
+        self._options = parts.row(visible=False, margin=(4, 0), styles={"flex-wrap": "wrap", "gap": "6px"})
+        self._summary, self._legend = parts.text(kind="muted", min_width=220), parts.text(kind="muted")
+        self._hint, self._warning = parts.text(), parts.text(visible=False)
         tools = [
             self._all,
             self._search,
-            parts.button("Options", self._fold, variant="text"),
+            parts.button("Options", self._toggle_options, variant="text"),
             self._theme,
             self._present,
         ]
         picture = parts.hinted(parts.plot_pane(plot.figure), self._hint)
-        caption = parts.column(self._summary, self._legend, styles={"gap": "0"})
-        footer = parts.row(threshold_slider(plot, store), caption, self._in_full_screen)
-        return parts.card(self._title, self._options, picture, footer, tools=tools, grow=2.2)
+        sliders = store_slider(plot.slider, store, "threshold"), store_slider(plot.effect_slider, store, "min_effect")
+        footer = parts.row(*sliders, self._summary, self._in_full_screen, styles={"flex-wrap": "wrap", "row-gap": "0"})
+        content = self._options, self._warning, picture, self._legend, footer
+        return parts.card("Network", *content, tools=tools, grow=2.2)
 
-    def _fold(self) -> None:
+    def _toggle_options(self) -> None:
         if not self._options.objects:
-            rate = parts.field(pmui.TextInput, "Target FDR, %")
-            choices = {"Nothing": "", "Cluster": "cluster"}
-            self._colour = self.on(parts.field(pmui.Select, "Colour nodes by", options=choices), self._colour_by)
-            upload = Upload(self.store, "Annotation", self._annotate, multiple=False)
-            tidy = parts.button("Tidy", self.safely(self._tidy))
-            self._options.objects = [self.on(rate, self._aim_at), self._colour, upload, tidy]
+            store = self.store
+            self._rate = self.on(parts.field(pmui.TextInput, "Target FDR, %", width=112), self._aim_at)
+            self._colour = parts.field(pmui.Select, "Colour nodes by", options=_COLOURINGS, width=118)
+            upload = Upload(store, "Annotation", self._annotate, multiple=False)
+            tidy = parts.button("Tidy", self.safely(self._tidy), variant="text", sx={"minWidth": 0})
+            self._fold = pmui.Checkbox(label="Fold by community", size="small", margin=0, visible=False)
+            self.on(self._colour, self._colour_by)
+            self.on(self._fold, partial(setattr, store, "fold"))
+            self._options.objects = [self._rate, self._colour, upload, tidy, self._fold]
             self.redraw()
         self._options.visible = not self._options.visible
 
@@ -104,83 +111,83 @@ class Network(View):
         if (rate := typed_number(typed.replace("%", ""))) is not None:
             if isinstance(rate, str) or not 0 < rate < 100:
                 raise InputError(f"The target rate cannot be {typed}. Give a percentage, such as 5.")
-            self.store.threshold = min(max(self.store.latest().threshold_for(rate / 100), LEAST_THRESHOLD), 1.0)
+            result = self.store.latest()
+            if result.measure != "probability":
+                raise InputError(f"A {result.measure} gives no false discovery rate. Move the threshold instead.")
+            self.store.threshold = min(max(result.threshold_for(rate / 100), LEAST_THRESHOLD), 1.0)
+            self._aimed_at = self.store.threshold, result
 
     def _colour_by(self, choice: str) -> None:
         self.store.groups = self.store.annotation if choice == "annotation" else choice or None
 
     def _annotate(self, files: Any) -> None:
-        self.store.annotation = colouring.read_annotation(files[0], self.store.data.names)
+        self.store.annotation = read_codebook(files[0], self.store.check_ready().names)
         self._colour_by("annotation")
 
     def _tidy(self) -> None:
-        self.store.arrange(self.store.latest(), afresh=True)
-        self._plot.refit()
+        self._framing.tidy()
+        self._framed = None
+        self.redraw()
+
+    def _pick(self, names: tuple[str, ...]) -> None:
+        self._framing.pick(names)
+        self.redraw()
+
+    def _move(self, positions: Any) -> None:
+        self._framing.move(positions)
+        self.redraw()
+
+    def _show_all(self) -> None:
+        self._framing.show_all()
+        self.redraw()
 
     def refresh(self, changed: set[str]) -> None:
         store, plot, result = self.store, self._plot, self.store.result
         if changed & {"dark", "presenting"}:
-            plot.theme(store.dark, LABEL_SIZES[store.presenting])
+            plot.theme(store.dark, large=store.presenting)
             self._theme.visible = store.presenting
             self._present.label = "Leave" if store.presenting else "Present"
             self._in_full_screen.value = int(store.presenting)
-        if "data" in changed:
-            self._search.options = store.data.names if store.data else []
-        if "groups" in changed and self._options.objects:
-            uploaded = {"Annotation": "annotation"} if store.annotation else {}
-            choice = "annotation" if isinstance(store.groups, dict) else store.groups or ""
-            self._colour.param.update(options={"Nothing": "", "Cluster": "cluster"} | uploaded, value=choice)
-        focus = store.selection[0] if len(store.selection) == 1 else None
-        if "selection" in changed:
-            plot.highlight(store.selection)
-            self._search.value = focus
-            self._all.visible = bool(store.selection)
-        if focus != self._focus or result is None:
-            self._focus = focus
-            plot.refit()
-        plot.slider.value = store.threshold
+        if "data" in changed and (names := store.data.names if store.data else []) != self._search.options:
+            self._search.options = names
+        plot.slider.value, plot.effect_slider.value = store.threshold, store.min_effect
         if result is None:
             plot.clear()
+            self._framing, self._framed = Framing(store), None
             self._hint.object, self._summary.object, self._legend.object = _WELCOME, "", ""
-            return
-        if "threshold" in changed:
-            store.arrange(result)
-        self._draw(result)
-
-    def _draw(self, result: Any) -> None:
-        store, focus = self.store, self._focus
-        edges, positions, passing = result.edges.head(MAX_EDGES_DRAWN), store.positions, store.passing(result)
-        if store.groups == "cluster":
-            colours, keys = self._clusters.colours(passing.head(MAX_EDGES_DRAWN)), dict[str, str]()
         else:
-            colours, keys = colouring.by_group(store.groups or {})
-        if focus:
-            edges, positions = colouring.neighbourhood(passing, focus, positions)
-        self._plot.describe(result.measure)
-        # A search that ends on one model gives all its directions a weight of 1, which does not make them sure.
-        arcs = result.arcs if result.measure == "probability" else result.arcs[:0]
-        self._plot.show(edges, positions, arcs, colours)
-        nothing = f"{escape(focus)} has no edge" if focus else "No edge is"
-        hint = f"<b>{nothing} above {store.threshold:.2f}.</b><span>Lower the threshold, or try a smaller scale.</span>"
-        self._hint.object = "" if len(edges if focus else passing) else hint
-        linked = len({*passing.source, *passing.target})
-        summary = f"<b>{counted(len(passing), 'edge')}</b> on {linked:,} variables"
-        if len(passing) > MAX_EDGES_DRAWN:
-            summary += f" (the first {MAX_EDGES_DRAWN:,} are drawn)"
-        if result.measure == "weight":
-            summary += ". Weights come from a search, not a posterior."
-        elif result.measure == "frequency":
-            summary += ". These are frequencies over runs."
-        elif len(passing):
-            summary += f". Expected FDR {result.fdr(store.threshold):.1%}, if the model holds."
-        self._summary.object = summary
-        signs, present = palette.theme(store.dark).signs, set(passing["sign"])
-        legend = [swatch(signs[sign], name) for sign, name in palette.SIGN_NAMES.items() if sign in present]
-        legend += [swatch(colour, name, "dot") for name, colour in keys.items()]
-        key = f"opacity: {result.measure}, width: evidence"
-        self._title.object = f'Network <span class="muted aside">{key}</span>'
-        if len(arcs):
-            legend.append("▸ sure direction, not causal")
-        if linked > CROWDED and not focus:
-            legend.append(" Scroll to zoom, or find a variable.")
-        self._legend.object = "".join(legend)
+            self._draw(result, self._framing.scene(result))
+        if "selection" in changed:
+            plot.highlight(store.selection)
+        self._search.value = store.focus
+        self._all.visible = bool(store.selection or self._framing.part)
+        # The status line says this too, but is hidden from a room.
+        warning = captions.warning(result) if result and store.presenting else ""
+        self._warning.param.update(object=f'<b class="warn">{escape(warning)}</b>', visible=bool(warning))
+        if self._options.objects:
+            self._refresh_options()
+
+    def _refresh_options(self) -> None:
+        store = self.store
+        uploaded = {"Annotation": "annotation"} if store.annotation else {}
+        choice = "annotation" if isinstance(store.groups, dict) else store.groups or ""
+        self._colour.param.update(options=_COLOURINGS | uploaded, value=choice)
+        self._fold.param.update(value=store.fold, visible=self._framing.crowded)
+        if self._aimed_at and self._aimed_at != (store.threshold, store.result):
+            self._rate.value, self._aimed_at = "", None
+
+    def _draw(self, result: Any, scene: Scene) -> None:
+        store, framing = self.store, self._framing
+        self._plot.show(scene, result.measure)
+        self.period = _PERIODS[framing.crowded and store.fold]
+        if (framed := (framing.part, scene.folded)) != self._framed:
+            self._framed = framed
+            self._plot.refit()
+        self._summary.object = escape(framing.caption(result, scene))
+        nothing = f"{escape(store.focus)} has no edge" if store.focus else "No edge is"
+        hint = f"<b>{nothing} at {store.threshold:.2f} or above.</b><span>Lower the threshold to see more.</span>"
+        self._hint.object = hint if scene.edges.empty and not scene.folded else ""
+        used = set(scene.shown_nodes["colour"])
+        legend = [swatch(colour, name, "dot") for name, colour in scene.look.colouring.key.items() if colour in used]
+        legend += [swatch(colour, name) for name, colour in captions.sign_key(scene).items()]
+        self._legend.object = f"{''.join(legend)} {escape(captions.brief_reading(scene))}"

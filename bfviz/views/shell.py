@@ -22,6 +22,7 @@ SECTIONS = {
     "Network": {"Network": "overview:Overview"},
     "Data": {"Data": "data:DataPage"},
     "Explore": {
+        "Plots": "plots:PlotsPage",
         "Predict": "predict:PredictPage",
     },
     "Check": {

@@ -60,7 +60,7 @@ def test_upload_start_tune_pause_and_reload(tab, real_data):
     eventually(tab, lambda: len(tab.page.evaluate(_CURVES)) == 4)
 
     def views():
-        return [tab.drawn("lines", "log_bf"), rows(tab).all_inner_texts(), *tab.page.evaluate(_CURVES)]
+        return [tab.drawn("lines", "probability"), rows(tab).all_inner_texts(), *tab.page.evaluate(_CURVES)]
 
     before = views()
     tab.page.locator(".scale input").press("PageDown")
@@ -100,7 +100,7 @@ def test_exploring_a_network_whose_names_look_like_markup(tab, tmp_path):
     expect(tab.page.locator(".bk-tooltip-content b", has_text=f"{ODD[0]} – {ODD[1]}")).to_be_visible()
 
     rows(tab).filter(has_text=ODD[0]).filter(has_text=ODD[1]).first.click()
-    eventually(tab, lambda: sum(ring > 0 for ring in tab.drawn("dots", "ring")) == 2)
+    eventually(tab, lambda: sum(ring > 1 for ring in tab.drawn("dots", "ring")) == 2)
     mouse.click(*tab.spot(ODD[3], "last"))
     expect(tab.page.locator("tr[aria-selected=true]").first).to_contain_text("last")
     tab.click("Show all")

@@ -113,10 +113,10 @@ def test_the_report_works_from_disk(context, tmp_path):
     with context.new_page() as page:
         tab = Tab(page, path.as_uri())
         page.goto(path.as_uri())
-        handle = page.locator(".noUi-handle")
+        handle = page.locator("#slider .noUi-handle")
         for key, threshold in (("Home", 0.05), ("End", 1.0)):
             handle.press(key)
-            count = int((result.edges["probability"] >= threshold - 1e-9).sum())
+            count = len(result.found(threshold - 1e-9))
             expect(page.locator("#count")).to_contain_text(f"{count:,} edges of probability {threshold:.2f}")
             lines = "[...Bokeh.documents[0].all_models].find(model => model.name == 'lines').get_length()"
             page.wait_for_function(f"() => {lines} == {count}")

@@ -53,7 +53,8 @@ def test_graphml_reads_back_with_probabilities_and_dragged_positions(toy, tmp_pa
     replace(toy, positions={NAMES[0]: (3.0, 4.0)}).graphml(tmp_path / "n.graphml")
     graph = nx.read_graphml(tmp_path / "n.graphml")
     assert set(graph) == set(NAMES) and set(map(frozenset, graph.edges)) == LINKS
-    assert graph.nodes[NAMES[0]] == {"name": NAMES[0], "x": 300, "y": -400}
+    assert graph.nodes[NAMES[0]] == {"name": NAMES[0], "x": 300, "y": -400, "community": 1}
+    assert graph.edges[NAMES[1:3]]["effect_high"] < 0 and graph.edges[NAMES[1:3]]["verdict"] == "present"
     assert graph.edges[NAMES[1:3]]["sign"] == -1 and graph.edges[NAMES[1:3]]["probability"] > 0.99
 
 

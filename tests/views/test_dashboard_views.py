@@ -17,8 +17,8 @@ from panel.models import HTML
 import bfviz
 from bfviz.cli import main
 from bfviz.errors import InputError
-from bfviz.plots.network import NetworkPlot
-from bfviz.views import colouring, options, status
+from bfviz.plots.picture import drawable_edges
+from bfviz.views import options, status
 from bfviz.views.network import Network
 from bfviz.views.shell import PAGES, Shell
 from bfviz.views.sidebar import PriorChooser
@@ -43,10 +43,10 @@ def html_of(view):
     [
         ({}, "Expected FDR"),
         ({"model": "cluster"}, "Expected FDR"),
-        ({"model": "dag", "scale": "auto"}, "not causal"),
-        ({"model": "hdbcs"}, "Weights come from a search"),
-        ({"published": True, "runs": 2}, "frequencies over runs"),
-        ({"forbidden": list(combinations(ODD, 2))}, "No edge is above 0.50"),
+        ({"model": "dag", "scale": "auto"}, "Width: effect"),
+        ({"model": "hdbcs"}, "by weight, which is no probability"),
+        ({"published": True, "runs": 2}, "by frequency, which is no probability"),
+        ({"forbidden": list(combinations(ODD, 2))}, "No edge is at 0.50 or above"),
     ],
 )
 def test_the_main_pages_show_every_kind_of_result(chosen, words):
@@ -78,16 +78,15 @@ def test_a_view_shows_on_its_own_as_in_a_notebook(result):
     )
 
 
-def test_arrows_are_drawn_only_where_the_direction_is_sure():
-    edges = pd.DataFrame({"source": list("abc"), "target": list("bcd"), "probability": 1.0})
-    arcs = pd.DataFrame({"source": list("accd"), "target": list("bbdc"), "probability": [0.95, 0.99, 0.6, 0.4]})
-    plot = NetworkPlot()
-    plot.show(edges, {name: (i, 0) for i, name in enumerate("abcd")}, arcs)
-    assert list(plot.edges.data["arrow"]) == [1, -1, 0]
+def test_arrows_are_drawn_only_where_the_direction_is_sure(result):
+    a, b, c, d = ODD
+    arcs = pd.DataFrame({"source": [a, c, c, d], "target": [b, b, d, c], "probability": [0.95, 0.99, 0.6, 0.4]})
+    edges = drawable_edges(replace(result, arcs=arcs), 0.5).set_index(["source", "target"])
+    assert list(edges.loc[list(pairwise(ODD)), "arrow"]) == [1, -1, 0]
 
 
 def test_a_target_rate_sets_the_threshold(result):
-    edges = result.edges.iloc[[0, 1, 2, 0]].assign(probability=[1.0, 0.9, 0.6, 0.2])
+    edges = result.sampled_edges.assign(probability=[1.0, 0.9, 0.6, 0.2, 0.1, 0.1])
     store = Store(replace(result, sampled_edges=edges))
     view = Network(store)
     view._aim_at("6 %")
@@ -127,28 +126,6 @@ NAMES = st.text(st.characters(exclude_categories=["C", "Z"]), min_size=1, max_si
 @given(st.lists(st.tuples(NAMES, NAMES), max_size=4))
 def test_pairs_of_any_names_survive_their_input(pairs):
     assert options._read_pairs(options.as_lines(pairs)) == [list(pair) for pair in pairs]
-
-
-@pytest.mark.parametrize("separator", [",", "\t", ";"])
-def test_an_annotation_is_read_with_any_usual_separator(tmp_path, separator):
-    path = tmp_path / "groups.csv"
-    path.write_text(
-        "\r\n".join(separator.join(row) for row in (["gene", "path"], ["a", "x y"], ["q", "z"])), "utf-8-sig"
-    )
-    assert colouring.read_annotation(path, ["a", "b"]) == {"a": "x y"}
-    with pytest.raises(InputError, match="none of the variables"):
-        colouring.read_annotation(path, ["c"])
-
-
-def test_a_cluster_keeps_its_colour_when_another_outgrows_it():
-    clusters = colouring.Clusters()
-
-    def colours(*groups):
-        pairs = [pair for group in groups for pair in combinations(group, 2)]
-        return clusters.colours(pd.DataFrame(pairs, columns=["source", "target"]))
-
-    before, after = colours("abc", "xy"), colours("abc", "wxyz")
-    assert before["a"] == after["a"] != after["w"] == before["x"]
 
 
 def test_serve_refuses_a_missing_file_and_a_port_in_use(capsys):

@@ -44,18 +44,18 @@ class ExportPage(View):
         left = parts.column(
             group(
                 "Report",
-                "One file that opens offline, with the interactive network, tables, diagnostics, notes and methods. "
+                "One file that opens offline, with the findings in plain words, the network, tables and methods. "
                 "It holds no sample's values.",
                 self._download(
                     "Download report",
                     "report.html",
-                    lambda run: report_html(run, store.threshold).encode(),
+                    lambda run: report_html(run, fold=store.fold, **store.picture_options(run)).encode(),
                     variant="contained",
                 ),
             ),
             group(
                 "Figure",
-                "The network at the threshold, in the theme and with the positions on screen.",
+                "The whole network, with the edges, positions, colours and theme on screen. Plots has others.",
                 *(
                     self._download(kind.upper(), f"network.{kind}", self._figure(kind))
                     for kind in ("svg", "png", "pdf")
@@ -63,8 +63,8 @@ class ExportPage(View):
             ),
             group(
                 "Tables",
-                "CSV for a spreadsheet. GraphML for Cytoscape, with probabilities and positions.",
-                *map(table, ("edges", "cliques", "arcs")),
+                "CSV for a spreadsheet. GraphML for Cytoscape, with probabilities, effects, communities and positions.",
+                *map(table, ("edges", "nodes", "cliques", "arcs")),
                 self._download("GraphML", "network.graphml", self._graphml),
             ),
             group(
@@ -94,9 +94,13 @@ class ExportPage(View):
 
     def _figure(self, kind: str) -> Callable[[Any], bytes]:
         def draw(result: Any) -> bytes:
-            from bfviz.export.figures import image, network_figure
+            from bfviz.export.images import image
+            from bfviz.export.network_figure import network_figure
 
-            return image(network_figure(result, self.store.threshold, self.store.dark), kind)
+            store = self.store
+            return image(
+                network_figure(result, fold=store.fold, dark=store.dark, **store.picture_options(result)), kind
+            )
 
         return draw
 
@@ -117,12 +121,7 @@ class ExportPage(View):
         for button in (*self._downloads.values(), *self._copies):
             button.disabled = result is None
         self._downloads["arcs.csv"].visible = bool(result and result.model_spec.directed)
-        example = store.source.example if store.source else None
-        texts = (
-            (result.methods(store.threshold), as_python(result, example), as_command(result, example))
-            if result
-            else ("",) * 3
-        )
+        texts = (result.methods(store.threshold), as_python(result), as_command(result)) if result else ("",) * 3
         for (shown, source), text, tag in zip(self._texts.values(), texts, ("p", "pre", "pre"), strict=True):
             source.value = text
             shown.object = f"<{tag}>{escape(text)}</{tag}>" if text else '<span class="muted">Press Start first.</span>'

@@ -9,17 +9,18 @@ import pandas as pd
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
-from bfviz.export.scene import drawn
 from bfviz.export.tables import csv_bytes
 from bfviz.plots import palette
+from bfviz.plots.colouring import Colouring
 from bfviz.plots.layout import Positions, follow
 from bfviz.plots.network import NetworkPlot
+from bfviz.plots.picture import MOST_EDGES, drawable_edges, shaping_edges
+from bfviz.plots.scene import LEAST_THRESHOLD, Look, compose
 from bfviz.session.origin import Outcome
-from bfviz.session.positions import MAX_EDGES_DRAWN
 from bfviz.session.workspace import Slot
 from bfviz.tuning.comparison import Comparison
 from bfviz.views.base import View
-from bfviz.views.network import threshold_slider
+from bfviz.views.network import store_slider
 from bfviz.views.store import Store
 from bfviz.views.widgets import parts
 from bfviz.views.widgets.origin import OriginLine
@@ -41,7 +42,8 @@ class Arranged:
     def of(cls, comparison: Comparison, fixed: Positions) -> "Arranged":
         """It is the layout on screen, `fixed`, unless the runs' other edges would tangle that."""
         _ = comparison.edges  # Worked out here, off the page's thread.
-        return cls(comparison, follow(drawn(comparison.results.values()), fixed, {}))
+        edges = pd.concat(shaping_edges(result, LEAST_THRESHOLD) for result in comparison.results.values())
+        return cls(comparison, follow(edges, fixed, {}))
 
 
 class LinkedView(View):
@@ -62,7 +64,7 @@ class LinkedView(View):
         for plot in self.plots:
             plot.on_pick(self.pick)
         self.plots[0].on_move(self._dragged.update)
-        self.threshold = threshold_slider(self.plots[0], store)
+        self.threshold = store_slider(self.plots[0].slider, store, "threshold")
         self._table_hint = parts.text()
         self.listing = parts.hinted(self.table, self._table_hint)
         super().__init__(store)
@@ -116,22 +118,21 @@ class LinkedView(View):
         store = self.store
         self.plots[0].slider.update(value=store.threshold, visible=bool(arranged))
         for plot in self.plots:
-            plot.theme(store.dark, 12 if self.count == 1 else 11)
+            plot.theme(store.dark)
             plot.highlight(self.chosen if arranged else ())
             if not arranged:
                 plot.clear()
         if not arranged:
             self._dragged.clear()
             return
-        passing = pd.concat([store.drawn(each) for each in arranged.comparison.results.values()])
-        names = {*passing["source"], *passing["target"]}
-        placed = {name: xy for name, xy in (arranged.positions | self._dragged).items() if name in names}
-        nodes = {name: ink for pair, ink in inks.items() for name in pair} if ends else None
+        passing = pd.concat([store.passing(each) for each in arranged.comparison.results.values()])
+        linked, positions = {*passing["source"], *passing["target"]}, arranged.positions | self._dragged
+        nodes = Colouring({name: ink for pair, ink in inks.items() for name in pair} if ends else {})
+        look = Look(store.threshold, colouring=nodes, dark=store.dark)
         for plot, result in zip(self.plots, results, strict=True):
-            edges = result.edges.head(MAX_EDGES_DRAWN)
-            plot.describe(result.measure)
+            edges = drawable_edges(result, store.threshold).head(MOST_EDGES)
             colours = [inks.get(frozenset(pair), plain) for pair in edges[["source", "target"]].values]
-            plot.show(edges.assign(colour=colours), placed, result.arcs, nodes)
+            plot.show(compose(edges.assign(colour=colours), positions, look, always=linked), result.measure)
 
     def list_rows(self, rows: pd.DataFrame, hidden: Sequence[str] = ()) -> None:
         """Fill the table with edges or cliques. The `hidden` columns are in its download only."""
