@@ -125,6 +125,8 @@ def _wishes(before: OpenData, after: OpenData) -> tuple[dict[str, Any], list[str
     for option, value in before.settings.changed().items():
         if from_example.get(option) == value or (option in PREPARATION and not related):
             continue
+        if option == "scale" and value is None and option in from_example:
+            continue  # The example's scale has only followed a change of prior.
         left = value if value in _WORDS[option] else _without(value, gone)
         if left is not None:
             wishes[option] = left
@@ -146,10 +148,17 @@ def _without(value: Any, gone: Collection[str]) -> Any:
 
 def _prepared(opened: OpenData, wishes: Mapping[str, Any], unsuited: list[str]) -> OpenData:
     """An example's own options give way to the user's, and are left out altogether if the two do not go together."""
+    own = dict(_example_options(opened.source))
+    if "scale" in own and "prior" in wishes:
+        own["scale"] = None  # A number for one prior's scale means nothing under another.
     try:
-        settings = Settings.of({**_example_options(opened.source), **wishes})
+        settings = Settings.of(own | dict(wishes))
     except InputError:
         settings = Settings.of(wishes)
-    labels = ", ".join(f"“{words.label(option)}”" for option in dict.fromkeys(unsuited))
-    remark = f"What did not suit these data was taken out of {labels}." if unsuited else ""
+    remarks = []
+    if labels := ", ".join(f"“{words.label(option)}”" for option in dict.fromkeys(unsuited)):
+        remarks.append(f"What did not suit these data was taken out of {labels}.")
+    if overruled := [words.spelled(name, value) for name, value in own.items() if getattr(settings, name) != value]:
+        remarks.append(f"Your settings were kept. To see the example as it was meant, set {' and '.join(overruled)}.")
+    remark = " ".join(remarks)
     return replace(opened, data=prepare(opened.dataset, settings), settings=settings, remark=remark)

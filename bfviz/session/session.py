@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -12,6 +12,7 @@ import bfviz
 from bfviz.data import load, prepare
 from bfviz.errors import InputError
 from bfviz.examples import EXAMPLES
+from bfviz.notes import Note
 from bfviz.session import warmup
 from bfviz.session.jobs import Job, explained
 from bfviz.session.keeper import Keeper
@@ -22,7 +23,7 @@ from bfviz.session.positions import LiveLayout, Placement
 from bfviz.session.runner import CHAIN_THREADS, LIVE, Runner
 from bfviz.session.sources import Source
 from bfviz.session.workspace import SAMPLING, Slot, Workspace, check_room
-from bfviz.settings import DEFAULT_SCALE, PRIOR_NAMES, Settings
+from bfviz.settings import DEFAULT_SCALE, LOAD_OPTIONS, Settings
 
 if TYPE_CHECKING:
     from bfviz.data import Dataset, Prepared
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _EFFORT = ("seconds", "updates", "chains")  # These change how exact a result is, and not what it is a result of.
+_NEED_THE_FILE = (*LOAD_OPTIONS, *PREPARATION)
 
 
 class Session(Workspace, Placement):
@@ -47,6 +49,7 @@ class Session(Workspace, Placement):
         self._open = OpenData()
         self._keeper = self._new_keeper()
         self._reading: Callable[[], object] | None = None  # starts the reading in progress again
+        self._being_read: Source | None = None
         self._resumable: Result | None = None
         self._start_when_loaded = False
         if result:
@@ -132,9 +135,36 @@ class Session(Workspace, Placement):
                 return open_table(source, before, settings, report)
 
             job = self._load(source.path.name, read, self._receive)
-            self._reading = lambda: self.open(source, settings and self.settings)
+            self._reading, self._being_read = lambda: self.open(source, settings and self.settings), source
             self.settings = settings or self.settings
             return job
+
+    def reread(self, **options: Any) -> None:
+        """Read the open file again with other options of `bfviz.load`. None puts one back to its default."""
+        with self._lock:
+            if not (source := self._being_read or self.source):
+                raise InputError("A saved run holds only prepared data. Open the original file to read it otherwise.")
+            self.withdraw(options)
+            running = self.state == "running"
+            self.open(source.with_options(**options))
+            self._start_when_loaded = running
+
+    def can_follow(self, note: Note) -> bool:
+        """Whether a note gives advice that can be taken. A saved run's data cannot be prepared again."""
+        return bool(note.options) and (bool(self.dataset) or note.options.keys().isdisjoint(_NEED_THE_FILE))
+
+    def follow(self, note: Note) -> None:
+        """Set the options that a note advises. If there was a result, a run starts to replace it."""
+        with self._lock:
+            had_result, options = self.result is not None, {}
+            for option, value in note.options.items():
+                in_force = getattr(self.settings, option, None)
+                options[option] = {**in_force, **value} if isinstance(in_force, Mapping) and value else value
+            if reading := {option: options.pop(option) for option in LOAD_OPTIONS if option in options}:
+                self.reread(**reading)
+            self.configure(**options)
+            if had_result:
+                self.start()
 
     def reopen(self, run: KeptRun) -> Job:
         """Show a run of the library as it was left. An example's table is read again, so that all options work."""
@@ -194,12 +224,12 @@ class Session(Workspace, Placement):
     def untrack(self, job: Job) -> None:
         with self._lock:
             if self.jobs.get("data") is job:
-                self.settings = self._open.settings
+                self.settings, self._being_read = self._open.settings, None
             super().untrack(job)
             self._start_when_loaded &= self.loading
 
     def _load(self, name: str, read: Callable[[Job], T], done: Callable[[T], None]) -> Job:
-        self.message = self.question = self._reading = None
+        self.message = self.question = self._reading = self._being_read = None
         return self._launch("data", f"Reading {name}", read, done)
 
     def _prepare(self, settings: Settings | None = None) -> None:
@@ -215,12 +245,15 @@ class Session(Workspace, Placement):
 
     def _check_names(self, settings: Settings) -> None:
         """Refuse a misspelt name before the run is given up for it."""
-        if self.data and (settings.required or settings.forbidden):
+        if self.data and (
+            settings.required or settings.forbidden or settings.start or settings.known or settings.tiers
+        ):
             from bfviz.runs.problem import make_problem
 
             make_problem(self.data, settings)
 
     def _receive(self, opened: OpenData | Question) -> None:
+        self._being_read = None
         if isinstance(opened, Question):
             self.question, self.settings, self._start_when_loaded = opened, self._open.settings, False
             return
@@ -375,5 +408,5 @@ def _origin(table: OpenData, settings: Settings, ignoring: Collection[str] = ())
 def _listing(table: OpenData, result: Result) -> KeptRun:
     origin = _origin(table, result.settings)
     plain_example = table.source.example if table.source and not table.source.options else None
-    name = f"{origin.name}, {PRIOR_NAMES[result.settings.prior]}"
+    name = f"{origin.name} · {result.model_spec.title} · {result.model_spec.prior_in_words(result)}"
     return KeptRun(name, origin.settings_in_words(), example=plain_example)

@@ -37,6 +37,10 @@ class Source:
     def saved_run(self) -> bool:
         return self.path.suffix.lower() == _SAVED_RUN
 
+    @property
+    def has_sheets(self) -> bool:
+        return self.path.suffix.lower().startswith((".xls", ".ods"))
+
     def with_options(self, **options: Any) -> Source:
         """The same file, read in another way. None puts an option back to its default."""
         given = {name: value for name, value in {**self.options, **options}.items() if value is not None}

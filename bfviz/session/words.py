@@ -1,11 +1,12 @@
 """What the dashboard calls each option and its values. Controls, notes and advice all take their words from here."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from bfviz.models import MODELS
 from bfviz.notes import Note
-from bfviz.settings import PRIOR_NAMES
+from bfviz.settings import LOAD_OPTIONS, PRIOR_NAMES, Settings
 
 # An option that is not listed is called by its keyword, as in "Graph prior" for `graph_prior`.
 _LABELS = {
@@ -36,13 +37,27 @@ _LABELS = {
     "samples": "Samples are in",
     "counts": "Count column",
     "missing_values": "Words that mean missing",
+    "decimal": "Decimal mark",
+    "join_on": "Join annotations on",
+    "start": "Edges to begin with",
+    "tiers": "Tiers in time",
+    "sample_weights": "Survey weights",
+    "rank_samples": "Rank within samples",
 }
 _VALUES: dict[str, Mapping[str, str]] = {
     "model": {name: model.title for name, model in MODELS.items()},
     "prior": PRIOR_NAMES,
     "data_type": {"categorical": "Tables of levels", "gaussian": "Regression"},
+    "columns": {"keep": "Keep", "ignore": "Leave out"},
+    "group": {"none": "None"},
+    "samples": {"rows": "Rows", "columns": "Columns"},
+    "repeats": {"merge": "Merge them", "within": "Use changes within subjects", "both": "Use means and changes"},
+    "missing": {"impute": "Estimate them", "level": "Make them a level", "drop": "Drop their rows"},
 }
 _MOST_LISTED = 4
+# Keywords that cannot be taken for ordinary words. One in quotes is the user's own text.
+_KEYWORDS = [name for name in (*LOAD_OPTIONS, *Settings.__dataclass_fields__) if "_" in name]
+_KEYWORD = re.compile(rf"(?<![^ (])({'|'.join(_KEYWORDS)})(?=[.,:;)]?( |$))")
 
 
 def label(option: str) -> str:
@@ -53,11 +68,11 @@ def label(option: str) -> str:
 def value_in_words(option: str, value: Any) -> str:
     """A value as its control shows it."""
     if isinstance(value, bool):
-        return "yes" if value else "no"
+        return "Yes" if value else "No"
     if isinstance(value, str):
         return "Automatic" if value == "auto" else _VALUES.get(option, {}).get(value, value)
     if isinstance(value, Mapping):
-        value = [f"{column}: {value_in_words('', each)}" for column, each in value.items()]
+        value = [f"{column}: {value_in_words(option, each)}" for column, each in value.items()]
     if isinstance(value, list | tuple):
         items = [" – ".join(item) if isinstance(item, list | tuple) else str(item) for item in value[:_MOST_LISTED]]
         more = f" and {len(value) - _MOST_LISTED:,} more" if len(value) > _MOST_LISTED else ""
@@ -72,4 +87,14 @@ def spelled(option: str, value: Any) -> str:
 
 def worded(note: str) -> str:
     """A note in the dashboard's words. Those of older saved runs are plain sentences."""
-    return note.worded(spelled) if isinstance(note, Note) else note
+    return with_labels(note.worded(spelled) if isinstance(note, Note) else note)
+
+
+def with_labels(text: str) -> str:
+    """A message of the library, with the labels of controls in place of keywords such as `max_clique`."""
+    return _KEYWORD.sub(lambda keyword: f"“{label(keyword[1])}”", text)
+
+
+def action(note: Note) -> str:
+    """The label of a button that takes a note's advice."""
+    return note.purpose[3].upper() + note.purpose[4:] if note.purpose.startswith("To ") else "Set it"

@@ -12,6 +12,7 @@ from weakref import WeakSet
 
 from bfviz.errors import InputError
 from bfviz.session.jobs import Cancelled, Job, explained, in_background
+from bfviz.session.words import with_labels
 
 MAX_RUNS = 8  # live runs and background jobs, over all tabs
 ABANDONED_SECONDS = 60.0  # without a browser, after which a tab's work stops
@@ -103,7 +104,7 @@ class Workspace:
         text = str(error)
         if text.startswith(f"{entry.key} "):  # The library calls an option by its keyword.
             text = entry.label + text.removeprefix(entry.key)
-        self.refused = {**self.refused, entry.key: replace(entry, error=text)}
+        self.refused = {**self.refused, entry.key: replace(entry, error=with_labels(text))}
 
     # Jobs
 

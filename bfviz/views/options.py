@@ -11,8 +11,9 @@ import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 from bfviz.cli.options import names
+from bfviz.data import Dataset
 from bfviz.errors import InputError
-from bfviz.session import words
+from bfviz.session import columns, words
 from bfviz.settings import NameLists, PairsOrFile, Settings
 from bfviz.views.base import View
 from bfviz.views.store import Store
@@ -20,7 +21,14 @@ from bfviz.views.widgets import parts
 from bfviz.views.widgets.field import Field, typed_number
 
 _SPECS = {spec.name: spec.metadata for spec in fields(Settings)}
-_DEPENDENTS = {"published": ("runs", "cycles"), "runs": ("cycles",)}  # These are cleared along with their option.
+# These are cleared along with their option.
+_DEPENDENTS = {"published": ("runs", "cycles"), "runs": ("cycles",)}
+# The options that are chosen from the table's columns: the entries that are no column, and the columns on offer.
+_COLUMN_MENUS: dict[str, tuple[dict[str, str], Callable[[Dataset], Sequence[str]]]] = {
+    "adjust_for": ({}, columns.offered),
+    "sample_weights": ({"None": ""}, columns.possible_weights),
+    "group": ({"Automatic": "", "None": "none"}, columns.possible_subjects),
+}
 MOST_CHARACTERS = 10**6  # in a box of many lines, which would cut a pasted list short at 5,000
 
 
@@ -65,6 +73,15 @@ def _show_pairs_or_file(value: str | Iterable[Iterable[str]]) -> str:
     return Path(value).name if isinstance(value, str) else as_lines(value)
 
 
+def _read_names_or_count(text: str) -> int | list[str]:
+    count = typed_number(text)
+    return count if isinstance(count, int) else [name for line in _read_lines(text) for name in line]
+
+
+def _show_names_or_count(value: int | Sequence[str]) -> str:
+    return str(value) if isinstance(value, int) else as_lines([name] for name in value)
+
+
 def _show_number(number: float | str) -> str:
     return f"{number:g}" if isinstance(number, float) else str(number)
 
@@ -81,25 +98,54 @@ _TEXTS: dict[type, _Text] = {
     str: _Text(str.strip, str),
     int: _Text(typed_number, _show_number),
     float: _Text(typed_number, _show_number),
-    tuple: _Text(_read_pairs, as_lines, "One pair a line, such as: a, b"),
-    PairsOrFile: _Text(_read_pairs, _show_pairs_or_file, "One pair a line, such as: a, b"),
+    list: _Text(_read_names_or_count, _show_names_or_count, "Leave it empty for all."),
+    tuple: _Text(_read_pairs, as_lines, "One pair a line: a, b"),
+    PairsOrFile: _Text(_read_pairs, _show_pairs_or_file, "One pair a line: a, b"),
     NameLists: _Text(_read_lines, as_lines, "One list a line, earliest first."),
-    Sequence: _Text(pasted_names, lambda values: as_lines([values])),
-    Mapping: _Text(_read_mapping, _show_mapping, "One column a line, such as: country = Spain, Italy"),
+    Mapping: _Text(_read_mapping, _show_mapping, "One column a line: country = Spain, Italy"),
 }
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def _column_menu(store: Store, option: str, configure: Callable[[Any], None], **params: Any) -> Field:
+    several = _SPECS[option]["kind"] is Sequence
+
+    def chosen() -> list[str]:
+        value = getattr(store.settings, option)
+        return list(value) if several else [value] if value else []
+
+    def choices() -> dict[str, str]:
+        own, offered = _COLUMN_MENUS[option]
+        names = [*(offered(store.dataset) if store.dataset else ()), *chosen()]
+        return own | {name + " (column)" * (name in own): name for name in names if name not in own.values()}
+
+    return Field(
+        store,
+        option,
+        words.label(option),
+        shown=chosen if several else lambda: "".join(chosen()),
+        apply=lambda value: configure(value or None),
+        choices=choices,
+        **({"kind": pmui.MultiChoice, "sx": {}} if several else {}) | params,
+    )
 
 
 def option_field(store: Store, option: str, **params: Any) -> Field:
     """A menu if the option takes only certain words, and otherwise a box for text."""
     kind, allowed, about = (_SPECS[option][key] for key in ("kind", "words", "help"))
-    params = {"hint": f"{about[0].upper()}{about[1:]}."} | params
+    params = {"hint": f"{_capital(about)}."} | params
 
     def configure(value: Any) -> None:
         store.configure(**{option: value}, **dict.fromkeys(() if value else _DEPENDENTS.get(option, ())))
 
+    if option in _COLUMN_MENUS:
+        return _column_menu(store, option, configure, **params)
     if kind is bool or (kind is str and allowed):
         values = (*allowed, True, False) if kind is bool else allowed
-        menu = {words.value_in_words(option, value): value for value in values}
+        menu = {_capital(words.value_in_words(option, value)): value for value in values}
         params = {"shown": lambda: getattr(store.settings, option), "choices": lambda: menu} | params
         return Field(store, option, words.label(option), apply=configure, **params)
     text = _TEXTS[kind]

@@ -1,7 +1,6 @@
-"""The sidebar, top to bottom: data, model, prior, run."""
+"""The sidebar: the data and the buttons that run them, and then the model and prior, which most people can leave."""
 
 import math
-from functools import partial
 
 import panel_material_ui as pmui
 from panel.viewable import Viewable
@@ -9,7 +8,9 @@ from panel.viewable import Viewable
 from bfviz.examples import EXAMPLES
 from bfviz.models import MODELS
 from bfviz.session import words
+from bfviz.session.opening import PREPARATION
 from bfviz.session.sources import Source
+from bfviz.session.workspace import Slot
 from bfviz.settings import DEFAULT_SCALE, PRIOR_NAMES, Settings
 from bfviz.views.base import View
 from bfviz.views.options import OptionFields
@@ -17,10 +18,11 @@ from bfviz.views.widgets import parts
 from bfviz.views.widgets.choice import Actions, Choice
 from bfviz.views.widgets.field import Field, typed_number
 from bfviz.views.widgets.parts import escape
-from bfviz.views.widgets.upload import Upload
+from bfviz.views.widgets.upload import Upload, UploadedFiles
 
 SCALE_SYMBOLS = {"local": "c", "mom": "τ₁", "imom": "τ₁"}
 DECADES = (-3, 2)  # the slider's reach, around the prior's default
+_KNOWN_FILE = Slot[UploadedFiles]("known edges")  # held so that the file stays
 _IDLE = {  # the buttons that do nothing in each state of the run
     "ready": ["Pause", "Reset"],
     "running": ["Start"],
@@ -36,9 +38,9 @@ def _section(title: str, *objects: Viewable) -> Viewable:
 
 class Sidebar(View):
     def build(self) -> Viewable:
-        views = (DataChooser, ModelChooser, PriorChooser, RunControls, MoreOptions)
+        views = (DataChooser, RunControls, ModelChooser, PriorChooser, MoreOptions)
         return parts.column(
-            *(self.add(view(self.store)) for view in views), styles={"padding": "12px 14px", "gap": "14px"}
+            *(self.add(view(self.store)) for view in views), styles={"padding": "10px 14px", "gap": "12px"}
         )
 
 
@@ -55,9 +57,7 @@ class DataChooser(View):
             sizing_mode="stretch_width",
         )
         self._summary = parts.text(kind="muted")
-        gaussian = self.safely(partial(store.configure, data_type="gaussian"))
-        self._offer = parts.button("Keep them continuous, for more power", gaussian, variant="text", visible=False)
-        return _section("Data", self._examples, upload, self._summary, self._offer)
+        return _section("Data", self._examples, upload, self._summary)
 
     def _choose(self, key: str) -> None:
         if key in EXAMPLES:
@@ -73,29 +73,31 @@ class DataChooser(View):
         chosen = example or f"file: {name}"  # The widget shows a new name only if its value changes too.
         self._examples.param.update(options=options if example else {name: chosen} | options, value=chosen)
         if data:
-            kind = "continuous" if data.gaussian else "categorical"
-            self._summary.object = f"{data.n:,} samples, {data.p:,} {kind} variables."
-        self._offer.visible = bool(data and store.dataset and data.suits_gaussian and not data.gaussian)
+            kind = "" if data.gaussian else "categorical "
+            held = (
+                f" Adjusted for {words.value_in_words('adjust_for', data.adjusted_for)}." if data.adjusted_for else ""
+            )
+            self._summary.object = escape(f"{data.n:,} samples, {data.p:,} {kind}variables.{held}")
 
 
 class ModelChooser(View):
-    watches = ("settings",)
+    watches = ("settings", "message")  # A model that is refused must not stay pressed.
 
     def build(self) -> Viewable:
-        store, models = self.store, {model.title: name for name, model in MODELS.items()}
-        label = words.label("model")
-        menu = Field(
-            store, "model", label, shown=lambda: store.settings.model, apply=self._choose, choices=lambda: models
-        )
-        self._line = parts.text(kind="muted")
-        return _section("Model", self.add(menu), self._line)
+        titles = {name: model.title for name, model in MODELS.items()}
+        self._models = Choice(titles, title=words.label("model"), look="segments grid", sizing_mode="stretch_width")
+        self._line = parts.text(kind="muted", min_height=34)
+        return _section(words.label("model"), self.on(self._models, self._choose), self._line)
 
     def _choose(self, model: str) -> None:
         published = self.store.settings.published and "published" in MODELS[model].options
         self.store.configure(model=model, published=published, runs=None, cycles=None)
 
     def refresh(self, changed: set[str]) -> None:
-        self._line.object = escape(MODELS[self.store.settings.model].description)
+        settings = self.store.settings
+        model, self._models.value = settings.model_spec, settings.model
+        narrowed = f"The options that are set call for “{model.title}”. " if model.name != settings.model else ""
+        self._line.object = escape(narrowed + model.description)
 
 
 class PriorChooser(View):
@@ -152,7 +154,7 @@ class PriorChooser(View):
 
     def refresh(self, changed: set[str]) -> None:
         settings, scale = self.store.settings, self.store.scale
-        automatic = settings.scale == "auto"
+        automatic = settings.automatic_scale
         if changed == {"result"} and not automatic:
             return
         self._scaled.visible = settings.model_spec.takes_prior
@@ -185,7 +187,7 @@ class RunControls(View):
         self._buttons = Actions(
             {label: self.safely(action) for label, action in actions.items()}, title="Run", sizing_mode="stretch_width"
         )
-        return _section("Run", self._buttons)
+        return self._buttons
 
     def refresh(self, changed: set[str]) -> None:
         self._buttons.idle = _IDLE[self.store.state]
@@ -194,18 +196,35 @@ class RunControls(View):
 class MoreOptions(View):
     """Folded away until asked for, or until one of its fields needs correcting."""
 
+    watches = ("settings",)
+
     def build(self) -> Viewable:
         self._open = any(option in self.store.refused for option in _for_model(self.store.settings))
         self._toggle = parts.button("More options", self._fold, variant="text", end_icon="expand_more")
         self._fields = OptionFields(self.store, lambda settings: _for_model(settings) if self._open else ())
-        return parts.column(self._toggle, self.add(self._fields), margin=(-8, 0, 0, 0), styles={"gap": "4px"})
+        self._known = Upload(self.store, "Known edges from a file", self._know, multiple=False, visible=False)
+        self._known.sizing_mode = "stretch_width"
+        return parts.column(
+            self._toggle, self.add(self._fields), self._known, margin=(-8, 0, 0, 0), styles={"gap": "4px"}
+        )
 
     def _fold(self) -> None:
         self._open = not self._open
         self._toggle.end_icon = "expand_less" if self._open else "expand_more"
         self._fields.redraw()
+        self.redraw()
+
+    def _know(self, files: UploadedFiles) -> None:
+        self.store.configure(known=files[0])
+        self.store.keep(_KNOWN_FILE, files)
+
+    def refresh(self, changed: set[str]) -> None:
+        self._known.visible = self._open and "known" in _for_model(self.store.settings)
 
 
 def _for_model(settings: Settings) -> list[str]:
-    own = [name for name in settings.model_spec.options_for(settings) if name not in ("prior", "scale")]
-    return [*own, "forbidden", "chains", "seed", "seconds", "updates"]
+    """The model's own options, and any that are left set from another model, so that they can be cleared."""
+    model = settings.model_spec
+    own = dict.fromkeys([*model.options_for(settings), *settings.unused_by(model), "forbidden"])
+    elsewhere = ("prior", "scale", *PREPARATION)
+    return [*(name for name in own if name not in elsewhere), "chains", "seed", "seconds", "updates"]

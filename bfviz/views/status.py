@@ -20,9 +20,6 @@ from bfviz.views.widgets.parts import escape
 if TYPE_CHECKING:
     from bfviz.result import Result
 
-PATIENCE_SECONDS = 10  # before a graph whose chains disagree is offered the directed model
-WIDE_GAP = 0.2  # between chains, on some edge. More time is the remedy for a narrower one.
-
 
 def _count(number: float) -> str:
     for size, word in ((1e9, " billion"), (1e6, " million")):
@@ -52,11 +49,11 @@ def status_markup(store: Store, state: str) -> str:
     items = [f'<span class="state {state}">{state.capitalize()}</span>']
     items += [_progress(job.label, job.fraction, job.text) for job in jobs]
     if state == "running" and runner and (runner.fraction is not None or not result) and not jobs:
-        items.append(
-            _progress(runner.stage or "Setting up the chains, and compiling them if this model is new", runner.fraction)
-        )
+        items.append(_progress(runner.stage or "Setting up the chains", runner.fraction))
     if not result:
-        return "".join(items) + ('<span class="muted">Choose a prior, and press Start.</span>' if not items[1:] else "")
+        return "".join(items) + (
+            '<span class="muted">Press Start, or upload your own table first.</span>' if not items[1:] else ""
+        )
     items.append(f"<span>{duration(result.seconds)}</span>")
     if state == "running" and runner and runner.rate:
         items.append(f"<span>{_count(runner.rate)} updates a second</span>")
@@ -67,6 +64,8 @@ def status_markup(store: Store, state: str) -> str:
         items.append(f'<span class="warn">{OUT_OF_DATE}This is the run under the {made}. Press Start.</span>')
     elif not store.outdated:
         items += _verdicts(result)
+    if choice := "Trying other kinds of network meanwhile." if result.history.choosing else result.choice:
+        items.append(f'<span class="muted choice">{escape(choice)}</span>')
     return "".join(items)
 
 
@@ -85,14 +84,7 @@ class StatusLine(View):
         store = self.store
         self._text, self._state = parts.text(), store.state
         self._cancel = parts.button("Cancel", self._cancel_jobs, variant="text", visible=False)
-        self._dag = parts.button("Try the directed model", self.safely(self._try_directed), visible=False)
-        return parts.row(self._text, self._cancel, self._dag, min_height=30, styles={"flex": "none"})
-
-    def _try_directed(self) -> None:
-        """The run so far goes to the library, so that the two can be compared."""
-        self.store.keep_run()
-        self.store.configure(model="dag")
-        self.store.start()
+        return parts.row(self._text, self._cancel, min_height=30, styles={"flex": "none"})
 
     def _cancel_jobs(self) -> None:
         for key in self.store.jobs:
@@ -102,15 +94,12 @@ class StatusLine(View):
         """Progress is not in the store's attributes, so this view looks on every tick. Equal text is not sent."""
         if time.monotonic() > until:
             return
-        store, result = self.store, self.store.result
+        store = self.store
         # The other views may have had their turn just before the last result came, so they are given one more.
         before, self._state = self._state, store.state
         state = "pausing" if self._state == "paused" and before in ("running", "pausing") else self._state
         self._text.object = f'<div class="status" role="status">{status_markup(store, state)}</div>'
         self._cancel.visible = bool(store.jobs)
-        plain_graph = store.settings.model == "graph" and not store.settings.published
-        stuck = result and result.seconds > PATIENCE_SECONDS and result.diagnostics.disagreement > WIDE_GAP
-        self._dag.visible = bool(plain_graph and stuck and not result.diagnostics.warming)
 
 
 class Notices(View):
@@ -122,7 +111,7 @@ class Notices(View):
         return parts.column(visible=False, styles={"flex": "none"})
 
     def refresh(self, changed: set[str]) -> None:
-        store, notices = self.store, []
+        store, notices = self.store, list[Viewable]()
         if message := store.message:
             text = parts.text(f'<div role="alert">{escape(message.text)}</div>')
             dismiss = parts.button("Dismiss", partial(setattr, store, "message", None), variant="text")

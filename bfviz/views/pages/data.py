@@ -1,6 +1,6 @@
 """The Data page: what was read, what was done to it, and every option of reading and preparing."""
 
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -8,23 +8,34 @@ import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 from bfviz.data import COLUMN_TYPES
-from bfviz.errors import InputError
 from bfviz.examples import EXAMPLES
+from bfviz.session import words
+from bfviz.session.sources import Source
+from bfviz.session.workspace import Slot
+from bfviz.settings import LOAD_OPTIONS, Settings
 from bfviz.views.base import View
 from bfviz.views.options import OptionFields, as_lines, pasted_names
 from bfviz.views.widgets import parts
-from bfviz.views.widgets.field import typed_number
+from bfviz.views.widgets.field import Field
 from bfviz.views.widgets.parts import escape
 from bfviz.views.widgets.table import Table
 from bfviz.views.widgets.upload import Upload, UploadedFiles
 
 MAX_ROWS = 1_000
-_AUTOMATIC = "automatic"
-_CHOICES = {
-    "All": "all",
-    "The most variable": "most",
-    "Those most associated with one": "near",
-    "A pasted list": "list",
+_CHOSEN = Slot[str]("chosen column")
+_BY_COLUMN = ("columns", "order", "missing_codes")
+_AUTOMATIC = ""  # A menu cannot hold None.
+
+
+def _scoring(settings: Settings) -> list[str]:
+    by_model = ["data_type"] * settings.model_spec.takes_tables + ["levels"] * (not settings.gaussian)
+    return [*by_model, "rank_samples", "missing"]
+
+
+_GROUPS: dict[str, Callable[[Settings], list[str]]] = {
+    "Variables": lambda _: ["adjust_for", "variables", "associated_with"],
+    "Rows": lambda _: ["where", "sample_weights", "group", "repeats", "series", "outliers"],
+    "Values": _scoring,
 }
 
 
@@ -32,27 +43,10 @@ class DataPage(View):
     def build(self) -> Viewable:
         store = self.store
         left = parts.column(self.add(Summary(store)), self.add(ColumnTable(store)), sizing_mode="stretch_both")
-        preparation = OptionFields(
-            store,
-            lambda s: (
-                ["data_type"] * s.model_spec.takes_tables
-                + ["levels"] * (not s.gaussian)
-                + ["rank_samples", "missing", "group"]
-            ),
-        )
-        options = parts.card(
-            "Options",
-            parts.column(
-                parts.text("Variables", "heading"),
-                self.add(VariableChooser(store)),
-                parts.text("Preparation", "heading"),
-                self.add(preparation),
-                parts.text("Reading the file", "heading"),
-                self.add(Reading(store)),
-            ),
-            sizing_mode="stretch_height",
-            width=330,
-        )
+        groups: dict[str, View] = {title: OptionFields(store, relevant) for title, relevant in _GROUPS.items()}
+        groups["Reading the file"] = Reading(store)
+        listed = [part for title, view in groups.items() for part in (parts.text(title, "heading"), self.add(view))]
+        options = parts.card("Options", parts.column(*listed), sizing_mode="stretch_height", width=260)
         return parts.row(left, options, sizing_mode="stretch_both")
 
 
@@ -60,168 +54,170 @@ class Summary(View):
     watches = ("data",)
 
     def build(self) -> Viewable:
-        self._title, self._facts = parts.text(kind="title"), parts.text()
-        self._notes = parts.text(styles={"max-height": "24vh", "overflow-y": "auto"})
-        return parts.card(self._title, self._facts, self._notes, sizing_mode="stretch_width", styles={"gap": "8px"})
+        self._title, self._text = parts.text(kind="title"), parts.text(styles={"max-height": "27vh"})
+        self._text.styles |= {"overflow-y": "auto"}
+        return parts.card(self._title, self._text, sizing_mode="stretch_width", styles={"flex": "none"})
 
     def refresh(self, changed: set[str]) -> None:
         store, data = self.store, self.store.data
         if not data:
-            self._title.object, self._facts.object = "No data", "Choose an example, or upload a file."
+            self._title.object, self._text.object = "No data", "Choose an example, or upload a file."
             return
-        example = EXAMPLES.get(store.source.example) if store.source else None
-        self._title.object = escape(example.title if example else data.source or "Your data")
-        facts = {"samples": f"{data.n:,}", "variables in use": f"{data.p:,}"}
+        facts = f"<b>{data.n:,}</b> samples and <b>{data.p:,}</b> variables are in use"
         if store.dataset:
-            facts["columns read"] = f"{store.dataset.frame.shape[1]:,}"
-            facts["hold the samples"] = store.dataset.samples.capitalize()
-        about = (
-            f'<p>{escape(example.description)} <span class="muted">{escape(example.credit)}</span></p>'
-            if example
-            else ""
-        )
-        self._facts.object = about + parts.figures(facts)
-        notes = data.notes or ["Nothing was skipped, renamed or assumed."]
-        saved = ["This is a saved run, so the data are as they were prepared for it."] * (store.dataset is None)
-        self._notes.object = parts.bullets(notes + saved)
+            facts += f", of {len(store.dataset.frame):,} and {store.dataset.frame.shape[1]:,} that were read. "
+            facts += f"The file has a {store.dataset.samples.removesuffix('s')} for each sample."
+        else:
+            facts += ". This is a saved run, so the data are as they were prepared for it."
+        notes = [words.worded(note) for note in data.notes] or ["Nothing was skipped, renamed or assumed."]
+        self._title.object, self._text.object = escape(store.origin().name), f"<p>{facts}</p>{parts.bullets(notes)}"
+        if example := store.source and EXAMPLES.get(store.source.example or ""):
+            about = f'<p>{escape(example.description)} <span class="muted">{escape(example.credit)}</span></p>'
+            self._text.object = about + self._text.object
 
 
 class ColumnTable(View):
-    """A row for each column. Clicking one offers to override its type or levels."""
+    """A row for each column. Clicking one offers to set its type, the order of its levels and its missing codes."""
 
-    watches = ("data", "message")
+    watches = ("data", "kept")
 
     def build(self) -> Viewable:
         self._described: tuple[Any, pd.DataFrame] = (None, pd.DataFrame())
-        self._chosen: str | None = None
         self._table = Table({"Missing, %": 1}, self._pick)
-        self._search = parts.field(pmui.TextInput, "", placeholder="Search columns", width=180, sx=parts.SLIM)
+        self._search = parts.field(pmui.TextInput, "", placeholder="Search columns", width=160, sx=parts.SLIM)
         self.on(self._search, self.redraw, "value_input")
-        options = {word: word for word in (_AUTOMATIC, *COLUMN_TYPES)} | {f"{n} levels": n for n in range(2, 11)}
-        self._type = self.on(parts.field(pmui.Select, "Treat as", options=options, width=170), self._override)
+        treat = Field(
+            self.store,
+            "columns",
+            words.label("columns"),
+            shown=lambda: self._own("columns") or _AUTOMATIC,
+            apply=self._treat,
+            choices=self._types,
+            align=("start", "start"),
+        )
+        fields = [treat, self._list("order", "low, medium, high"), self._list("missing_codes", "-9, 99")]
+        self._form = parts.row(*map(self.add, fields), margin=(6, 0, 0, 0))
         self._caption = parts.text(kind="muted")
-        footer = parts.row(self._caption, self._type, margin=(4, 0, 0, 0))
-        return parts.card("Columns", self._table, footer, tools=[self._search])
+        return parts.card("Columns", self._table, self._caption, self._form, tools=[self._search])
+
+    def _list(self, option: str, example: str) -> Field:
+        return Field(
+            self.store,
+            option,
+            words.label(option),
+            shown=lambda: as_lines([self._own(option) or ()]),
+            apply=lambda typed: self._set(option, pasted_names(typed)),
+            placeholder=example,
+            align=("start", "start"),
+        )
 
     def _pick(self, name: str) -> None:
-        self._chosen = name
-        self.redraw()
+        self.store.withdraw(_BY_COLUMN)
+        self.store.keep(_CHOSEN, name)
 
-    def _override(self, kind: str | int) -> None:
-        others = {name: value for name, value in (self.store.settings.columns or {}).items() if name != self._chosen}
-        self.store.configure(columns=others | ({} if kind == _AUTOMATIC else {self._chosen: kind}) or None)
+    def _own(self, option: str) -> Any:
+        return (getattr(self.store.settings, option) or {}).get(self.store.get(_CHOSEN))
+
+    def _set(self, option: str, value: Any, **others: Any) -> None:
+        by_column = {**(getattr(self.store.settings, option) or {}), self.store.get(_CHOSEN): value}
+        self.store.configure(**{option: {name: each for name, each in by_column.items() if each} or None}, **others)
+
+    def _types(self) -> dict[str, Any]:
+        counts = () if self.store.settings.gaussian else range(2, 11)
+        types = {"Automatic": _AUTOMATIC} | {words.value_in_words("columns", kind): kind for kind in COLUMN_TYPES}
+        return types | {f"{n} levels": n for n in (*counts, self._own("columns")) if isinstance(n, int)}
+
+    def _treat(self, kind: str | int) -> None:
+        if kind != "continuous" or self.store.settings.gaussian:
+            return self._set("columns", kind)
+        self._set("columns", kind, data_type="gaussian")
+        self.store.say(
+            f"Tables hold no continuous variable, so this also set {words.spelled('data_type', 'gaussian')}."
+        )
 
     def _rows(self) -> pd.DataFrame:
         data = self.store.data
-        if self._described[0] is not data:
+        if data and self._described[0] is not data:
             used = data.describe()
-            used = used.assign(
-                labels=used.labels.map(tuple), missing=100 * used.missing, levels=used.levels.where(used.levels > 0)
-            )
-            aside = [
-                {"variable": name, "type": "set aside", "labels": why, "histogram": []}
-                for name, why in data.set_aside.items()
+            used = used.assign(labels=used.labels.map(tuple), missing=100 * used.missing).drop(columns="levels")
+            others = {name: ("set aside", why) for name, why in data.set_aside.items()}
+            others |= dict.fromkeys(data.adjusted_for, ("held fixed", ""))
+            unused = [
+                {"variable": name, "type": kind, "labels": why, "histogram": []} for name, (kind, why) in others.items()
             ]
-            rows = pd.DataFrame(used.to_dict("records") + aside).set_index("variable", drop=False)
-            rows.columns = ["Column", "Type", "Levels", "Values", "Histogram", "Missing, %"]
+            rows = pd.DataFrame(used.to_dict("records") + unused).set_index("variable", drop=False)
+            rows.columns = ["Column", "Type", "Levels", "Histogram", "Missing, %"]
             self._described = (data, rows)
         return self._described[1]
 
     def refresh(self, changed: set[str]) -> None:
-        if not self.store.data:
+        every, chosen, editable = self._rows(), self.store.get(_CHOSEN), self.store.dataset is not None
+        self._form.visible = editable and chosen in every.index
+        if every.empty:
             return
-        every = self._rows()
         rows = every[every.Column.str.contains((self._search.value_input or "").strip(), case=False, regex=False)]
-        rows, chosen = rows.head(MAX_ROWS), self._chosen if self._chosen in every.index else None
+        rows = rows.head(MAX_ROWS)
         self._table.show(rows, [i for i, name in enumerate(rows.Column) if name == chosen])
-        editable = self.store.dataset is not None
-        self._type.visible = editable and chosen is not None
-        self._type.value = (self.store.settings.columns or {}).get(chosen, _AUTOMATIC)
-        advice = (
-            f"Selected: <b>{escape(chosen)}</b>" if chosen else "Click one to change its type or levels." * editable
-        )
+        advice = "Click one to set its type, order or missing codes." * editable
+        if self._form.visible:
+            advice = f"Selected: <b>{escape(chosen)}</b>"
         self._caption.object = f"{len(rows):,} of {len(every):,} columns. {advice}"
-
-
-class VariableChooser(View):
-    watches = ("settings",)
-
-    def build(self) -> Viewable:
-        self._how = self.on(
-            parts.field(pmui.Select, "Variables to use", options=_CHOICES), lambda _: self._show_inputs()
-        )
-        self._count = parts.field(pmui.TextInput, "How many", value="100")
-        self._target = parts.field(pmui.TextInput, "Associated with")
-        self._list = parts.field(pmui.TextAreaInput, "Names, on lines or between commas", rows=4)
-        apply = parts.button("Use these variables", self.safely(self._apply), sizing_mode="stretch_width")
-        return parts.column(self._how, self._target, self._count, self._list, apply, margin=(4, 0, 0, 0))
-
-    def _show_inputs(self) -> None:
-        how = self._how.value
-        self._count.visible, self._target.visible, self._list.visible = (
-            how in ("most", "near"),
-            how == "near",
-            how == "list",
-        )
-
-    def _apply(self) -> None:
-        how, count = self._how.value, typed_number(self._count.value)
-        variables = {"all": None, "most": count, "near": count, "list": pasted_names(self._list.value)}[how]
-        target = self._target.value.strip() if how == "near" else None
-        if variables == [] or target == "":
-            raise InputError("Type the names to use first.")
-        self.store.configure(variables=variables, associated_with=target)
-
-    def refresh(self, changed: set[str]) -> None:
-        variables, target = self.store.settings.variables, self.store.settings.associated_with
-        listed = isinstance(variables, tuple)
-        self._how.value = "near" if target else "list" if listed else "most" if variables else "all"
-        self._target.value = target or ""
-        if listed:
-            self._list.value = as_lines([name] for name in variables)
-        elif variables:
-            self._count.value = str(variables)
-        self._show_inputs()
 
 
 class Reading(View):
     """The options of `bfviz.load`. Changing one reads the file again."""
 
-    watches = ("source", "message")
+    watches = ("source",)
 
     def build(self) -> Viewable:
-        self._samples = parts.field(pmui.Select, "Samples are in", options=[_AUTOMATIC, "rows", "columns"])
-        self._counts = parts.field(pmui.TextInput, "Count column", helper_text="For a table of frequencies.")
-        hint = "In place of the usual ones. If NA is a real value, list only the others, or a lone comma for none."
-        self._words = parts.field(pmui.TextInput, "Words that mean missing", helper_text=hint)
-        self._sheet = parts.field(pmui.TextInput, "Sheet")
-        self.on(self._sheet, lambda name: self._reread(sheet=name.strip() or None))
-        self.on(self._samples, lambda where: self._reread(samples=None if where == _AUTOMATIC else where))
-        self.on(self._counts, lambda name: self._reread(counts=name.strip() or None))
-        self.on(self._words, lambda words: self._reread(missing_values=pasted_names(words) if words.strip() else None))
-        self._upload = Upload(
+        usual = "In place of the usual ones. If NA is a real value, list only the others, or a lone comma for none."
+        self._fields = {
+            "sheet": self._text("sheet", "By default, the first that holds a table."),
+            "samples": self._menu("samples", {"Rows": "rows", "Columns": "columns"}),
+            "decimal": self._menu("decimal", {"A point: 1.5": ".", "A comma: 1,5": ","}),
+            "counts": self._text("counts", "For a table of frequencies."),
+            "missing_values": self._text("missing_values", usual, pasted_names),
+            "join_on": self._text("join_on", "The annotations' column that names the samples."),
+        }
+        upload = Upload(
             self.store, "Add sample annotations", self._annotate, multiple=False, sizing_mode="stretch_width"
         )
-        return parts.column(self._sheet, self._samples, self._counts, self._words, self._upload, margin=(4, 0, 0, 0))
+        self._inputs = parts.column(*map(self.add, self._fields.values()), upload, margin=(4, 0, 0, 0))
+        self._without_file = parts.text("Open a table's own file to set how it is read.", "muted")
+        return parts.column(self._inputs, self._without_file)
+
+    @property
+    def _options(self) -> Mapping[str, Any]:
+        return source.options if (source := self.store.source) else {}
+
+    def _menu(self, option: str, choices: dict[str, str]) -> Field:
+        return Field(
+            self.store,
+            option,
+            words.label(option),
+            shown=lambda: self._options.get(option, _AUTOMATIC),
+            apply=lambda value: self.store.reread(**{option: value or None}),
+            choices=lambda: {"Automatic": _AUTOMATIC} | choices,
+        )
+
+    def _text(self, option: str, hint: str, read: Callable[[str], Any] = str.strip) -> Field:
+        def shown() -> str:
+            value = self._options.get(option, "")
+            return as_lines([value]) or "," if isinstance(value, list | tuple) else str(value)
+
+        def apply(typed: str) -> None:
+            self.store.reread(**{option: read(typed) if typed.strip() else None})
+
+        return Field(self.store, option, words.label(option), shown=shown, apply=apply, hint=hint)
 
     def _annotate(self, files: UploadedFiles) -> None:
-        self._reread(files, annotations=files[0])
-
-    def _reread(self, *uploads: UploadedFiles, **options: Any) -> None:
-        source = self.store.source
-        given = {name: value for name, value in {**source.options, **options}.items() if value is not None}
-        # Names chosen in one sheet or orientation mean nothing in another.
-        settings = None if options.keys() & {"samples", "sheet"} else self.store.settings
-        self.store.open(replace(source, options=given, uploads=source.uploads + uploads), settings)
+        if source := self.store.source:
+            self.store.open(source.annotated(Source(files[0], uploads=(files,))))
 
     def refresh(self, changed: set[str]) -> None:
         source = self.store.source
-        for widget in self.layout:
-            widget.disabled = not (source and self.store.dataset)
-        options = source.options if source else {}
-        words = options.get("missing_values")
-        self._sheet.visible = bool(source) and source.path.suffix.lower().startswith((".xls", ".ods"))
-        self._sheet.value = str(options.get("sheet", ""))
-        self._samples.value = options.get("samples", _AUTOMATIC)
-        self._counts.value = options.get("counts", "")
-        self._words.value = "" if words is None else as_lines([words]) if words else ","
+        self._inputs.visible, self._without_file.visible = bool(source), not source
+        for option, field in self._fields.items():
+            field.layout.visible = option in LOAD_OPTIONS
+        self._fields["sheet"].layout.visible = bool(source and source.has_sheets)
+        self._fields["join_on"].layout.visible &= "annotations" in self._options

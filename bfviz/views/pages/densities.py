@@ -83,7 +83,7 @@ class Densities(View):
             ]
             self._legend.object = "".join(keys)
         if own:
-            self._legend.object = swatch(theme.priors["local"], "HdBCS's own Bayes factors, for the edges found")
+            self._legend.object = swatch(theme.priors["local"], "The model's own Bayes factors, for the edges found")
         if not result:
             self._live.show([])
             self._live.prepare()

@@ -11,6 +11,7 @@ from panel.viewable import Viewable
 from bfviz.io.dataset import counted
 from bfviz.plots import palette
 from bfviz.plots.network import tooltip
+from bfviz.session.words import worded
 from bfviz.views.base import View
 from bfviz.views.widgets import parts
 from bfviz.views.widgets.parts import escape
@@ -75,9 +76,9 @@ class DiagnosticsPage(View):
             "temperatures, by chain": " · ".join(map(str, found.rungs)) or "–",
             "best log posterior": _number(result.log_posterior, ",.2f"),
         }
-        own_notes = [note for note in result.notes if note not in result.data.notes]
+        own_notes = [worded(note) for note in result.notes if note not in result.data.notes]
         self._verdict.object = (
-            f'<p><b class="{tone}">{escape(found.verdict)}</b> {escape(found.advice)}</p>'
+            f'<p><b class="{tone}">{escape(found.verdict)}</b> {escape(" ".join(map(worded, found.suggestions)))}</p>'
             + parts.figures(numbers)
             + parts.bullets(own_notes)
         )

@@ -6,6 +6,7 @@ from bfviz.views.base import View
 from bfviz.views.network import Network
 from bfviz.views.pages.cliques import CliqueTable
 from bfviz.views.pages.densities import Densities
+from bfviz.views.pages.findings import Findings
 from bfviz.views.pages.traces import Traces
 from bfviz.views.widgets import parts
 
@@ -21,7 +22,9 @@ class Overview(View):
         self._slot = parts.column(sizing_mode="stretch_both", visible=False, grow=1.7)
         left = parts.column(self._network.layout, self._densities.layout, sizing_mode="stretch_both", grow=1.45)
         self._right = parts.column(self._cliques.layout, self._traces.layout, self._slot, sizing_mode="stretch_both")
-        return parts.row(left, self._right, sizing_mode="stretch_both")
+        self._findings = Findings(store)
+        views = parts.row(left, self._right, sizing_mode="stretch_both")
+        return parts.column(self._findings.layout, views, sizing_mode="stretch_both", styles={"gap": "8px"})
 
     def refresh(self, changed: set[str]) -> None:
         presenting = self.store.presenting
@@ -34,4 +37,4 @@ class Overview(View):
         self._right.visible = self._densities.layout.visible = not presenting
         self._slot.visible, self._traces.layout.visible = explaining, not explaining
         others = [self._cliques, self._densities, self._explain if explaining and self._explain else self._traces]
-        self.children = [self._network] if presenting else [self._network, *others]
+        self.children = [self._network, self._findings, *([] if presenting else others)]

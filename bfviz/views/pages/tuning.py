@@ -5,6 +5,7 @@ import pandas as pd
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
+from bfviz.data import Prepared
 from bfviz.errors import InputError
 from bfviz.plots import palette
 from bfviz.settings import PRIOR_NAMES
@@ -24,7 +25,7 @@ _READINGS = {
     "mode": "The prior peaks at this effect. It suits MoM and iMoM: the local prior always peaks at 0.",
     "rate": "This share of unrelated pairs gets a Bayes factor above 1.",
 }
-_OWN_PRIOR = "<b>HdBCS has its own prior.</b><span>Set δ and τ in the sidebar, or choose another model.</span>"
+_OWN_PRIOR = "<b>This model has its own prior.</b><span>Set it under More options, or choose another model.</span>"
 
 
 class TunePage(View):
@@ -32,7 +33,7 @@ class TunePage(View):
     period = 2.0
 
     def build(self) -> Viewable:
-        self._data = None
+        self._data: object = None
         self._densities = Curves("Standardised effect (about a correlation, when small)", _OWN_PRIOR, y_axis=False)
         self._power = Curves("Power: the chance that a pair with this true effect gets an edge", "")
         self._legend, self._reading = (
@@ -78,7 +79,8 @@ class TunePage(View):
             return implications.scale_from_mode(prior, _typed(self._effect))
         if kind == "probability":
             return implications.scale_from_probability(prior, _typed(self._effect), _percent(self._probability))
-        return implications.scale_from_false_positives(prior, _percent(self._rate), self.store.data.n, self._df.value)
+        n = self.store.data.n if self.store.data else 0
+        return implications.scale_from_false_positives(prior, _percent(self._rate), n, self._df.value)
 
     def _use(self) -> None:
         self.store.configure(scale=float(f"{self._stated():.3g}"))
@@ -107,7 +109,7 @@ class TunePage(View):
             keys = [parts.swatch(theme.priors[prior], f"{PRIOR_NAMES[prior]} {s:.3g}") for prior, s in scales.items()]
             self._legend.object = "".join(keys) + "Move the scale in the sidebar: the other two keep in step."
             self._show_statement()
-        self._show_implications(scales, theme)
+        self._show_implications(store.data, scales, theme)
 
     def _show_statement(self) -> None:
         kind = self._statement.value
@@ -120,13 +122,17 @@ class TunePage(View):
         except InputError as error:
             self._answer.object, self._apply.disabled = f'<span class="warn">{parts.escape(error)}</span>', True
 
-    def _show_implications(self, scales: dict[str, float], theme: palette.Theme) -> None:
+    def _show_implications(self, data: Prepared, scales: dict[str, float], theme: palette.Theme) -> None:
         from bfviz.tuning import implications
 
         store, df = self.store, self._df.value
-        n, p, settings = store.data.n, store.data.p, store.settings
-        found = int((store.result.edges["probability"] >= 0.5).sum()) if store.result else 0
-        bar = implications.log_odds_against(settings, p, found, store.data.edge_weight)
+        n, p, settings, result = data.n, data.p, store.settings, store.result
+        found = len(result.found()) if result else 0
+        bar = (
+            max(-result.log_prior_odds, 0)
+            if result
+            else implications.log_odds_against(settings, p, 0, data.edge_weight)
+        )
         rows = {prior: implications.implications(prior, s, n, df, bar) for prior, s in scales.items()}
         effects = np.linspace(0, 2.2 * max(each.effect for each in rows.values()) or 1, 80)
         power = {prior: implications.power(each.z, n, df, effects) for prior, each in rows.items()}

@@ -17,6 +17,7 @@ GAP = 10
 _NO_SCROLL_BUTTON = ".scroll-button { display: none !important }"  # Panel's, unseen but given a gap
 SLIM = {"& .MuiInputBase-root": {"height": 28, "py": "0 !important"}}  # for an input beside a title
 LOW = {"py": "2px", "minHeight": 30, "whiteSpace": "nowrap"}  # for a button
+FLAT = LOW | {"py": 0, "minHeight": 24}  # for a button in a line of text
 MEASURES = {"probability": "Probability", "frequency": "Frequency over runs", "weight": "Search weight"}
 
 
