@@ -29,13 +29,6 @@ class Example:
 
 
 EXAMPLES = {
-    "alarm": Example(
-        "Intensive care monitor (ALARM), 250 patients",
-        "37 readings and diagnoses of simulated patients on a ventilator. With so few rows the prior matters: "
-        "move the scale and the weaker links come and go.",
-        _ALARM,
-        FOLDER / "alarm.csv.gz",
-    ),
     "survey": Example(
         "Mood and health survey (NHANES), 4,849 adults",
         "Nine symptoms of depression (PHQ-9), with sleep, habits and body measurements. Blood pressure is systolic, "
@@ -44,6 +37,13 @@ EXAMPLES = {
         "US National Center for Health Statistics, NHANES 2017-2018, public domain. From R. Poldrack's nhanes 0.5.1, "
         "MIT licence.",
         FOLDER / "survey.csv.gz",
+    ),
+    "alarm": Example(
+        "Intensive care monitor (ALARM), 250 patients",
+        "37 readings and diagnoses of simulated patients on a ventilator. With so few rows the prior matters: "
+        "move the scale and the weaker links come and go.",
+        _ALARM,
+        FOLDER / "alarm.csv.gz",
     ),
     "alarm5000": Example(
         "Intensive care monitor (ALARM), 5,000 patients",

@@ -13,6 +13,7 @@ import panel_material_ui as pmui
 from panel.viewable import Viewable, Viewer
 
 from bfviz.session.jobs import explained
+from bfviz.views.hooks import Echoes
 from bfviz.views.store import Store
 from bfviz.views.widgets.parts import LOW
 
@@ -30,6 +31,7 @@ class View(Viewer):
     """
 
     watches: Sequence[str] = ()
+    min_height = 480  # pixels, as a page
     late = False  # whether it is slow to draw, and so waits until the rest of the page has been
     period = 1.0  # seconds between refreshes when only a newer result has arrived
 
@@ -56,8 +58,15 @@ class View(Viewer):
     def on(self, widget: Any, action: Callable[[Any], Any], name: str = "value") -> Any:
         """Call `action(new value)` when the user, and not `refresh`, changes a widget. Errors show on the page."""
 
+        echoes = Echoes(widget)
+
         def changed(event: Any) -> None:
-            if not self._refreshing:
+            if self._refreshing:
+                echoes.expect(event.new)
+            elif echoes.include(event.new):
+                with self.refreshing():
+                    setattr(widget, name, event.old)
+            else:
                 with self.guarded():
                     action(event.new)
 

@@ -3,6 +3,8 @@
 tests/views/test_hooks.py has a test for each, which says what an upgrade has broken.
 """
 
+import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +12,7 @@ import panel_material_ui as pmui
 import param
 from bokeh.document import Document
 from bokeh.server.tornado import BokehTornado
+from panel.custom import ReactComponent
 from tornado.httputil import HTTPHeaders, HTTPServerRequest, ResponseStartLine
 from tornado.web import Application, RequestHandler
 
@@ -31,6 +34,30 @@ class NeverBusyPage(pmui.Page):
     """Never shown as busy. The usual page sends two messages to every open tab for each click in any of them."""
 
     busy = _Constant(default=False)
+
+
+class Echoes:
+    """Tells a user's change to a Material widget from the browser's echo of one that the server made.
+
+    Panel's React components write each value back once they have drawn it. If the server has sent a second value by
+    then, the first comes back as though the user had chosen it.
+    """
+
+    SECONDS = 2.0
+
+    def __init__(self, widget: object) -> None:
+        self._echoing = isinstance(widget, ReactComponent)
+        self._sent: deque[tuple[float, Any]] = deque(maxlen=16)
+
+    def expect(self, value: Any) -> None:
+        if self._echoing:
+            self._sent.append((time.monotonic(), value))
+
+    def include(self, value: Any) -> bool:
+        if any(value == sent and time.monotonic() < at + self.SECONDS for at, sent in self._sent):
+            return True
+        self._sent.clear()
+        return False
 
 
 def is_connected(document: Document | None) -> bool:

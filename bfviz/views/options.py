@@ -129,7 +129,8 @@ def _column_menu(store: Store, option: str, configure: Callable[[Any], None], **
         shown=chosen if several else lambda: "".join(chosen()),
         apply=lambda value: configure(value or None),
         choices=choices,
-        **({"kind": pmui.MultiChoice, "sx": {}} if several else {}) | params,
+        **({"kind": pmui.MultiChoice, "size": None, "visual_size": "small", "sx": parts.HINTED} if several else {})
+        | params,
     )
 
 

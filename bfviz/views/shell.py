@@ -44,6 +44,7 @@ PAGE_MODULES = (f"{__package__}.pages.explain", *(name.partition(":")[0] for nam
 
 _FILES = files(__package__)
 _HEADER = "#173A5E"
+_SCROLLS = {"overflow": "hidden auto"}  # In a low window, a page keeps its `min_height`.
 _PAGE_STYLE = {
     "& .header": {"boxShadow": "none", "backgroundColor": _HEADER, "color": "#fff", "backgroundImage": "none"},
     "& .MuiToolbar-root": {"minHeight": "48px !important"},
@@ -87,7 +88,9 @@ class Shell(View):
         store = self.store
         self._pages: dict[str, View] = {}
         self._slots = {
-            title: parts.column(sizing_mode="stretch_both", visible=False, css_classes=[page_class(title)])
+            title: parts.column(
+                sizing_mode="stretch_both", visible=False, css_classes=[page_class(title)], styles=_SCROLLS
+            )
             for title in PAGES
         }
         self._submenus = {
@@ -117,7 +120,7 @@ class Shell(View):
             favicon=str(_FILES / "logo.svg"),
             header=[self._menu],
             sidebar=[self.add(Sidebar(store))],
-            sidebar_width=290,
+            sidebar_width=276,
             sidebar_resizable=False,
             main=[main],
             busy_indicator=None,
@@ -149,6 +152,7 @@ class Shell(View):
         if title not in self._pages:
             self._pages[title] = resolve_name(PAGES[title])(self.store)
             self._pages[title].sync()
+            self._pages[title].layout.styles |= {"min-height": f"{self._pages[title].min_height}px"}
             self._slots[title].objects = [self._pages[title].layout]
         for name, slot in self._slots.items():
             slot.visible = name == title

@@ -91,6 +91,12 @@ class Tab:
     def upload(self, *paths, button="Upload data or a saved run"):
         self.page.locator("label", has_text=button).locator("input[type=file]").set_input_files(paths)
 
+    def download(self, label, folder):
+        with self.page.expect_download() as download:
+            self.click(label)
+        download.value.save_as(path := folder / download.value.suggested_filename)
+        return path
+
     def start(self):
         """Press Start, and wait for the first result."""
         self.click("Start")

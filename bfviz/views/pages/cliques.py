@@ -12,7 +12,7 @@ from bfviz.views.widgets.table import Table
 MAX_ROWS = 300
 _HINT = "Groups of variables that all depend on one another will be listed here."
 _MEASURES = {"probability": "Prob.", "frequency": "Freq.", "weight": "Weight"}
-_DECIMALS = dict.fromkeys(_MEASURES.values(), 2) | {"Z": 1, "d": 0, "log BF": 1}
+_DECIMALS = dict.fromkeys(_MEASURES.values(), 2) | {"Z": 0, "d": 0, "log BF": 1}
 
 
 class CliqueTable(View):
@@ -20,7 +20,7 @@ class CliqueTable(View):
 
     def build(self) -> Viewable:
         self._table = Table(_DECIMALS, self._pick)
-        self._search = parts.field(pmui.TextInput, "", placeholder="Search cliques", width=140, sx=parts.SLIM)
+        self._search = parts.field(pmui.TextInput, "", placeholder="Search cliques", width=124, sx=parts.SLIM)
         self.on(self._search, self.redraw, "value_input")
         self._download = self.download("CSV", "cliques.csv", lambda: csv_bytes(self.store.latest().cliques))
         self._caption = parts.text(kind="muted")

@@ -83,7 +83,7 @@ class ColumnTable(View):
 
     def build(self) -> Viewable:
         self._described: tuple[Any, pd.DataFrame] = (None, pd.DataFrame())
-        self._table = Table({"Missing, %": 1}, self._pick)
+        self._table = Table({"Missing %": 1}, self._pick)
         self._search = parts.field(pmui.TextInput, "", placeholder="Search columns", width=160, sx=parts.SLIM)
         self.on(self._search, self.redraw, "value_input")
         treat = Field(
@@ -146,7 +146,7 @@ class ColumnTable(View):
                 {"variable": name, "type": kind, "labels": why, "histogram": []} for name, (kind, why) in others.items()
             ]
             rows = pd.DataFrame(used.to_dict("records") + unused).set_index("variable", drop=False)
-            rows.columns = ["Column", "Type", "Levels", "Histogram", "Missing, %"]
+            rows.columns = ["Column", "Type", "Levels", "Histogram", "Missing %"]
             self._described = (data, rows)
         return self._described[1]
 

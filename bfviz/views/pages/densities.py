@@ -50,9 +50,9 @@ class Densities(View):
 
         self._df = choice({f"d = {d}": d for d in (1, 2, 3, 4, 6, 9, 16, 27)}, 1, 88)
         self._effect = choice({f"effect {e}": e for e in (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.8)}, 0.3, 118)
-        self._theory = Curves("Log Bayes factor of one test, in theory", "", y_axis=False)
+        self._theory = Curves("Log BF of a test, in theory", "", y_axis=False)
         hint = "The edges being sampled will be compared here."
-        self._live = Curves("Log Bayes factors of the sampled edges", hint, _stretched_axis, y_axis=False)
+        self._live = Curves("Log BF of sampled edges", hint, _stretched_axis, y_axis=False)
         self._legend = parts.text(kind="muted single")
         plots = parts.row(self._theory.layout, self._live.layout, sizing_mode="stretch_both")
         return parts.card("Bayes factor densities", plots, self._legend, tools=[self._df, self._effect])

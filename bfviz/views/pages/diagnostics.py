@@ -72,14 +72,14 @@ class DiagnosticsPage(View):
             "largest Monte Carlo error": _number(found.max_mc_error, ".3f"),
             "largest split R-hat": _number(found.max_rhat, ".3f"),
             "smallest ESS of an uncertain edge": _number(found.min_ess, ",.0f"),
-            "round trips of the ladder, by chain": " · ".join(f"{trips:,}" for trips in found.round_trips) or "–",
-            "temperatures, by chain": " · ".join(map(str, found.rungs)) or "–",
+            "round trips of the ladder, by chain": " · ".join(f"{trips:,}" for trips in found.round_trips),
+            "temperatures, by chain": " · ".join(map(str, found.rungs)),
             "best log posterior": _number(result.log_posterior, ",.2f"),
         }
         own_notes = [worded(note) for note in result.notes if note not in result.data.notes]
         self._verdict.object = (
             f'<p><b class="{tone}">{escape(found.verdict)}</b> {escape(" ".join(map(worded, found.suggestions)))}</p>'
-            + parts.figures(numbers)
+            + parts.figures({name: text for name, text in numbers.items() if text not in ("", "–")})
             + parts.bullets(own_notes)
         )
         self._dots.fill_color, self._diagonal.line_color = theme.signs[1], theme.muted

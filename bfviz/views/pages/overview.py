@@ -20,7 +20,7 @@ class Overview(View):
         self._densities, self._traces = Densities(store), Traces(store)
         self._explain: View | None = None
         self._slot = parts.column(sizing_mode="stretch_both", visible=False, grow=1.7)
-        left = parts.column(self._network.layout, self._densities.layout, sizing_mode="stretch_both", grow=1.45)
+        left = parts.column(self._network.layout, self._densities.layout, sizing_mode="stretch_both", grow=1.35)
         self._right = parts.column(self._cliques.layout, self._traces.layout, self._slot, sizing_mode="stretch_both")
         self._findings = Findings(store)
         views = parts.row(left, self._right, sizing_mode="stretch_both")

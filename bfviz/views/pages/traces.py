@@ -20,7 +20,7 @@ LEAST_RATE = 1e-4  # the foot of the logarithmic axis, which stands for this or 
 
 def _axes(y_format: str, labels: dict[float, str], figure: Any) -> None:
     figure.xaxis.formatter = CustomJSTickFormatter(code='return tick.toLocaleString("en", {notation: "compact"})')
-    figure.xaxis[0].ticker.desired_num_ticks = 3
+    figure.xaxis[0].ticker.desired_num_ticks = 2
     figure.yaxis.formatter = NumeralTickFormatter(format=y_format)
     figure.yaxis.major_label_overrides = labels
 
@@ -31,28 +31,30 @@ class Traces(View):
 
     def build(self) -> Viewable:
         hint = "How often each kind of move is accepted will show here."
-        self._rates = Curves(
-            "Acceptance rate, by updates", hint, partial(_axes, "0.[00]%", {LEAST_RATE: "≤0.01%"}), log_y=True
-        )
+        self._rates = Curves("Acceptance rate", hint, partial(_axes, "0.[00]%", {LEAST_RATE: "≤0.01%"}), log_y=True)
         hint = "Chains that agree will settle at one level here."
-        self._scores = Curves("Each chain's log posterior", hint, partial(_axes, "0,0.[0]", {}))
+        self._scores = Curves("Log posterior", hint, partial(_axes, "0,0.[0]", {}))
         self._legend = parts.text(kind="muted", min_height=17)
+        self._title = parts.text("Traces", "title")
         plots = parts.row(self._rates.layout, self._scores.layout, sizing_mode="stretch_both")
-        return parts.card("Traces", plots, self._legend, grow=1 / 2.2)
+        return parts.card(self._title, plots, self._legend, grow=0.62)
 
     def refresh(self, changed: set[str]) -> None:
         result = self.store.result
-        if not result or result.trace.empty:
+        # Log posteriors under different priors cannot be compared, so the traces begin again at each change.
+        began = result.earlier[-1].updates if result and result.earlier else 0
+        points = result.trace[result.trace.updates > began] if result else None
+        if points is None or points.empty:
             for curves in (self._rates, self._scores):
                 curves.show([])
                 curves.prepare()
-            self._legend.object = ""
+            self._title.object, self._legend.object = "Traces", ""
             return
-        trace = dict(zip(result.trace.columns, result.trace.to_numpy(float).T, strict=True))
+        trace = dict(zip(points.columns, points.to_numpy(float).T, strict=True))
         updates, chains, scores = (trace.pop(name) for name in ("updates", "chain", "log_posterior"))
         # Equal steps of updates keep the cost flat, and pool the short early stretches, whose rates are mostly noise.
-        step = max(updates.max(), 1) / STEPS
-        updates = np.ceil(updates / step) * step
+        step = (updates.max() - began) / STEPS
+        updates = began + np.ceil((updates - began) / step) * step
         moves = {move: _means(updates, rate) for move, rate in trace.items() if np.isfinite(rate).any()}
         colours = dict(zip(moves, cycle(palette.GROUPS), strict=False))
         rates = [Line(x, y.clip(LEAST_RATE), colours[move]) for move, (x, y) in moves.items()]
@@ -66,6 +68,9 @@ class Traces(View):
         margin = 0.15 * np.ptp(late) + 1
         self._scores.show(lines, ylim=(late.min() - margin, late.max() + margin))
         self._legend.object = " ".join(swatch(colour, move, "dot") for move, colour in colours.items())
+        self._title.object = (
+            f'Traces <span class="muted aside">{"since the prior changed" if began else "by updates"}</span>'
+        )
 
 
 def _means(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -31,6 +31,7 @@ _OWN_PRIOR = "<b>This model has its own prior.</b><span>Set it under More option
 class TunePage(View):
     watches = ("settings", "scale", "data", "result", "dark", "warm")
     period = 2.0
+    min_height = 590
 
     def build(self) -> Viewable:
         self._data: object = None
@@ -48,7 +49,7 @@ class TunePage(View):
         self._apply = parts.button("Use this scale", self.safely(self._use), variant="contained")
         for field in (self._effect, self._probability, self._rate):
             self.on(field, self.redraw, "value_input")
-        self._df = self.on(parts.field(pmui.Select, "", width=150, sx=parts.SLIM), self.redraw)
+        self._df = self.on(parts.field(pmui.Select, "", width=166, sx=parts.SLIM), self.redraw)
         self._table = Table({"Z needed": 1})
         statement = parts.card(
             "Set the scale by a statement",
@@ -150,7 +151,11 @@ class TunePage(View):
             {
                 "Bayes factor that a new edge needs": f"{np.exp(bar):,.0f}",
                 "smallest effect that reaches it": f"{mine.effect:.2f}",
-                "false edges to expect in all": f"{false:,.1f}" if false >= 1 else f"{false:.2g}",
+                "false edges to expect in all": f"{false:,.1f}"
+                if false >= 1
+                else f"{false:.2g}"
+                if false >= 0.001
+                else "under 0.001",
             }
         )
         self._caveat.object = (

@@ -36,5 +36,5 @@ class Actions(_ButtonRow):
     """Each button calls its action, which must be harmless while the button is `idle`. The first stands out."""
 
     def __init__(self, actions: Mapping[str, Callable[[], object]], **params: object) -> None:
-        super().__init__(labels={label: label for label in actions}, look="actions", margin=0, **params)
+        super().__init__(labels={label: label for label in actions}, look="commands", margin=0, **params)
         on_message(self, lambda label: actions[label]())

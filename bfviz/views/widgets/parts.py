@@ -18,6 +18,7 @@ _NO_SCROLL_BUTTON = ".scroll-button { display: none !important }"  # Panel's, un
 SLIM = {"& .MuiInputBase-root": {"height": 28, "py": "0 !important"}}  # for an input beside a title
 LOW = {"py": "2px", "minHeight": 30, "whiteSpace": "nowrap"}  # for a button
 FLAT = LOW | {"py": 0, "minHeight": 24}  # for a button in a line of text
+HINTED = {"& .MuiFormHelperText-root, & ~ .MuiFormHelperText-root": {"m": "2px 2px 4px", "lineHeight": 1.3}}
 MEASURES = {"probability": "Probability", "frequency": "Frequency over runs", "weight": "Search weight"}
 
 
@@ -105,8 +106,7 @@ def field(kind: type, label: str, **params: Any) -> Any:
     """A Material input, such as `pmui.Select`, at the dashboard's compact size."""
     sizing = None if "width" in params else "stretch_width"
     style = {"& .MuiInputBase-root:not(.MuiInputBase-multiline)": {"height": 32, "py": "0 !important"}}
-    style["& .MuiFormHelperText-root, & ~ .MuiFormHelperText-root"] = {"m": "2px 2px 4px", "lineHeight": 1.3}
-    return kind(label=label, **{"margin": 0, "size": "small", "sizing_mode": sizing, "sx": style} | params)
+    return kind(label=label, **{"margin": 0, "size": "small", "sizing_mode": sizing, "sx": style | HINTED} | params)
 
 
 def on_message(component: JSComponent, action: Callable[[Any], Any]) -> None:
