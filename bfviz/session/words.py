@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from bfviz.data import COLUMN_TYPES
 from bfviz.models import MODELS
 from bfviz.notes import Note
 from bfviz.settings import LOAD_OPTIONS, PRIOR_NAMES, Settings
@@ -48,7 +49,7 @@ _VALUES: dict[str, Mapping[str, str]] = {
     "model": {name: model.title for name, model in MODELS.items()},
     "prior": PRIOR_NAMES,
     "data_type": {"categorical": "Tables of levels", "gaussian": "Regression"},
-    "columns": {"keep": "Keep", "ignore": "Leave out"},
+    "columns": {kind: kind.capitalize() for kind in COLUMN_TYPES} | {"ignore": "Leave out"},
     "group": {"none": "None"},
     "samples": {"rows": "Rows", "columns": "Columns"},
     "repeats": {"merge": "Merge them", "within": "Use changes within subjects", "both": "Use means and changes"},

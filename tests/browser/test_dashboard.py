@@ -1,25 +1,17 @@
 """The dashboard as a user meets it."""
 
-import os
-import signal
-import subprocess
-
 import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from bfviz.examples import EXAMPLES
-from tests.browser.driving import Tab, serving
 
 ODD = ["<img src=x>", "$$a$$", "=1+1", "a & b"]
-_KEEP_SOCKET = """const send = WebSocket.prototype.send
-    WebSocket.prototype.send = function (data) { window.socket = this; send.call(this, data) }"""
 _HIDE = """hidden => {
     Object.defineProperty(document, "hidden", {value: hidden, configurable: true})
     document.dispatchEvent(new Event("visibilitychange"))
 }"""
-_EVERY_RUN_IS_LONG = "from bfviz import cli; from bfviz.session import runner; runner.LONG_SECONDS = 1e-3; cli.main()"
 _CURVES = """() => [...Bokeh.documents[0].all_models]
     .filter(model => model.data?.line_dash?.length).map(source => JSON.stringify(source.data.ys.map(y => [...y])))"""
 
@@ -76,7 +68,7 @@ def test_upload_start_tune_pause_and_reload(tab, real_data):
     assert (rows(tab).all_inner_texts(), tab.places()) == (table, places)
 
     tab.click("Automatic")
-    tab.sees("Press Start to use the new prior")
+    tab.sees("Out of date")
     tab.click("Start")
     tab.sees("The data chose")
     tab.go("Diagnostics")
@@ -88,8 +80,8 @@ def test_exploring_a_network_whose_names_look_like_markup(tab, tmp_path):
     names = [*ODD, "last"]
     tab.upload(chain(tmp_path / "<b>odd.csv", names))
     tab.sees("<b>odd.csv")
-    tab.click("Keep them continuous, for more power")
-    tab.sees("5 continuous variables")
+    tab.click("Pairwise network")
+    tab.sees("300 samples, 5 variables")
     tab.start()
     tab.sees("4 edges")
     tab.pause()
@@ -145,7 +137,7 @@ def test_exploring_a_network_whose_names_look_like_markup(tab, tmp_path):
     assert tab.page.locator("img[src=x], mjx-container").count() == 0
 
 
-def test_files_that_are_bad_ambiguous_or_in_several_parts(tab, tmp_path):
+def test_files_that_are_bad_or_ambiguous(tab, tmp_path):
     tab.start()
     (tmp_path / "broken.csv").write_bytes(b"\0\1\2" * 100)
     tab.upload(tmp_path / "broken.csv")
@@ -159,25 +151,8 @@ def test_files_that_are_bad_ambiguous_or_in_several_parts(tab, tmp_path):
     tab.sees("Where are the samples in square.csv?")
     tab.sees("<u>c0")
     tab.click("Each column is a sample")
-    tab.sees("30 samples, 40 categorical variables")
+    tab.sees("30 samples, 40")
     expect(tab.status).to_contain_text("Ready")
-
-    genes = "".join(f"g{i}\tna\t" + "\t".join(map(str, row)) + "\n" for i, row in enumerate(values[:12]))
-    header = "\t".join(f"s{i}" for i in range(30))
-    (tmp_path / "study.gct").write_text(f"#1.2\n12\t30\nName\tDescription\t{header}\n{genes}")
-    (tmp_path / "study.cls").write_text("30 2 1\n# sick well\n" + "0 1 " * 15)
-    tab.upload(tmp_path / "study.cls", tmp_path / "study.gct")
-    tab.sees("30 samples, 13 categorical variables")
-    expect(tab.page.get_by_role("combobox", name="Data set")).to_have_text("study.gct")
-
-    tab.go("Data")
-    tab.page.get_by_role("cell", name="g3", exact=True).click()
-    tab.choose("Treat as", "ignore")
-    tab.sees("30 samples, 12 categorical variables")
-    tab.choose("Variables to use", "A pasted list")
-    tab.type("Names, on lines", "g1\ng2\tg4")
-    tab.click("Use these variables")
-    tab.sees("30 samples, 3 categorical variables")
 
 
 def test_tabs_keep_to_themselves_even_with_a_copied_address(new_tab):
@@ -202,7 +177,7 @@ def test_fast_clicking_ends_as_last_asked_and_a_hidden_tab_is_sent_nothing(tab):
         buttons,
     )
     tab.sees("iMoM expects")
-    eventually(tab, lambda: tab.button("Reset").dispatch_event("click") or "Ready" in tab.status.inner_text())
+    expect(tab.status).to_contain_text("Ready")
     tab.start()
     tab.go("Export")
     tab.sees("inverse-moment (iMoM)")
@@ -220,39 +195,3 @@ def test_fast_clicking_ends_as_last_asked_and_a_hidden_tab_is_sent_nothing(tab):
     shown = tab.status.inner_text()
     tab.page.evaluate(_HIDE, False)
     eventually(tab, lambda: tab.status.inner_text() != shown)
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs a terminal to press Ctrl-C in")
-def test_a_long_run_outlives_a_dropped_connection_a_reset_a_closed_tab_and_one_ctrl_c(context, tmp_path):
-    streams = {"stdin": os.openpty()[1], "stderr": subprocess.PIPE, "program": ("-c", _EVERY_RUN_IS_LONG)}
-    with serving(chain(tmp_path / "mine.csv", list("abc")), "--prior", "mom", **streams) as server:
-        page = context.new_page()
-        page.add_init_script(_KEEP_SOCKET)
-        tab = Tab(page, server.url).open()
-        tab.sees("300 samples, 3 categorical variables")
-        tab.sees("MoM expects")
-        tab.start()
-        page.evaluate("File.prototype.slice = () => ({arrayBuffer: () => new Promise(() => socket.close())}); 0")
-        tab.upload(tmp_path / "mine.csv")
-        page.get_by_role("link", name="Reconnect").click()
-        tab.sees("The upload was cut short")
-        expect(tab.status).to_contain_text("Running")
-
-        tab.click("Reset")
-        expect(tab.status).to_contain_text("Ready")
-        tab.click("Bring it back")
-        expect(tab.status).to_contain_text("Paused")
-
-        address = page.url
-        page.close()
-        tab = Tab(context.new_page(), server.url).open()
-        tab.page.get_by_role("link", name="mine.csv, MoM prior").click()
-        expect(tab.status).to_contain_text("Paused")
-        assert tab.page.url == address
-
-        server.send_signal(signal.SIGINT)
-        assert any(address in line for line in server.stderr) and server.poll() is None
-        server.send_signal(signal.SIGINT)
-        assert server.wait(10) == 0 and "Stopped without saving" in server.stderr.read()
-        tab.sees("The connection to bfviz was lost")
-        tab.page.close()

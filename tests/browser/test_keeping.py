@@ -8,7 +8,6 @@ import pytest
 from playwright.sync_api import expect
 
 import bfviz
-from bfviz.session.library import Library
 from tests.browser.driving import Tab, serving
 from tests.session.helpers import chain, until
 
@@ -44,7 +43,7 @@ def test_a_killed_server_s_run_is_found_at_its_address_and_as_a_saved_file(conte
         reached, address = seconds_shown(tab), page.url
         server.kill()
         tab.sees("The connection to bfviz was lost")
-    [run] = Library(folder).runs
+    run = bfviz.open_run(*folder.glob("*/run.bfviz"))
     assert reached - run.seconds < 2 * KEEP_SECONDS
     assert all(stat.S_IMODE(path.stat().st_mode) & 0o077 == 0 for path in (folder, *folder.rglob("*")))
 

@@ -62,9 +62,9 @@ def test_explaining_and_exporting(running, tmp_path):
         assert tab.page.evaluate("navigator.clipboard.readText()") == text
 
     tab.go("Compare runs")
-    tab.click("Pin the current run")
+    tab.click("Keep the current run")
     bfviz.fit(chain(), forbidden=[(A, B)], updates=200_000).save(tmp_path / "other.bfviz")
-    tab.upload(tmp_path / "other.bfviz", button="Pin a saved run")
+    tab.upload(tmp_path / "other.bfviz", button="Add a saved run")
     row = tab.page.get_by_role("row").filter(has=tab.page.get_by_role("cell", name=f"{B} – {A}", exact=True))
     expect(row.locator("visible=true")).to_contain_text("lost")
 

@@ -7,6 +7,7 @@ from itertools import combinations, pairwise
 
 import pandas as pd
 import panel as pn
+import panel_material_ui as pmui
 import pytest
 from bokeh.document import Document
 from bokeh.models import ColumnDataSource
@@ -17,11 +18,16 @@ from panel.models import HTML
 import bfviz
 from bfviz.cli import main
 from bfviz.errors import InputError
+from bfviz.models import MODELS
+from bfviz.notes import Note
 from bfviz.plots.picture import drawable_edges
-from bfviz.views import options, status
+from bfviz.settings import Settings
+from bfviz.views import options
 from bfviz.views.network import Network
+from bfviz.views.pages.findings import Findings
+from bfviz.views.pages.traces import Traces
 from bfviz.views.shell import PAGES, Shell
-from bfviz.views.sidebar import PriorChooser
+from bfviz.views.sidebar import MoreOptions, PriorChooser
 from bfviz.views.store import Store
 from tests.session.helpers import PLAIN, chain
 
@@ -42,6 +48,7 @@ def html_of(view):
     ("chosen", "words"),
     [
         ({}, "Expected FDR"),
+        ({"model": "pairwise", "data_type": "auto", "scale": "auto"}, "Expected FDR"),
         ({"model": "cluster"}, "Expected FDR"),
         ({"model": "dag", "scale": "auto"}, "Width: effect"),
         ({"model": "hdbcs"}, "by weight, which is no probability"),
@@ -108,16 +115,46 @@ def test_each_prior_remembers_its_scale(result):
     assert (store.settings.scale, view._number.value) == (0.5, "0.5")
 
 
-def test_a_graph_whose_chains_disagree_is_offered_the_directed_model(result):
-    for gap, offered in ((0.07, False), (0.6, True)):
-        shown = replace(result, diagnostics=replace(result.diagnostics, disagreement=gap, warming=False))
-        line = status.StatusLine(Store(replace(shown, seconds=60.0)))
-        line.sync()
-        assert line._dag.visible == offered
-    line._dag.clicks += 1
-    line.store.library.flush()
-    assert (line.store.settings.model, line.store.state, len(line.store.runs)) == ("dag", "running", 1)
-    line.store.close()
+def test_chains_that_stay_apart_are_offered_a_remedy_that_starts_a_run(result):
+    remedy = Note("other_model", "It is stuck.", purpose="To try clusters", options={"model": "cluster"})
+    stuck = replace(result, diagnostics=replace(result.diagnostics, suggestions=[remedy], warming=False))
+    for seconds, offered in ((1.0, 0), (60.0, 1)):
+        view = Findings(Store(replace(stuck, seconds=seconds)))
+        view.sync()
+        buttons = [button for button in view.layout.select(pmui.Button) if button.label == "Try clusters"]
+        assert len(buttons) == offered
+    assert "set “Kind of network” to Clusters" in html_of(view)
+    buttons[0].clicks += 1
+    assert (view.store.settings.model, view.store.state) == ("cluster", "running")
+    view.store.close()
+
+
+def test_traces_begin_again_under_a_new_prior(result):
+    run = result.reopen()
+    run.retune(prior="imom")
+    view = Traces(Store(run.complete()))
+    view.sync()
+    [drawn] = view._scores.figure.renderers
+    assert min(map(min, drawn.data_source.data["xs"])) > result.updates and "since the prior" in html_of(view)
+
+
+def test_a_paused_run_is_not_credited_with_a_prior_that_never_ran():
+    store = Store(bfviz.fit(chain(), updates=50_000, **PLAIN | {"prior": "mom", "scale": "auto"}))
+    shell = Shell(store)
+    store.configure(prior="imom")
+    shell.sync()
+    shown = html_of(shell)
+    assert "Out of date" in shown and "The data chose" not in shown and "chains agree" not in shown
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_sidebar_has_a_field_for_each_option_of_the_model(model):
+    view = MoreOptions(Store())
+    view.store.settings = Settings(model=model)
+    view._fold()
+    view.sync()
+    own = set(MODELS[model].options_for(view.store.settings)) - {"prior", "scale"}
+    assert own <= {field.key for field in view._fields.children} and view.store.message is None
 
 
 NAMES = st.text(st.characters(exclude_categories=["C", "Z"]), min_size=1, max_size=6)
