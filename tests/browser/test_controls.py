@@ -22,7 +22,7 @@ def one_of_each_format(folder):
     frame.to_csv(folder / "b.tsv.gz", sep="\t", index=False)
     frame.to_csv(folder / "c.csv.zip", sep=";", decimal=",", index=False)
     frame.to_parquet(folder / "d.parquet")
-    frame.to_stata(folder / "e.dta", write_index=False)
+    frame.to_excel(folder / "e.xlsx", index=False)
     (folder / "f.gct").write_text(f"#1.2\n4\t30\nName\tDescription\t{SAMPLES}\n" + GENES.replace("{}", "na\t"))
     (folder / "f.cls").write_text("30 2 1\n# sick well\n" + "0 1 " * 15)
     matrix = f"!series_matrix_table_begin\nID_REF\t{SAMPLES}\n{GENES.replace('{}', '')}!series_matrix_table_end\n"
