@@ -8,8 +8,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import pytest
-
 import bfviz
 from tests.browser.driving import Tab
 
