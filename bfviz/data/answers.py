@@ -4,14 +4,14 @@ As values, codes for no answer would link the questions that people skip togethe
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from bfviz.data import scales
+from bfviz.data import codes, scales
 from bfviz.data.coding import RARE
 from bfviz.data.columns import Columns, distinct_values, matching_codes, whole, word_key
+from bfviz.data.wordings import NO_ANSWER, NO_OPINION
 from bfviz.io.cleaning import number_of, text_of
 from bfviz.io.dataset import listed
 from bfviz.io.limits import MAX_LEVELS
@@ -19,29 +19,15 @@ from bfviz.notes import Level, Note
 
 Cells = Sequence[str | float]
 
-_LONG = [int(stem + last) for stem in ("9", "99", "999", "9999") for last in "789"] + [77, 88, 777, 888, 7777, 8888]
-_FAR_CODES = np.array([*_LONG, -7, -8, -9, *(-code for code in _LONG)], float)
-_CODES = np.array([*_FAR_CODES, 7, 8, 9, *range(-6, 0)], float)
-_FAR = 5  # A code is this many times the size of any real value, unless the real values are the steps of a scale.
-_BEYOND_SCALE = 1.25  # A 9 is apart from a scale that ends at 7, and a 99 is not from counts that reach 95.
-_COMMON_SHARE = 0.005  # A rarer 9 may be the tail of a count.
-
-_NUMBERING = r"(?:[(\[]?-?\d+[-=:.)\]– ]+)?"
-_NO_ANSWER = re.compile(
-    _NUMBERING + r"[(\[]?(?:\?+|\.[a-z]?|dk(?:/\w+)?|n/?a|missing|unknown|skipped|no (?:answer|response|data)"
-    r"|(?:i )?(?:do not|don['’]?t) know(?: ?/.*| or .*)?|refus(?:ed|al)(?: to answer)?"
-    r"|declined? to (?:answer|state|say)"
-    r"|(?:i )?(?:would )?(?:prefer|rather) not(?: to)? (?:say|answer|disclose|respond)|does not apply"
-    r"|not (?:applicable|answered|asked|available|known|stated|reported|recorded))[)\]]?(?: \(-?\d+\))?"
-)
-# These are no answer only beside a scale that has no place for them.
-_NO_OPINION = re.compile(_NUMBERING + r"(?:not sure|unsure|undecided|no opinion|can(?:not|['’]t) (?:say|choose))")
 _NOMINAL_NAME = re.compile(
-    r"(?:(?:birth|home|study)[ _.-]?)?(?:country|cntry|nationality|region|province|county|city|district|site"
-    r"|cent(?:re|er)|hospital|batch|plate|cluster|race|ethnicity|ethnic[ _.-]?group|religion|marital(?:[ _.-]?status)?"
-    r"|occupation|industry|species|cell[ _.-]?type)(?:[ _.-]?(?:code|id|no|num))?",
+    r"(?:[a-z]+[ _.-]?)??(?:country|cntry|nationality|region|province|county|district|batch|plate|ethnicity"
+    r"|ethnic[ _.-]?group|religion|marital(?:[ _.-]?status)?|occupation|industry|species|diagnosis|department)"
+    r"(?:[ _.-]?(?:code|id|no|num|of[ _.-]\w+))?"
+    r"|(?:[a-z]+[ _.-])?(?:city|site|cent(?:re|er)|hospital|clinic|cluster|race|brand|type)"
+    r"(?:[ _.-]?(?:code|id|no|num))?",
     re.I,
 )
+_MOST_STRAYS = 3  # words beside the numbers of one scale
 
 
 def blank(table: Columns, i: int, cells: Cells) -> None:
@@ -73,11 +59,15 @@ def blank_guessed(table: Columns, places: Collection[int], orders: Mapping[int, 
                 found.setdefault(i, []).extend(cells)
 
     take({i: _no_answer_words(table, i) for i in places if i in table.labels})
+    unordered = [i for i in places if i in table.unordered and i in table.labels]
+    take(codes.in_several({i: _words_off_the_scale(table, i) for i in unordered}, 2))
     numbers = [i for i in places if i not in table.labels]  # Without their words, more columns hold numbers.
     labelled = {i: table.declared[i].value_labels for i in numbers if i in table.declared}
     take({i: _labelled_as_no_answer(table.values[i], labels) for i, labels in labelled.items()})
-    guesses = _no_answer_codes(table, [i for i in numbers if i not in labelled or not table.declared[i].missing])
-    take({i: [code for code in codes if code not in labelled.get(i, ())] for i, codes in guesses.items()})
+    numbers = [i for i in numbers if i not in labelled or not table.declared[i].missing]
+    for rule in (codes.usual_codes, codes.shared_codes, codes.minus_ones):
+        guesses = rule(table, numbers)
+        take({i: [code for code in guesses[i] if code not in labelled.get(i, ())] for i in guesses})
     if found:
         names = table.named(sorted(found))
         shown = listed(dict.fromkeys(text_of(cell) for cells in found.values() for cell in cells))
@@ -87,7 +77,7 @@ def blank_guessed(table: Columns, places: Collection[int], orders: Mapping[int, 
 
 
 def _labelled_as_no_answer(values: np.ndarray, labels: Mapping[float, str]) -> list[float]:
-    return [code for code, label in labels.items() if _NO_ANSWER.fullmatch(word_key(label)) and code in values]
+    return [code for code, label in labels.items() if NO_ANSWER.fullmatch(word_key(label)) and code in values]
 
 
 def _no_answer_words(table: Columns, i: int) -> list[str]:
@@ -95,11 +85,11 @@ def _no_answer_words(table: Columns, i: int) -> list[str]:
     if len(labels) > MAX_LEVELS:
         return []
     keys = {label: word_key(label) or label for label in labels}
-    answers = [label for label in labels if not _NO_ANSWER.fullmatch(keys[label])]
-    worded = [label for label in answers if number_of(label) not in _FAR_CODES]
+    answers = [label for label in labels if not NO_ANSWER.fullmatch(keys[label])]
+    worded = [label for label in answers if number_of(label) not in codes.FAR_CODES]
     if not any(label[0].isdigit() for label in worded):  # A lone -99 among words is a code too.
         answers = worded
-    opinions = [label for label in answers if not _NO_OPINION.fullmatch(keys[label])]
+    opinions = [label for label in answers if not NO_OPINION.fullmatch(keys[label])]
     if i in table.unordered and opinions != answers and not scales.order_of([keys[label] for label in answers]):
         is_scale = scales.order_of([keys[label] for label in opinions]) or all(map(str.isdecimal, opinions))
         answers = opinions if is_scale else answers
@@ -107,68 +97,30 @@ def _no_answer_words(table: Columns, i: int) -> list[str]:
     return [label for label in labels if label not in answers] if len(answers) > 1 else []
 
 
-def _no_answer_codes(table: Columns, places: list[int]) -> dict[int, list[float]]:
-    """The numbers that recur apart from the rest of a column, and the same numbers in columns on the same scale."""
-    if not places:
-        return {}
-    ends = np.fmin.reduce(table.values, axis=1), np.fmax.reduce(table.values, axis=1)
-    suspects = np.isin(ends, _CODES).any(axis=0)
-    found: dict[int, list[float]] = {}
-    doubtful: dict[int, tuple[float, np.ndarray]] = {}  # the top of a column's scale, and what lies apart from it
-    support: dict[float, float] = defaultdict(float)  # how sure it is that scales with this top have codes
-    from_minus_one = []
-    for i in (i for i in places if suspects[i]):
-        values, counts = np.unique(table.values[i][~np.isnan(table.values[i])], return_counts=True)
-        far, apart = _far_from_the_rest(values), _apart_from_the_scale(values)
-        if counts[far].sum() >= RARE:
-            found[i] = values[far].tolist()
-        if apart.any():
-            doubtful[i] = values[~apart][-1], values[apart]
-            if i in found or counts[apart].sum() >= max(RARE, _COMMON_SHARE * counts.sum()):
-                # A 7 or an 8 with no 9 beside it has to be seen in two columns.
-                support[values[~apart][-1]] += 0.5 if np.isin(values[apart], (7, 8)).all() else 1
-        if values[0] == -1 and counts[0] >= RARE and values[-1] >= 3 and whole(values):
-            from_minus_one.append(i)
-    for i, (top, codes) in doubtful.items():
-        if support[top] >= 1:
-            found[i] = sorted({*found.get(i, ()), *codes.tolist()})
-    # In one column, -1 beside 0 may be a real value. Several scales that start there, and none lower, use it as a code.
-    if len(from_minus_one) > 1 and not np.isin(ends[0][[i for i in places if i not in found]], (-2, -3)).any():
-        found |= {i: sorted({-1.0, *found.get(i, ())}) for i in from_minus_one}
-    return found
+def _words_off_the_scale(table: Columns, i: int) -> list[str]:
+    """Words in any language beside numbers that count up from 0 or 1, or one word beside a scale that is whole."""
+    labels = table.labels[i]
+    if len(labels) > scales.MOST_LEVELS or table.kind(i) in ("nominal", "text", "options"):
+        return []
+    steps = sorted(int(label) for label in labels if label.isdecimal())
+    words = [label for label in labels if not label.isdecimal()]
+    if len(steps) > 1:
+        counting = steps[0] <= 1 and steps[-1] - steps[0] < len(steps)
+        end_points = len(words) > 1 and (steps[0], steps[-1]) == (1, 9)  # of a scale from 0 to 10
+        strays = len(words) <= min(_MOST_STRAYS, len(steps) - 1) and not re.search(r"\d", "".join(words))
+        return words if counting and strays and not end_points else []
+    keys = {label: word_key(label) for label in labels}
+    return [label for label in labels if scales.is_whole_scale([keys[other] for other in labels if other != label])][:1]
 
 
-def _far_from_the_rest(values: np.ndarray) -> np.ndarray:
-    """Which of a column's distinct values are codes such as 999 or -9, beside real values of any kind."""
-    suspect = np.isin(values, _FAR_CODES)
-    real = values[~suspect]
-    if len(real) < 2:
-        return np.zeros(len(values), bool)
-    return suspect & ((np.abs(values) > _FAR * np.abs(real).max()) | (values < 0) & (real.min() >= 0))
-
-
-def _apart_from_the_scale(values: np.ndarray) -> np.ndarray:
-    """Which of a column's distinct values are codes such as -1 or 9, with a gap between them and the real ones."""
-    negative, real = values < 0, values[values >= 0]
-    apart = np.zeros(len(values), bool)
-    if len(real) < 2:
-        return apart
-    if real[0] in (0, 1):
-        steps = int(np.sum(real == real[0] + np.arange(len(real))))
-        top, beyond = real[steps - 1], real[steps:]
-        is_apart = len(beyond) and beyond[0] > max(top + 1, _BEYOND_SCALE * top) and np.isin(beyond, _CODES).all()
-        if steps > 1 and is_apart and (beyond[-1] >= 9 or beyond[0] > top + 2):
-            apart, real = values > top, real[:steps]
-    balanced = real[-1] <= -values[0] <= 2 * real[-1] and -real[0] in values  # as in -2, -1, 1, 2
-    below_a_gap = not np.isin(values[negative] + 1, real).any() or not whole(real)
-    if np.isin(values[negative], _CODES).all() and below_a_gap and not balanced:
-        apart |= negative
-    return apart
+def names_categories(name: str) -> bool:
+    """Whether a column of this name holds the names of categories, such as countries, even if they are numbers."""
+    return bool(_NOMINAL_NAME.fullmatch(name))
 
 
 def mark_nominal(table: Columns, places: list[int], notes: list[str]) -> None:
     """Take away the order of numbers that only name categories, as in a column called country."""
-    named = [i for i in places if _NOMINAL_NAME.fullmatch(table.names[i])]
+    named = [i for i in places if names_categories(table.names[i])]
     found = []
     for i in (i for i in named if i not in table.unordered and table.kind(i) not in ("number", "ordinal")):
         values = distinct_values(table.values[i])

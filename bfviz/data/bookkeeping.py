@@ -13,16 +13,31 @@ from bfviz.io.orientation import names_samples
 from bfviz.notes import Level, Note
 
 # A column with one of these names counts a subject's visits, or the steps of a series.
-OCCASION_NAME = re.compile(
+_OCCASION_NAME = re.compile(
     r"(?:.*[ _.-])?(?:t|time(?:[ _.-]?point)?|date|minute|hour|day|week|month|quarter|year|period|wave|visit|session"
     r"|beep|trial|occasion|instance|event(?:_name)?)(?:[ _.-]?(?:no|nr|num|number|index))?",
     re.I,
 )
 _COUNTER_NAME = re.compile(r"x(\.?1)?|v1|\.\.\.1|_?n_?|nr|num(ber)?|seq(uence)?|order", re.I)
-_STAMP_NAME = re.compile(r"time[ _]?stamp|.*_timestamp|(recorded|submit(ted)?|created|updated)[ _.]?(date|at|on)", re.I)
+_STAMP_NAME = re.compile(
+    r"(.*_)?time[ _]?stamp|(recorded|submit(ted)?|created|updated)[ _.]?(date|at|on)"
+    r"|.*[ _](first click|last click|page submit|click count)",
+    re.I,
+)
+# A column with one of these names is a timestamp if it holds dates.
+_EVENT_NAME = re.compile(
+    r"(date|time)?[ _.]?(start|beg[aiu]n|end|finish|complet|submi|creat|modifi)\w{0,5}([ _.]?(date|time|at|on))?", re.I
+)
+_COMPUTER_DATES = ((1e9, 2.5e9), (1e12, 2.5e12), (36_000, 55_000))  # seconds or milliseconds since 1970; Excel's days
 # Qualtrics writes these beside every response. The first shows that the others are not a study's own variables.
-_PARADATA = ("Duration (in seconds)", "Status", "Progress", "Finished", "DistributionChannel")
+_PARADATA = (
+    *("Duration (in seconds)", "StartDate", "EndDate", "Status", "Progress", "Finished", "DistributionChannel"),
+    *("LocationLatitude", "LocationLongitude", "UserLanguage", "Q_RecaptchaScore"),
+)
+_FORM_STATUS = re.compile(r".+_complete|Complete\?(\.\d+)?")  # REDCap ends every form with one.
+_REPEATED_FORM = "redcap_repeat_instrument"
 _LEAST_ROWS = 20  # Fewer whole numbers in a run may well be a variable.
+_LEAST_FILTERED = 50  # In this many rows, a variable of whole numbers with a narrow range has ties.
 _EVEN_SHARE = 0.7  # of the steps of a calendar; one of working days has 0.8
 
 
@@ -43,10 +58,18 @@ def set_aside_bookkeeping(table: Columns, places: list[int], notes: list[str]) -
     table.clock = _clock(table)
     places = table.unclaimed(places)
     stamps = {i for i in places if i in table.timed or _STAMP_NAME.fullmatch(table.names[i])}
+    stamps |= {i for i in places if _EVENT_NAME.fullmatch(table.names[i]) and _holds_dates(table, i)}
     if _PARADATA[0] in table.names:
-        stamps |= {i for i in places if table.names[i] in (*_PARADATA, "StartDate", "EndDate")}
+        stamps |= {i for i in places if table.names[i] in _PARADATA}
+    if {"record_id", "Record ID", "redcap_event_name", "redcap_repeat_instance"} & {table.index.name, *table.names}:
+        stamps |= {i for i in places if _FORM_STATUS.fullmatch(table.names[i]) or table.names[i] == _REPEATED_FORM}
     set_aside(table, stamps, "timestamps", "about when or how a row was recorded", notes)
     set_aside(table, _counters(table, places) - stamps, "row_numbers", "of row numbers", notes)
+
+
+def _holds_dates(table: Columns, i: int) -> bool:
+    low, high = np.fmin.reduce(table.values[i]), np.fmax.reduce(table.values[i])
+    return i in table.dates or any(first <= low and high <= last for first, last in _COMPUTER_DATES)
 
 
 def tells_the_time(table: Columns, i: int) -> bool:
@@ -66,9 +89,14 @@ def dates_of(index: pd.Index) -> np.ndarray | None:
     return years_of([re.sub(r"^((?:19|20)\d\d[-/]\d\d)$", r"\1-01", text_of(name)) for name in index])
 
 
+def is_occasion(table: Columns, i: int) -> bool:
+    """Whether a column holds dates, or is named like the times of visits."""
+    return i in table.dates or bool(_OCCASION_NAME.fullmatch(table.names[i]))
+
+
 def is_time(table: Columns, i: int) -> bool:
     """Whether a column holds dates, or numbers that are named like times."""
-    return i in table.dates or i not in table.labels and bool(OCCASION_NAME.fullmatch(table.names[i]))
+    return is_occasion(table, i) and i not in table.labels
 
 
 def _clock(table: Columns) -> np.ndarray | None:
@@ -91,17 +119,18 @@ def _monotone(values: np.ndarray) -> bool:
 
 
 def _counters(table: Columns, places: list[int]) -> set[int]:
-    """Columns that count 1, 2, 3 down the file, or did so before it was filtered or sorted and are named like it."""
+    """Columns that count down the file, or did before it was filtered. Once it is sorted, only a name can tell."""
     if table.rows < _LEAST_ROWS:
         return set()
     starts_counting = (np.diff(table.values[:, :5], axis=1) == 1).all(axis=1)
+    starts_rising = (np.diff(table.values[:, :_LEAST_ROWS], axis=1) > 0).all(axis=1) & (table.rows >= _LEAST_FILTERED)
     found = set()
     for i in places:
         values = table.values[i]
         if starts_counting[i] and (np.diff(values) == 1).all() and whole(values):
             found.add(i)
-        elif _COUNTER_NAME.fullmatch(table.names[i]) and whole(values) and values.min() >= 0:
-            dense = values.max() < 3 * table.rows and len(np.unique(values)) == table.rows
-            if dense and (i == 0 or _monotone(values)):
+        elif ((named := _COUNTER_NAME.fullmatch(table.names[i])) or starts_rising[i]) and whole(values):
+            dense = np.ptp(values) < 3 * table.rows and len(np.unique(values)) == table.rows
+            if dense and (named and i == 0 or _monotone(values)):
                 found.add(i)
     return {i for i in found if i not in table.labels and not names_samples(table.names[i])}  # Identifiers go anyway.

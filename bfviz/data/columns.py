@@ -36,6 +36,7 @@ class Columns:
     aside: dict[int, str] = field(default_factory=dict)  # columns that cannot be variables, and why
     clock: np.ndarray | None = None  # each row's time, if the rows are evenly spaced in time
     subjects: np.ndarray | None = None  # each row's subject, if subjects have several rows
+    subjects_source: str = ""  # the column that names those subjects
 
     @classmethod
     def of(cls, frame: pd.DataFrame, notes: list[str]) -> "Columns":

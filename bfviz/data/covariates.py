@@ -99,6 +99,14 @@ def _covariate(table: Columns, i: int, kind: str | int | None, variables: np.nda
     return Covariate(name, coding.every_value(ordered, starts, labels))
 
 
+def trend_columns(variables: np.ndarray) -> np.ndarray:
+    """(k, rows) smooth curves of the rows' order, as many as it takes to follow these variables' drift."""
+    rows = variables.shape[1]
+    times = np.arange(float(rows))
+    evenly = Coding("continuous", [0, rows - 1], scores=[0, 1])
+    return _fitting_spline(Covariate("time", evenly), times, rows, variables).columns(times)
+
+
 def _fitting_spline(covariate: Covariate, values: np.ndarray, distinct: int, variables: np.ndarray) -> Covariate:
     """A spline that is widened for as long as a wider one would explain enough to have made an edge."""
     rows = len(values)

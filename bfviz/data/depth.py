@@ -16,7 +16,7 @@ _LEAST_COLUMNS = 10
 _MOSTLY = 0.7  # A table of counts may hold a few other numbers, such as age.
 _SAMPLED_ROWS = 500
 _TOGETHER = 0.15  # the share of the variance of ranks that all the counts have in common
-_SKEWED = 1.1  # In counts of reads the mean is this many times the median, or more. In ratings it is not.
+_SKEWED = 1.03  # In counts of reads the mean is this many times the median, or more. In ratings it is not.
 _UNEQUAL = 5  # Some genes or taxa are this many times as abundant as others. Items of a test are not.
 
 

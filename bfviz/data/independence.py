@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
+from scipy.special import ndtri
 
 from bfviz.data import series
 from bfviz.data.bookkeeping import is_time, set_aside, tells_the_time
 from bfviz.data.coder import Coder
 from bfviz.data.coding import Coding, mid_ranks
+from bfviz.data.covariates import trend_columns
 from bfviz.data.subjects import LEAST_SUBJECTS, commonest, occasion_columns
 from bfviz.notes import Level, Note
 
@@ -65,9 +67,10 @@ def make_independent(
         return _from_series(rows, ordered, table.clock), "series"
     count = len(np.unique(table.subjects))
     between = settings.repeats != "within" and count >= LEAST_SUBJECTS
-    fact = f"The {table.rows:,} rows are repeated visits of {count:,} subjects. An edge joins variables that change "
-    fact += "together within subjects, or whose means go together between them." if between else "together within them."
-    notes.append(Note("visits", fact, (), Level.FINDING, "To use only each subject's means", {"repeats": "merge"}))
+    fact = f"The {table.rows:,} rows belong to {count:,} subjects, by {table.subjects_source}. An edge joins variables "
+    fact += "that change together within subjects" + ", or whose means go together between them" * between + "."
+    undo = {"group": "none"} | ({} if settings.repeats == "auto" else {"repeats": "auto"})
+    notes.append(Note("visits", fact, (), Level.FINDING, "To count the rows as independent", undo))
     occasions = np.isin(list(codings), occasion_columns(table, table.subjects))
     rows = _from_visits(rows, ordered, occasions, table.subjects, between, settings.series)
     return rows, "both" if between else "within"
@@ -83,13 +86,17 @@ def _in_series(coder: Coder, codings: dict[int, Coding], values: np.ndarray, gen
     uncut = np.ix_(np.array(list(codings))[places], order)
     sample = values[np.ix_(places, order)] if coder.settings.gaussian else mid_ranks(table.values[uncut])
     groupings = table.values[np.ix_(sorted({*table.labels, *range(min(len(table.names), _SAMPLED_VARIABLES))}), order)]
-    return series.is_series(sample, groupings if table.clock is None else None)
+    if table.clock is None:
+        return series.is_series(sample, groupings)
+    return series.is_series(sample) or len(series.season_columns(sample)) > 0
 
 
 def _from_series(rows: Rows, ordered: np.ndarray, clock: np.ndarray | None) -> Rows:
-    """What is new in each row, given the row before it in time. Slow trends join the covariates."""
+    """What is new in each row, given the row before it in time. Trends and seasons join the covariates."""
     order = np.arange(rows.values.shape[1]) if clock is None else np.argsort(clock)
-    rows = _innovations(rows.take(order), ordered, np.zeros(len(order), int), series.trend_columns(len(order)))
+    rows = rows.take(order)
+    trends = np.vstack([trend_columns(rows.values[ordered]), series.season_columns(rows.values[ordered])])
+    rows = _innovations(rows, ordered, np.zeros(len(order), int), trends)
     return rows.take(np.argsort(order))
 
 
@@ -123,7 +130,10 @@ def _innovations(rows: Rows, ordered: np.ndarray, subjects: np.ndarray, trends: 
     earlier = np.nan_to_num(series.previous(rows.covariates, subjects)) if len(rows.covariates) else rows.covariates
     covariates = np.vstack([rows.covariates, earlier, trends])
     values = rows.values.copy()
-    values[ordered] = _scaled(series.innovations(values[ordered], subjects, covariates))
+    for _ in range(2):  # The second round takes out momentum.
+        values[ordered] = series.innovations(values[ordered], subjects, covariates)
+    # Normal scores stretch the steps at a variable's extremes, and variables with a trend are extreme together.
+    values[ordered] = ndtri(mid_ranks(values[ordered]))
     return Rows(values, covariates, rows.weights)
 
 

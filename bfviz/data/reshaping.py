@@ -7,15 +7,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bfviz.data.columns import Columns, word_key
+from bfviz.data.bookkeeping import set_aside
+from bfviz.data.columns import Columns, distinct_values, word_key
 from bfviz.io.dataset import listed
 from bfviz.io.limits import MAX_LEVELS
 from bfviz.notes import Level, Note
 
 _SEPARATOR = re.compile(r" ?[;,|] ?|(?<=\d) (?=\d)")
+_ANY_SEPARATOR = re.compile(rf"{_SEPARATOR.pattern}| ?[/+] ?")  # These more often stand inside one option.
 _MOST_OPTIONS = 50
 _LEAST_ROWS = 20
 _EXPECTED_OVERLAP = 10  # Indicators that never overlap, where chance would give this many rows, exclude each other.
+_LEAST_UNTICKED = 0.1  # A constant column with fewer gaps is just that.
+_TICKS = {"false": 0, "no": 0, "unchecked": 0, "not ticked": 0, "true": 1, "yes": 1, "checked": 1, "ticked": 1}
 _NONE = "(none of these)"
 _TRIMMED = " _.:=-[]()"
 
@@ -27,6 +31,7 @@ class Recipe:
     name: str
     sources: list[str]
     labels: list[str]  # for joined indicators the level of each, and for an option its wording
+    blank_is_no: bool = False  # for an option: whether an empty cell means that nothing was ticked
 
     @property
     def joins(self) -> bool:
@@ -42,16 +47,30 @@ def reshape(table: Columns, places: list[int], chosen: Collection[int], notes: l
     recipes = []
     taken = set(table.names)
 
-    def add(name: str, sources: list[int], labels: list[str], reason: str) -> str:
+    def add(name: str, sources: list[int], labels: list[str], reason: str, blank_is_no: bool = False) -> str:
         while name in taken:
             name += "*"
         taken.add(name)
-        recipes.append(Recipe(name, table.named(sources), labels))
+        recipes.append(Recipe(name, table.named(sources), labels, blank_is_no))
         table.aside |= dict.fromkeys(sources, reason)
         return name
 
+    if boxes := _tick_boxes(table, places):
+        names = table.named(boxes)
+        for i, name in zip(boxes, names, strict=True):
+            mark = table.as_text(i)[0][0]
+            add(f"{name}: {mark}", [i], [mark], "of tick boxes, which were recoded", blank_is_no=True)
+        fact = f"{listed(names)} hold one mark or nothing, so an empty cell was taken as a box that was not ticked."
+        undo = {"columns": dict.fromkeys(names, "ignore")}
+        notes.append(Note("tick_boxes", fact, names, Level.FINDING, "To leave them out", undo))
+        first = len(table.names)
+        follow(table, recipes)
+        places = [*table.unclaimed(places), *range(first, len(table.names))]
     for run in _indicator_sets(table, places):
-        if len({i in chosen for i in run}) == 1:
+        if (source := _source_of(table, run)) is not None:
+            reason = f"of indicators of {table.names[source]}"
+            set_aside(table, [i for i in run if i not in chosen], "indicators", reason, notes, Level.FINDING)
+        elif len({i in chosen for i in run}) == 1:
             names = table.named(run)
             stem = _stem(names)
             labels = [name.removeprefix(stem).strip(_TRIMMED) or name for name in names]
@@ -66,8 +85,9 @@ def reshape(table: Columns, places: list[int], chosen: Collection[int], notes: l
             and (options := _options(table.labels[i], table.kind(i) == "options"))
         ):
             source = table.names[i]
+            blank_is_no = _blanks_are_empty_lists(np.array([_ticked(table, i, option) for option in options]))
             for option in options:
-                add(f"{source}: {option}", [i], [option], "of ticked options, which were split")
+                add(f"{source}: {option}", [i], [option], "of ticked options, which were split", blank_is_no)
             fact = (
                 f"{source} lists ticked options, so each of the {len(options)} became a variable. "
                 "If people could tick only so many, that alone links the options."
@@ -81,11 +101,15 @@ def reshape(table: Columns, places: list[int], chosen: Collection[int], notes: l
 def follow(table: Columns, recipes: list[Recipe]) -> None:
     """Add the columns of those recipes whose sources the table has."""
     places = {name: i for i, name in enumerate(table.names)}
-    recipes = [each for each in recipes if each.name not in places and places.keys() >= set(each.sources)]
-    if not recipes:
+    ready = []
+    for recipe in recipes:  # One may use the column of an earlier one.
+        if recipe.name not in places and places.keys() >= set(recipe.sources):
+            places[recipe.name] = len(table.names) + len(ready)
+            ready.append(recipe)
+    if not ready:
         return
-    added = table.extend([recipe.name for recipe in recipes], np.empty((len(recipes), table.rows)))
-    for new, recipe in zip(added, recipes, strict=True):
+    added = table.extend([recipe.name for recipe in ready], np.empty((len(ready), table.rows)))
+    for new, recipe in zip(added, ready, strict=True):
         sources = [places[name] for name in recipe.sources]
         if recipe.joins:
             ticks = np.array([_ticks(table, i) for i in sources])
@@ -97,19 +121,59 @@ def follow(table: Columns, recipes: list[Recipe]) -> None:
                 table.keep_levels(new, range(len(sources)))
                 table.order_by_wording(new)
         else:
-            wanted = {word_key(part) for part in _SEPARATOR.split(recipe.labels[0])}
-            texts, codes = table.as_text(sources[0])
-            ticked = [wanted <= set(map(word_key, _SEPARATOR.split(text))) for text in texts]
-            table.values[new] = np.array([*ticked, np.nan])[codes]
+            ticked = _ticked(table, sources[0], recipe.labels[0])
+            table.values[new] = np.nan_to_num(ticked) if recipe.blank_is_no else ticked
             table.labels[new] = ["not ticked", "ticked"]
+
+
+def _parts(text: str, separator: re.Pattern[str]) -> list[str]:
+    """The items of a list, also if it is written as in a program: ["a", "b"]."""
+    if text[:1] + text[-1:] in ("[]", "{}"):
+        return [item for part in separator.split(text[1:-1]) if (item := part.strip("'\""))]
+    return [part for part in separator.split(text) if part]
+
+
+def _ticked(table: Columns, i: int, option: str) -> np.ndarray:
+    """Whether each of a column's lists has this option, with NaN for an empty cell."""
+    wanted = set(map(word_key, _parts(option, _ANY_SEPARATOR)))
+    texts, codes = table.as_text(i)
+    return np.array([*(wanted <= set(map(word_key, _parts(text, _ANY_SEPARATOR))) for text in texts), np.nan])[codes]
+
+
+def _blanks_are_empty_lists(ticks: np.ndarray) -> bool:
+    """Whether no more cells are empty than would tick nothing by chance. To leave them out would link the options."""
+    expected = np.prod(1 - np.nan_to_num(ticks).mean(axis=1)) * ticks.shape[1]
+    return bool(np.isnan(ticks[0]).sum() <= 1.5 * expected + 3 * np.sqrt(expected))
+
+
+def _tick_boxes(table: Columns, places: list[int]) -> list[int]:
+    """Neighbouring columns that each hold one mark or nothing, in different rows."""
+    lowest, highest = np.fmin.reduce(table.values, axis=1), np.fmax.reduce(table.values, axis=1)
+    marked = [i for i in places if lowest[i] == highest[i] and np.isnan(table.values[i]).mean() > _LEAST_UNTICKED]
+    marked = [i for i in marked if len(table.labels.get(i, ())) == 1 or i not in table.labels and lowest[i] > 0]
+    runs = np.split(np.array(marked, int), np.flatnonzero(np.diff(marked) > 1) + 1)
+    varied = (run for run in runs if len(np.unique(np.isnan(table.values[run]), axis=0)) >= 3)
+    return [i for run in varied for i in run.tolist()] if table.rows >= _LEAST_ROWS else []
+
+
+def _source_of(table: Columns, run: list[int]) -> int | None:
+    """The column that these indicators were made from, if the table still has it."""
+    ticks = np.array([_ticks(table, i) for i in run])
+    level = (ticks == 1).T @ np.arange(1, len(run) + 1)
+    for i in (i for i in range(len(table.names)) if i not in run and i not in table.aside):
+        if len(distinct_values(table.values[i, :100])) <= len(run) + 1:
+            known = ~np.isnan(table.values[i] + ticks.sum(axis=0))
+            sizes = {len(np.unique(each[known])) for each in (level, table.values[i], level + 1j * table.values[i])}
+            if len(sizes) == 1 and known.mean() > 0.5:
+                return i
+    return None
 
 
 def _ticks(table: Columns, i: int) -> np.ndarray:
     """An indicator as 0 and 1, also if it is written as no and yes. Any other word gives -1."""
     if i not in table.labels:
         return table.values[i]
-    meanings = {"false": 0, "no": 0, "unchecked": 0, "true": 1, "yes": 1, "checked": 1}
-    return np.array([*(meanings.get(word_key(label), -1) for label in table.labels[i]), np.nan])[table.codes(i)]
+    return np.array([*(_TICKS.get(word_key(label), -1) for label in table.labels[i]), np.nan])[table.codes(i)]
 
 
 def _indicator_sets(table: Columns, places: list[int]) -> Iterator[list[int]]:
@@ -169,12 +233,13 @@ def _stem(names: list[str]) -> str:
 
 def _options(labels: list[str], stated: bool) -> list[str]:
     """The options that these labels list. Unless `stated` to be lists, they must vary in length and outnumber them."""
-    if not any(map(_SEPARATOR.search, labels[:1000])):
+    separator = next((each for each in (_SEPARATOR, _ANY_SEPARATOR) if any(map(each.search, labels[:1000]))), None)
+    if separator is None:
         return []
     holders: dict[str, set[int]] = {}
     spelling, lengths = {}, set()
     for place, label in enumerate(labels):
-        parts = [part for part in _SEPARATOR.split(label) if part]
+        parts = _parts(label, separator)
         lengths.add(len(parts))
         for part in parts:
             holders.setdefault(word_key(part), set()).add(place)

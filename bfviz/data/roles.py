@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bfviz.data import answers, bookkeeping, choosing, reshaping, rows, stated, totals
+from bfviz.data import answers, batteries, bookkeeping, choosing, reshaping, rows, stated, totals
 from bfviz.data.columns import Columns
 from bfviz.errors import InputError
 from bfviz.io.dataset import Dataset
@@ -37,7 +37,9 @@ def assign_roles(table: Columns, data: Dataset, settings: Settings, notes: list[
     stated.follow_the_file(table, data.declared)
     open_to_guesses = [] if "missing_values" in data.options else recorded
     stated.read_answers(table, open_to_guesses, settings.missing_codes, settings.order, notes)
-    answers.mark_nominal(table, [i for i in recorded if table.names[i] not in (settings.columns or ())], notes)
+    untyped = [i for i in recorded if table.names[i] not in (settings.columns or ())]
+    answers.mark_nominal(table, untyped, notes)
+    batteries.order_by_answers(table, untyped, notes)
     bookkeeping.set_aside_bookkeeping(table, [i for i in recorded if i not in listed], notes)
     recipes = reshaping.reshape(table, recorded, listed, notes)
     if wanted_rows is not None:

@@ -2,82 +2,24 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+
+from bfviz.data import wordings
 
 MOST_LEVELS = 30  # More labels than this are names, and not the steps of a scale.
 
-# Each ladder runs from lowest to highest. A scale may use any of one ladder's words.
-_LADDERS = [
-    ladder.split(", ")
-    for ladder in (
-        "zero, none, very low, low, medium, intermediate, moderate, normal, high, very high",
-        "no, none, absent, minimal, very mild, slight, mild, moderate, moderately severe, marked, severe, very severe,"
-        " extreme, present",
-        "never, not at all, none of the time, almost never, hardly ever, very rarely, rarely, seldom,"
-        " a little of the time, once in a while, occasionally, several days, sometimes, some of the time,"
-        " about half the time, a good bit of the time, more than half the days, fairly often, quite often, often,"
-        " frequently, very often, very frequently, usually, most of the time, nearly every day, almost always,"
-        " nearly always, always, all of the time, all the time",
-        "never, yearly, once a year, a few times a year, several times a year, less than monthly,"
-        " less than once a month, monthly, once a month, a few times a month, several times a month,"
-        " less than once a week, weekly, once a week, a few times a week, several times a week, most days,"
-        " almost daily, daily or almost daily, daily, every day, once a day, several times a day",
-        "none, none at all, not at all, very little, not much, a little, some, somewhat, a moderate amount,"
-        " a fair amount, quite a bit, quite a lot, much, a lot, very much, a great deal",
-        "terrible, very poor, very bad, poor, bad, below average, fair, average, above average, good, very good,"
-        " excellent",
-        "definitely not, definitely no, probably not, probably no, no, maybe, might or might not, yes, probably,"
-        " probably yes, definitely, definitely yes",
-        "underweight, normal, normal weight, overweight, obese",
-        "none, primary, secondary, tertiary",
-        "never, former, current",
-        "small, medium, large",
-        "controls, cases",
-        "-, +, ++, +++",
-        "0, i, ia, ib, ic, ii, iia, iib, iic, iii, iiia, iiib, iiic, iv, iva, ivb",
-    )
-]
-
-# How strongly a label holds its stem, as in "slightly agree". The bare stem has `_PLAIN`.
-_PLAIN = 5
-_DEGREES = {
-    word: degree
-    for degree, words in {
-        -9: "not at all",
-        -5: "not, non",
-        -2: "not very, not so, not too, not really",
-        1: "slightly, a little, a little bit, a bit, mildly",
-        2: "somewhat, tend to, partly, partially",
-        3: "moderately, fairly, rather",
-        4: "mostly, mainly, quite, quite a bit",
-        6: "very, much, very much, a lot, strongly, highly, definitely",
-        7: "extremely, very strongly",
-        8: "completely, totally, entirely, absolutely",
-    }.items()
-    for word in words.split(", ")
-}
-_DEGREE = "|".join(sorted(_DEGREES, key=len, reverse=True))
-_GRADED = re.compile(rf"(?:i )?(?:({_DEGREE})(?:[ -]|$))?(.*?)(?: ({_DEGREE}))?")
-_MIDDLE = re.compile(  # the middle of a scale, or the group that another is compared with
-    r"(neither|neutral)\b.*|undecided|not sure|unsure|average|(about )?the same|no change"
-    r"|normal|control|placebo|healthy"
-)
-_NEGATING = ("dis", "un", "in", "im", "non")
-_OPPOSITES = {
-    *("bad/good", "poor/good", "low/high", "worse/better", "false/true", "difficult/easy", "negative/positive"),
-    *("less/more", "lower/higher", "oppose/support", "oppose/favor", "oppose/favour", "liberal/conservative"),
-}
-
-_NUMBER = r"-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?"
+_NUMBER = r"[-+]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?"
 _LEADING_NUMBER = re.compile(
     rf"(?:(?P<below><=?|≤|under|below|(?:less|fewer) than|up to)|(?P<above>>=?|≥|over|above|more than))?"
     rf" ?[(\[]?[$€£]?(?P<number>{_NUMBER})(?![a-z]*\d|[-/.]\w+[-/.]\d).*"
 )
-_TRAILING_NUMBER = re.compile(rf".*[(\[](?P<number>{_NUMBER})[)\]]")
-_ANSWER_CODE = re.compile(r"[(\[]?-?\d+(?: ?[-=:.)\]–] ?|$)(?!\d)")
+_BRACKETED_NUMBER = re.compile(rf".*[(\[](?P<number>{_NUMBER})[)\]]")
+_LABELLED_POINT = re.compile(r"\D*[^\W\d](?: [-=:] | ?[=:] ?| )(?P<number>-?\d+)")
+_ANSWER_CODE = re.compile(r"[(\[]?-?\d+(?: ?[-=:.,)\]–] ?|$)(?!\d)")
+_LETTERED = re.compile(r"\(?[a-z][).] ")
 _UNIT = re.compile(r"(?<![a-z])(min(?:ute)?|hour|day|week|month|year|[mk]?g|m?l|[ck]?m)s?\b")
+_RATE = re.compile(r"\b(?:an?|per|each) (?:day|week|month|year)\b")
 _NOTHING = ("none", "never", "no", "not at all")
-_RANK_WORD = re.compile(r"(stage|grade|level|class|tier) ?")
 
 
 def order_of(labels: Sequence[str]) -> list[int] | None:
@@ -90,9 +32,29 @@ def order_of(labels: Sequence[str]) -> list[int] | None:
     """
     if not 2 <= len(labels) <= MOST_LEVELS or all(re.fullmatch(_NUMBER, label) for label in labels):
         return None  # Bare numbers that were kept as text are the names of categories.
-    if all(_RANK_WORD.match(label) for label in labels):
-        labels = [_RANK_WORD.sub("", label, count=1) for label in labels]
-    return _sorted_by(labels, _by_number, _by_ladder, _by_degree, _by_end_points)
+    orders = (_sorted_by(form, _by_ladder, _by_number, _by_degree, _by_end_points) for form in _forms(labels))
+    return next(filter(None, orders), None)
+
+
+def is_whole_scale(labels: Sequence[str]) -> bool:
+    """Whether these labels leave no room for one more: they mirror each other about a middle, or run to "always"."""
+    degrees = sorted(_by_degree(labels) or ())
+    if 0 in degrees and len(degrees) >= 5:
+        return degrees == [-degree for degree in reversed(degrees)]
+    return len(labels) >= 5 and {"never", "always"} <= set(labels) and bool(_by_ladder(labels))
+
+
+def _forms(labels: Sequence[str]) -> Iterator[Sequence[str]]:
+    """The labels, then with plain spaces and no remarks in brackets, then without the words that they all share."""
+    yield labels
+    yield (labels := [re.sub(r"(?<=[a-z])[-_.](?=[a-z])|(?<=\d)_", " ", label) for label in labels])
+    yield [re.sub(r".*\((.*\d.*)\)", r"\1", label) for label in labels]
+    yield (labels := [re.sub(r" \(.*\)$", "", label) for label in labels])
+    words = [label.split() for label in labels]
+    shared = set.intersection(*map(set, words)) - {"not", "no"}
+    rest = [" ".join(word for word in label if word not in shared).removesuffix(" of") for label in words]
+    if shared & {"stage", "grade", "level", "class", "tier"} or not any(map(str.isdigit, "".join(rest))):
+        yield rest  # Site 1 and Site 2 are names.
 
 
 def _sorted_by(labels: Sequence[str], *rules: Callable[[Sequence[str]], Sequence[float] | None]) -> list[int] | None:
@@ -104,14 +66,26 @@ def _sorted_by(labels: Sequence[str], *rules: Callable[[Sequence[str]], Sequence
 
 
 def _by_number(labels: Sequence[str]) -> list[float] | None:
-    """Numbered labels and bands: "2 - a little", "Agree (4)", "under 18", "18-24"."""
-    units = {unit for label in labels for unit in _UNIT.findall(label)}
-    if len(units) > 1 and not all(map(_ANSWER_CODE.match, labels)):
-        return None  # "6 months" comes before "1 year".
+    """Numbered labels, bands and rates: "2 - a little", "Agree (4)", "under 18", "6-12 months", "twice a week"."""
+    if all(map(_LETTERED.match, labels)):
+        return [ord(label.lstrip("(")[0]) for label in labels]
+    sizes = [1.0] * len(labels)
+    if not all(map(_ANSWER_CODE.match, labels)):
+        for wording, rate in wordings.RATES.items():
+            labels = [re.sub(wording, rate, label) for label in labels]
+        units = [next(iter(_UNIT.findall(label)), "") for label in labels]
+        if len(set(units) - {""}) > 1:
+            are_rates = {bool(_RATE.search(label)) for label, unit in zip(labels, units, strict=True) if unit}
+            if len(are_rates) > 1 or not set(units) <= {"", *wordings.DAYS}:
+                return None
+            power = -1 if True in are_rates else 1
+            sizes = [wordings.DAYS.get(unit, 1) ** power for unit in units]
+    some_bare = any(label.isdecimal() for label in labels)
     heights = []
-    for label in labels:
-        if match := _TRAILING_NUMBER.fullmatch(label) or _LEADING_NUMBER.fullmatch(label):
-            number, sides = float(match["number"].replace(",", "")), match.groupdict()
+    for label, size in zip(labels, sizes, strict=True):
+        match = _BRACKETED_NUMBER.fullmatch(label) or _LEADING_NUMBER.fullmatch(label)
+        if match := match or (_LABELLED_POINT.fullmatch(label) if some_bare else None):
+            number, sides = size * float(match["number"].replace(",", "")), match.groupdict()
             towards = -math.inf if sides.get("below") else math.inf if sides.get("above") else number
             heights.append(math.nextafter(number, towards))
         elif label in _NOTHING:
@@ -122,7 +96,7 @@ def _by_number(labels: Sequence[str]) -> list[float] | None:
 
 
 def _by_ladder(labels: Sequence[str]) -> list[int] | None:
-    ladder = next((ladder for ladder in _LADDERS if set(labels) <= set(ladder)), None)
+    ladder = next((ladder for ladder in wordings.LADDERS if set(labels) <= set(ladder)), None)
     return [ladder.index(label) for label in labels] if ladder else None
 
 
@@ -130,10 +104,10 @@ def _by_degree(labels: Sequence[str]) -> list[int] | None:
     """Degrees of one stem and perhaps its opposite: "very unlikely", "neither", "somewhat likely"."""
     parts = []
     for label in labels:
-        if _MIDDLE.fullmatch(label):
+        if wordings.MIDDLE.fullmatch(label):
             parts.append((0, ""))
-        elif match := _GRADED.fullmatch(label):
-            parts.append((_DEGREES.get(match[1] or match[3], _PLAIN), match[2]))
+        elif match := wordings.GRADED.fullmatch(re.sub(r"^(?:do )?not (.+) at all$", r"not at all \1", label)):
+            parts.append((wordings.DEGREES.get(match[1] or match[3], wordings.PLAIN), match[2]))
     stems = {stem for _, stem in parts if stem}
     negative = {low for low in stems for high in stems if _opposes(low, high)}
     if len(parts) < len(labels) or len(stems - negative) > 1:
@@ -143,7 +117,7 @@ def _by_degree(labels: Sequence[str]) -> list[int] | None:
 
 
 def _opposes(low: str, high: str) -> bool:
-    return f"{low}/{high}" in _OPPOSITES or any(low == prefix + high for prefix in _NEGATING)
+    return f"{low}/{high}" in wordings.OPPOSITES or any(low == prefix + high for prefix in wordings.NEGATING)
 
 
 def _by_end_points(labels: Sequence[str]) -> list[int] | None:

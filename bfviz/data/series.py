@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtri
 
 from bfviz.data.columns import distinct_values
 from bfviz.data.covariates import residuals
@@ -13,7 +14,8 @@ _FAR_LAG = 5
 _LEAST_MEMORY = 0.1  # A lower correlation with the previous row does no harm.
 _STANDARD_ERRORS = 3
 _SHARE_IF_TIMED, _SHARE_IF_UNTIMED = 0.1, 0.25  # of the variables, which have to show memory
-_MOST_TREND_TERMS = 10
+_WANDERING = 0.9  # Two variables with this much memory are enough, among however many.
+_PERIODS = (4, 5, 7, 12, 24)  # quarters, working days, days, months and hours
 
 
 def is_series(values: np.ndarray, untimed: np.ndarray | None = None) -> bool:
@@ -41,7 +43,7 @@ def is_series(values: np.ndarray, untimed: np.ndarray | None = None) -> bool:
         for v in np.flatnonzero(remembers):
             rises, falls = np.sum(steps[v] > 0), np.sum(steps[v] < 0)
             remembers[v] = min(rises, falls) > 0.3 * (rises + falls) and len(distinct_values(values[v])) > 3
-    return bool(remembers.sum() >= max(2, share * len(values)))
+    return bool(remembers.sum() >= max(2, share * len(values)) or np.sum(remembers & (memory > _WANDERING)) >= 2)
 
 
 def _blocks(values: np.ndarray) -> np.ndarray:
@@ -52,10 +54,19 @@ def _blocks(values: np.ndarray) -> np.ndarray:
     return np.r_[0, changes[grouping].any(axis=0).cumsum()]
 
 
-def trend_columns(rows: int) -> np.ndarray:
-    """(k, rows) smooth curves of time, which can follow a drift or the seasons."""
-    terms = min(1 + rows // 40, _MOST_TREND_TERMS)
-    return np.polynomial.legendre.legvander(np.linspace(-1, 1, rows), terms).T[1:]
+def season_columns(values: np.ndarray) -> np.ndarray:
+    """(k, rows) indicators of the places in a cycle, such as weekdays, if two of these variables follow one."""
+    rows = values.shape[1]
+    steps = pd.DataFrame(np.diff(values).T)  # Steps are free of any drift.
+    best, most = 1, 0.0
+    for period in (period for period in _PERIODS if rows >= 5 * period and len(values) > 1):
+        places = steps.groupby(np.arange(rows - 1) % period)
+        statistics = ((places.mean() - steps.mean()) ** 2 * places.count()).sum() / steps.var()
+        # Steps of pure noise give up to twice the statistic of independent values.
+        excess = statistics.fillna(0).nlargest(2).min() / 2 - chdtri(period - 1, 1e-3 / len(values))
+        if excess > most:
+            best, most = period, excess
+    return 1.0 * (np.arange(rows) % best == np.arange(1, best)[:, None])
 
 
 def previous(values: np.ndarray, subjects: np.ndarray) -> np.ndarray:

@@ -1,15 +1,16 @@
 """Several rows of one subject, which would give false edges if they counted as independent."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from bfviz.data.bookkeeping import OCCASION_NAME, dates_of
+from bfviz.data.answers import names_categories
+from bfviz.data.bookkeeping import dates_of, is_occasion
 from bfviz.data.choosing import place_of
 from bfviz.data.coding import blocks, mid_ranks
-from bfviz.data.columns import Columns
+from bfviz.data.columns import Columns, whole
 from bfviz.errors import InputError
 from bfviz.io.cleaning import FEW_VALUES, text_of
 from bfviz.io.dataset import listed
@@ -26,6 +27,8 @@ _SUBJECT = re.compile(
     r"[ _.-]?(id|no|nr|num|number)?",
     re.I,
 )
+_CODE = re.compile(r"[a-z]*[ _-]?\d+|[\da-f-]{8,}", re.I)  # as in P017
+_SEARCHED_COLUMNS, _FIRST_COLUMNS = 2000, 20  # In a wider table, only the first columns can name subjects.
 LEAST_SUBJECTS = 10  # Fewer stems are conditions or batches, as in ALL_1 ... AML_24.
 _REPLICATES_AGREE = 0.8  # The rows of a subject that agree less than this are visits, and not repeated measurements.
 _SAMPLED_VARIABLES = 200
@@ -39,6 +42,7 @@ class Subjects:
     place: int | None  # the column that names them, or None for the row names
     source: str  # that column's name, as `group` takes it
     suffixed: bool  # whether the rows are named like 309_1, 309_2
+    clusters: bool = False  # whether they might as well be schools or families, whose rows must not be merged
 
     @property
     def count(self) -> int:
@@ -59,7 +63,7 @@ def settle(table: Columns, settings: Settings, notes: list[str]) -> tuple[int | 
     if found.source in settings.adjust_for:
         return found.place, False  # Holding the subject fixed already leaves only what changes within subjects.
     if as_visits or settings.repeats == "auto" and settings.gaussian and _are_visits(table, found):
-        table.subjects = found.codes
+        table.subjects, table.subjects_source = found.codes, found.source
         return found.place, False
     _merge(table, found, not settings.group, notes)
     return found.place, True
@@ -85,15 +89,16 @@ def _find_subjects(table: Columns, group: str | None, can_stay_apart: bool, note
             continue
         # Other identifiers that repeat, such as school_id, may not be of subjects.
         names_subjects = place is None or _SUBJECT.fullmatch(found.source) or found.suffixed
+        if can_stay_apart and not names_subjects and found.count >= LEAST_SUBJECTS and _are_alike(table, found):
+            return replace(found, clusters=True)
         # A few large groups are more likely batches or cell types, and merging them would leave almost no rows.
         many = found.count >= LEAST_SUBJECTS and found.count**2 >= table.rows / 3
         diary = can_stay_apart and _SUBJECT.fullmatch(found.source) and occasion_columns(table, found.codes)
-        if names_subjects and (many or diary) and _agreement(table, found, allow_for_chance=True).quantile(0.75) > 0.1:
+        if names_subjects and (many or diary) and _are_alike(table, found):
             return found
         if found.count >= LEAST_SUBJECTS:
-            alike = _agreement(table, found, allow_for_chance=True).quantile(0.75) > 0.1
             fact = f"Rows are named as if they came in groups, by {found.source}. If they do, expect false edges."
-            level = Level.FINDING if alike else Level.ROUTINE
+            level = Level.FINDING if _are_alike(table, found) else Level.ROUTINE
             notes.append(Note("possible_groups", fact, (), level, "To allow for it", {"group": found.source}))
     return None
 
@@ -102,7 +107,7 @@ def _are_visits(table: Columns, subjects: Subjects) -> bool:
     """Whether a subject's rows are occasions of their own, and not repeated measurements of one thing."""
     if subjects.count == table.rows:
         return False
-    if occasion_columns(table, subjects.codes):
+    if subjects.clusters or occasion_columns(table, subjects.codes):
         return True
     if subjects.suffixed or any(map(_REPLICATE_NAME.fullmatch, table.names)):
         return False
@@ -116,8 +121,8 @@ def occasion_columns(table: Columns, subjects: np.ndarray) -> list[int]:
     order = np.argsort(subjects, kind="stable")
     same_subject = np.diff(subjects[order]) == 0
     found = []
-    for i, name in enumerate(table.names):
-        if i in table.dates or OCCASION_NAME.fullmatch(name):
+    for i in range(len(table.names)):
+        if is_occasion(table, i):
             steps = np.diff(table.values[i, order])[same_subject]
             changes = steps[~np.isnan(steps) & (steps != 0)]
             one_way = i in table.labels or abs(np.sign(changes).sum()) > len(changes) / 2
@@ -166,11 +171,25 @@ def _naming_columns(table: Columns) -> list[int | None]:
     """The places that may name the subjects, with None for the row names. Dates name no subject."""
     unnamed = isinstance(table.index, pd.RangeIndex) or dates_of(table.index) is not None
     places: list[int | None] = [] if unnamed else [None]
-    for i, name in enumerate(table.names[:20]):
-        all_differ = len(table.labels.get(i, ())) == table.rows and dates_of(pd.Index(table.labels[i])) is None
-        if _SUBJECT.fullmatch(name) or names_samples(name) or all_differ:
+    searched = range(len(table.names) if len(table.names) <= _SEARCHED_COLUMNS else _FIRST_COLUMNS)
+    occasions = [i for i in searched if is_occasion(table, i)][:3]
+    for i in (i for i in searched if i not in occasions):
+        name, labels = table.names[i], table.labels.get(i, ())
+        all_differ = i < _FIRST_COLUMNS and len(labels) == table.rows and dates_of(pd.Index(labels)) is None
+        coded = len(labels) >= LEAST_SUBJECTS and i in table.unordered and all(map(_CODE.fullmatch, labels))
+        named = _SUBJECT.fullmatch(name) or names_samples(name) or coded and i < 2
+        if all_differ or named and not names_categories(name) or any(_is_key(table, i, j) for j in occasions):
             places.append(i)
-    return places
+    return sorted(places, key=lambda i: i is not None and not _SUBJECT.fullmatch(table.names[i]))
+
+
+def _is_key(table: Columns, i: int, occasion: int) -> bool:
+    """Whether the table has one row for most pairs of a value in this column and an occasion, and two for none."""
+    if not whole(table.values[i, :100]):
+        return False
+    count, occasions = (len(pd.unique(table.values[j])) for j in (i, occasion))
+    crossed = count >= LEAST_SUBJECTS and occasions > 1 and table.rows <= count * occasions <= 2 * table.rows
+    return crossed and len(pd.unique(table.values[i] + 1j * table.values[occasion])) == table.rows
 
 
 def _subjects(table: Columns, place: int | None) -> Subjects | None:
@@ -191,6 +210,11 @@ def _subjects(table: Columns, place: int | None) -> Subjects | None:
     keys = np.where(keys < 0, -1 - np.arange(table.rows), keys)
     source = (table.index.name or "index") if place is None else table.names[place]
     return Subjects(pd.factorize(keys)[0], place, str(source), bool(suffixed))
+
+
+def _are_alike(table: Columns, subjects: Subjects) -> bool:
+    """Whether a subject's rows resemble each other beyond chance, in a quarter of the columns."""
+    return bool(_agreement(table, subjects, allow_for_chance=True).quantile(0.75) > 0.1)
 
 
 def _agreement(table: Columns, subjects: Subjects, allow_for_chance: bool) -> pd.Series:

@@ -1,6 +1,7 @@
 """Scores that are computed from other columns. Given its total, every item of a scale looks linked to every other."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 
@@ -10,14 +11,16 @@ from bfviz.io.dataset import listed
 from bfviz.notes import Level, Note
 
 _TOTAL_NAME = re.compile(r"tot(al)?(?![a-z])|sum(?![a-z])|mean|avg|average|change|diff|delta|composite|overall", re.I)
+_RATIO_NAME = re.compile(r"bmi|ratio|(?<![a-z])(rate|per)(?![a-z])", re.I)
 _SCORE_NAME = re.compile(r"score|scale|index", re.I)
 _MOST_COLUMNS = 2000  # A wider table is no questionnaire.
 _ROWS = 1500  # An exact relation shows in any rows, so no more than this are looked at.
 _WINDOW = 300  # Columns are searched this many at a time, so that the cost grows only in step with them.
 _SPARE_ROWS = 10  # With this many rows beyond two for each part, no fit is exact by chance.
-_ROUNDING = 0.1  # of the total's spread: what a mean that is rounded to one decimal can be out by
+_ROUNDING = 0.1  # of the total's spread: the most that rounding may account for
+_LEAST_ITEMS = 4  # What follows the sum of fewer, or has two values, may be a mechanism, such as "either".
 _EXACT_SHARE = 0.95  # of the rows; the rest may have been added up wrongly
-_COPY = 0.98  # A squared correlation above this makes a column a copy, and not a part.
+_COPY = 0.999  # A squared correlation above this makes a column a copy, and not a part.
 
 
 def set_aside_totals(table: Columns, places: list[int], notes: list[str]) -> None:
@@ -35,11 +38,59 @@ def set_aside_totals(table: Columns, places: list[int], notes: list[str]) -> Non
         while total := _one_total(table, values, window):
             found[total[0]] = total[1]
             window.remove(total[0])
+    found |= _ratios(table, values, [i for i in ordered if i not in found])
+    found |= _recodings(table, values, ordered, found)
     for i, parts in sorted(found.items()):
         table.aside[i] = "computed from other columns"
         name, items = table.names[i], table.named(part for part in parts if part not in found) or table.named(parts)
-        fact = f"Set aside {name}, which is computed from {listed(items)} and would link them all to each other."
+        harm = "link them all to each other" if len(items) > 1 else "take over some of its edges"
+        fact = f"Set aside {name}, which is computed from {listed(items)} and would {harm}."
         notes.append(Note("total", fact, [name], Level.FINDING, "To keep it", {"columns": {name: "keep"}}))
+
+
+def _ratios(table: Columns, values: np.ndarray, places: list[int]) -> dict[int, list[int]]:
+    """Columns such as BMI, which are named like ratios and are exact weightings of two others on the log scale."""
+    named = [i for i in table.unclaimed(places) if _RATIO_NAME.search(table.names[i])]
+    positive = [i for i in places if named and np.fmin.reduce(values[i]) > 0]
+    others = np.array([i for i in positive if i not in named], int)
+    found = {}
+    for i in (i for i in named if i in positive and len(others) > 1):
+        logs = _standardised(np.log(values[[i, *others]]))
+        with_ratio, between = logs[1:] @ logs[0], logs[1:] @ logs[1:].T
+        explained = (with_ratio - between * with_ratio[:, None]) ** 2 / (1 - between**2).clip(1e-3)
+        pair = others[list(np.unravel_index(np.argmax(explained + with_ratio[:, None] ** 2), explained.shape))]
+        if _exact_parts(np.log(values[i]), np.log(values[pair]), _ROUNDING).all():
+            found[i] = sorted(pair.tolist())
+    return found
+
+
+def _recodings(table: Columns, values: np.ndarray, places: list[int], totals: Collection[int]) -> dict[int, list[int]]:
+    """Bands of a total, and other forms of a column that carry its name: q2_r, Zq2, log_age or age_group."""
+    by_name = {table.names[i].casefold(): i for i in places}
+    found: dict[int, list[int]] = {}
+    for i in (i for i in table.unclaimed(places) if i not in totals):
+        for source in [*(by_name[stem] for stem in _stems(table.names[i]) if stem in by_name), *totals]:
+            if source != i and source not in found and _follows(values[i], values[source]):
+                found[i] = [source]
+                break
+    return found
+
+
+def _stems(name: str) -> list[str]:
+    """A name less its first or its last word or letter. No number is cut, as q12 is no form of q1."""
+    forms = (r"[a-z]+[ _.-]+(.+)", r"(?:z|r|log|ln)(.+)", r"(.+?)[ _.-]+[a-z]+", r"(.+\d)[a-z]+", r"(.+)(?:cat|group)")
+    return [match[1] for form in forms if (match := re.fullmatch(form, name.casefold()))]
+
+
+def _follows(column: np.ndarray, source: np.ndarray) -> bool:
+    """Whether each value of the source gives one value of the column, which rises with it or falls with it."""
+    complete = ~np.isnan(column + source)
+    column, source = column[complete], source[complete]
+    if len(column) < 3 * _SPARE_ROWS or np.sum(column != np.median(column)) < _SPARE_ROWS:
+        return False
+    order = np.argsort(source)
+    steps, tied = np.diff(column[order]), np.diff(source[order]) == 0
+    return bool(not steps[tied].any() and ((steps >= 0).all() or (steps <= 0).all()))
 
 
 def _one_total(table: Columns, values: np.ndarray, window: list[int]) -> tuple[int, list[int]] | None:
@@ -57,12 +108,19 @@ def _one_total(table: Columns, values: np.ndarray, window: list[int]) -> tuple[i
     explained = np.flatnonzero((inflation > 2 * block.shape[1] / freedom) & standard.any(axis=1))
     suspects = [j for j in explained if window[j] not in table.protected]
     suspects.sort(key=lambda j: (not _TOTAL_NAME.search(table.names[window[j]]), -inflation[j]))
+    spreads = np.fmax.reduce(block, axis=1) - np.fmin.reduce(block, axis=1)
     for j in suspects:
         partial = np.abs(precision[j]) / np.sqrt(inflation * inflation[j])
         related = (partial > min(3 / np.sqrt(freedom), 0.3)) & (correlations[j] ** 2 < _COPY)
         others = np.array(window)[related]
         if len(others) > 1 and (used := _exact_parts(values[window[j]], values[others])).sum() > 1:
             return window[j], others[used].tolist()
+        # A rounded mean or a band is no exact weighting, but it follows the plain sum of its items.
+        slopes = -precision[j, related] / spreads[related]
+        items = np.abs(slopes) > np.abs(slopes).max(initial=0) / 3
+        graded = items.sum() >= _LEAST_ITEMS and len(distinct_values(values[window[j]])) > 2
+        if graded and _follows(values[window[j]], np.sign(slopes[items]) @ values[others[items]]):
+            return window[j], others[items].tolist()
     return None
 
 
@@ -76,8 +134,11 @@ def _standardised(block: np.ndarray) -> np.ndarray:
     return block / np.where(lengths > 1e-9, lengths, np.inf)
 
 
-def _exact_parts(total: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Which of the others add up to the total, on the rows that hold them all. None of them, if they do not."""
+def _exact_parts(total: np.ndarray, others: np.ndarray, rounding: float | None = None) -> np.ndarray:
+    """Which of the others add up to the total, on the rows that hold them all. None of them, if they do not.
+
+    `rounding` is the error to allow, in standard deviations of the total. By default the columns' last digits tell.
+    """
     nothing = np.zeros(len(others), bool)
     complete = ~np.isnan(total) & ~np.isnan(others).any(axis=0)
     total, others = total[complete], others[:, complete]
@@ -91,9 +152,18 @@ def _exact_parts(total: np.ndarray, others: np.ndarray) -> np.ndarray:
     slopes = np.linalg.solve(parts @ parts.T + 1e-9 * np.eye(len(parts)), parts @ target)
     errors = np.abs(target - slopes @ parts)[telling]
     spread = min(target.std(), 1.5 * np.median(np.abs(target - np.median(target))[telling]))
-    if np.quantile(errors, _EXACT_SHARE) > _ROUNDING * spread:
+    error, used = np.quantile(errors, _EXACT_SHARE), np.abs(slopes) > 0.01
+    if error > _ROUNDING * spread:
         return nothing
-    used = np.abs(slopes) > 0.01
+    if rounding is None:  # Smooth curves, such as spectra, come close to determining each other, but not this close.
+        rounding = _last_digit(total) + np.linalg.norm(slopes[used] * [_last_digit(part) for part in others[used]])
+    if error > (rounding + 1e-5) * target.std():
+        return nothing
     # An item is just as exactly its total less the other items, but it has fewer values.
     steps = min(MOST_DISCRETE, max((len(distinct_values(part)) for part in others[used]), default=0))
     return used if len(distinct_values(total)) > steps else nothing
+
+
+def _last_digit(values: np.ndarray) -> float:
+    """The smallest step between two values, in standard deviations."""
+    return float(np.diff(np.unique(values)).min() / values.std())

@@ -34,11 +34,16 @@ def answers(*cells, items=1):
         (["yes", "no"], ["Not sure", "Prefer not to say"]),
         (AGREEMENT, ["Don’t know", "Undecided", "-99"]),
         (["1 - low", "2 - high"], ["9 - Refused"]),
+        ([1, 2, 3, 4], ["Не знаю", "нет ответа"]),
+        (AGREEMENT, ["Haven't tried it"]),
+        (["ja", "nein"], ["Weiß nicht", "k.A."]),
+        ([1, 2, 3, 4, 5], [55, -666]),
+        ([-3, -2, -1, 0, 1, 2, 3], [-9]),
         (["Oslo", "Rome", "Bern"], ["[Not Available]"]),
     ],
 )
 def test_codes_for_no_answer_are_missing(scale, codes):
-    frame = answers(*scale, *codes, items=2)
+    frame = answers(*scale, *codes, items=3)
     data = automatic(frame)
     np.testing.assert_array_equal(np.isnan(data.values[0]), frame["q0"].isin(codes))
     assert data.ordered[0] == ("Oslo" not in scale) and note(data, "no_answer").level
@@ -62,12 +67,16 @@ def test_codes_for_no_answer_are_missing(scale, codes):
         [-3, -2, -1, 0, 1, 2, 3],
         [*range(96), 99],
         ["Known", "Unknown"],
+        [0, 1, 2, 5, 10],
+        ["gar nicht", 2, 3, 4, "sehr"],
+        [0, 1, 2, "3 oder mehr"],
+        ["Strongly disagree", "Disagree", "So-so", "Agree", "Strongly agree"],
         ["-", "+", "++"],
         ["Disagree", "Undecided", "Agree"],
     ],
 )
 def test_honest_values_stay(cells):
-    assert not np.isnan(automatic(answers(*cells, items=2)).values).any()
+    assert not np.isnan(automatic(answers(*cells, items=3)).values).any()
 
 
 def test_a_rare_code_follows_the_other_items_and_the_tail_of_a_count_stays():
@@ -81,6 +90,34 @@ def test_people_who_skip_together_make_no_edge():
         (rng.random((600, 1)) < 0.15) & (rng.random((600, 6)) < 0.8), 9
     )
     assert not linked(automatic(frame)) and linked(automatic(frame, missing_codes={"*": []}))
+
+
+def test_minus_one_beside_no_and_yes_is_a_code_only_if_it_says_nothing():
+    rng = np.random.default_rng(0)
+    skipped = (rng.random((600, 1)) < 0.15) & (rng.random((600, 6)) < 0.7)
+    assert not linked(automatic(pd.DataFrame(rng.integers(2, size=(600, 6))).mask(skipped, -1)))
+    votes = np.digitize(rng.normal(size=(600, 1)) + rng.normal(0, 0.7, (600, 6)), [-0.6, 0.6]) - 1
+    assert not np.isnan(automatic(pd.DataFrame(votes)).values).any()
+
+
+def test_the_answers_show_the_order_of_labels_in_any_language():
+    rng, labels = np.random.default_rng(0), ["inte alls", "lite", "måttligt", "ganska mycket", "väldigt mycket"]
+    latent = rng.normal(size=(400, 1)) * [1, -1, 1, 1] + rng.normal(size=(400, 4))
+    frame = pd.DataFrame(np.array(labels)[np.digitize(latent, [-1.5, -0.5, 0.5, 1.5])]).add_prefix("q")
+    data = automatic(frame)
+    assert data.labels == [labels] * 4 and data.ordered.all()
+    assert not undone(frame, data, "inferred_order").ordered.any()
+
+
+@pytest.mark.parametrize("loyalty", [0, 0.7])
+@pytest.mark.parametrize("parties", [3, 6])
+def test_names_that_several_questions_share_get_no_order(loyalty, parties):
+    rng, shares = np.random.default_rng(0), np.arange(1, parties + 1) / sum(range(1, parties + 1))
+    usual, other = rng.choice(parties, (800, 1), p=shares), rng.choice(parties, (800, 4), p=shares)
+    votes = np.array(["red", "green", "blue", "gold", "pink", "teal"])[
+        np.where(rng.random((800, 4)) < loyalty, usual, other)
+    ]
+    assert not automatic(pd.DataFrame(votes)).ordered.any()
 
 
 def test_a_deletion_among_genes_is_no_code():
@@ -107,6 +144,18 @@ def test_a_deletion_among_genes_is_no_code():
         ["1 = Not at all", "2", "3", "4 = Very much"],
         ["Not at all", "2", "3", "4", "Extremely"],
         ["Strongly disagree", "2", "Neutral", "4", "Strongly agree"],
+        ["Less than 6 months", "6-12 months", "1-2 years", "More than 2 years"],
+        ["Never", "Monthly or less", "2-4 times a month", "Twice a week", "Nearly every day"],
+        ["Several days", "Nearly every day"],
+        ["strongly_disagree", "disagree", "StronglyAgree"],
+        ["Do not agree at all", "Do not agree", "Agree", "Fully agree"],
+        ["Never true", "Rarely true", "Often true"],
+        ["No pain", "Mild pain", "Severe pain"],
+        ["Hardly (less than 1 day)", "A bit (1-2 days)", "Loads (5-7 days)"],
+        ["Calm=1", "2", "3", "Tense=4"],
+        ["a) tiny", "b) big", "c) huge"],
+        ["nie", "selten", "oft"],
+        ["Nein", "Ja"],
         ["Under 18", "18-24", "25-64", "65+"],
         ["Less than $9,000", "$9,000 to $19,999", "More than $19,999"],
         ["None", "1", "2", "3 or more"],
@@ -130,7 +179,8 @@ def test_a_scale_keeps_its_order_and_names_its_highest_level(labels):
     [
         ["red", "green", "blue"],
         ["Site 1", "Site 2", "Site 3"],
-        ["6 months", "1 year", "2 years"],
+        ["500 mg", "1 g", "2 g"],
+        ["Site A", "Site D", "Site N"],
         ["1p36", "2q11", "17q21"],
         ["normal", "esophageal", "one-sided"],
         ["01/02/2020", "15/01/2020", "20/03/2019"],
@@ -152,12 +202,12 @@ def test_numbers_that_name_categories():
 
 
 def test_the_user_sets_an_order_and_codes():
-    frame = answers("nie", "manchmal", "oft", "weiß nicht", "Unknown", items=2).assign(grade=[3, 1, 2] * 20)
+    frame = answers("nie", "manchmal", "oft", "egal", "Unknown", items=2).assign(grade=[3, 1, 2] * 20)
     order = {"q*": ["Unknown", "nie", "selten", "Manchmal", "oft"], "grade": ["3", 2, 1.0]}
-    data = automatic(frame, order=order, missing_codes={"q*": "weiß nicht"})
+    data = automatic(frame, order=order, missing_codes={"q*": "egal"})
     assert data.labels[:2] == [["Unknown", "nie", "manchmal", "oft"]] * 2 and data.labels[-1] == ["3", "2", "1"]
     np.testing.assert_array_equal(data.encode(frame)[0][[0, 1, -1]], data.values[[0, 1, -1]])
-    with pytest.raises(InputError, match="no place to 'weiß nicht' in q0"):
+    with pytest.raises(InputError, match="no place to 'egal' in q0"):
         automatic(frame, order=order)
     with pytest.raises(InputError, match="Did you mean 'grade'"):
         automatic(frame, missing_codes={"grad": [1]})

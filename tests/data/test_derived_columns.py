@@ -106,7 +106,7 @@ def test_ticked_options_are_split(separator):
     frame["n0"] += ticks[:, 1]
     data = automatic(frame)
     assert data.names[2:] == [f"why: {option}" for option in options] and ("n0", "why: Distance") in linked(data)
-    np.testing.assert_array_equal(data.values[2:].T, np.where(ticks.any(axis=1, keepdims=True), ticks, np.nan))
+    np.testing.assert_array_equal(data.values[2:].T, ticks)
     assert data.encode(pd.DataFrame({"why": ["Distance"]}))[0][2:, 0].tolist() == [0, 1, 0]
     assert automatic(frame, variables=["why", "n0"]).p == 4 and "why" in undone(frame, data, "split").names
 

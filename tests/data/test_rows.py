@@ -150,7 +150,8 @@ def test_visits_give_links_within_and_between_subjects(days, memory):
     data = automatic(frame.sample(frac=0.9, random_state=0).sort_values("day"))
     found = statistics(data).drop("sex", level=1)
     assert data.transformed == "both" and set(found.index[found > 20]) == {("n0", "n1"), ("n2", "n3")}
-    assert statistics(data)["n4", "sex"] > 100 and undone(frame, data, "visits").n == 300
+    assert statistics(data)["n4", "sex"] > 100 and undone(frame, data, "visits").n == len(frame)
+    assert automatic(frame, repeats="merge").n == 300
 
 
 def test_changes_within_subjects_alone():

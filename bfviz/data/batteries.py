@@ -1,0 +1,88 @@
+"""The order of labels in any language, from the answers themselves.
+
+Where several questions share their labels, people who give a high answer to one tend to a high or a low answer to
+another. So the labels can be given scores that make the questions most alike, as in correspondence analysis.
+"""
+
+from collections import defaultdict
+from itertools import combinations
+
+import numpy as np
+
+from bfviz.data import scales
+from bfviz.data.columns import Columns, word_key
+from bfviz.data.wordings import NEGATION
+from bfviz.io.dataset import listed
+from bfviz.notes import Level, Note
+
+_LEAST_QUESTIONS = 3
+_LABELS = range(3, 12)
+_SAMPLED_QUESTIONS, _SAMPLED_ROWS = 40, 5000
+_DOMINANCE = 2  # On a scale, one ordering explains this many times as much as any other. Names have no such favourite.
+_EVENNESS = 0.9  # the least correlation of the scores with their ranks
+_STANDARD_ERRORS = 5
+
+
+def order_by_answers(table: Columns, places: list[int], notes: list[str]) -> None:
+    """Give an order to those of these columns that share labels which behave as the steps of a scale."""
+    batteries: dict[frozenset[str], list[int]] = defaultdict(list)
+    for i in places:
+        if i in table.unordered and len(table.labels.get(i, ())) in _LABELS and not table.kind(i):
+            batteries[frozenset(map(word_key, table.labels[i]))].append(i)
+    for labels in sorted(batteries, key=len):  # Nobody may have given the rarest answer to some of the questions.
+        wider = [other for other in batteries if labels < other and len(other) <= len(labels) + 2]
+        if wider:
+            batteries[max(wider, key=lambda other: len(batteries[other]))] += batteries.pop(labels)
+    for labels, columns in batteries.items():
+        if len(columns) >= _LEAST_QUESTIONS and (order := _order(table, sorted(labels), columns)):
+            for i in columns:
+                table.keep_levels(i, np.argsort([order.index(word_key(label)) for label in table.labels[i]]).tolist())
+                table.unordered.remove(i)
+            names = table.named(sorted(columns))
+            shown = " < ".join(max((table.labels[i] for i in columns), key=len))
+            fact = f"The answers to {listed(names)} behave as a scale, which was taken to run {shown}."
+            undo = {"columns": dict.fromkeys(names, "categorical")}
+            notes.append(Note("inferred_order", fact, names, Level.FINDING, "To give them no order", undo))
+
+
+def _order(table: Columns, labels: list[str], columns: list[int]) -> list[str] | None:
+    """The labels from lowest to highest, or None if the answers show no order."""
+    rows = slice(None, None, -(-table.rows // _SAMPLED_ROWS))
+    chosen = np.zeros((min(len(columns), _SAMPLED_QUESTIONS), len(labels), len(table.values[0, rows])))
+    for indicators, i in zip(chosen, columns, strict=False):
+        for code, label in enumerate(table.labels[i]):
+            indicators[labels.index(word_key(label))] = table.values[i, rows] == code
+    scores = _scores(chosen)
+    if scores is None:
+        return None
+    order = [labels[place] for place in np.argsort(scores)]
+    return order[::-1] if _runs_downward(order) else order
+
+
+def _scores(chosen: np.ndarray) -> np.ndarray | None:
+    """A score for each label, from (questions, labels, rows) indicators, if one evenly spaced set stands out."""
+    count, size, _ = chosen.shape
+    shares = chosen.sum(axis=(0, 2)) / chosen.sum()
+    answered = chosen.sum(axis=1, keepdims=True)
+    # Each answer's indicator less its mean, scaled so that products between unrelated questions have a variance of 1.
+    means = chosen.sum(axis=2, keepdims=True) / answered.sum(axis=2, keepdims=True).clip(1)
+    centred = (chosen - means * answered) / np.sqrt(shares.clip(1e-9))[:, None]
+    flat = centred.reshape(count * size, -1)
+    products = (flat @ flat.T).reshape(count, size, count, size).swapaxes(1, 2)
+    products /= np.sqrt(answered.mean() * flat.shape[1])
+    tables = products[~np.eye(count, dtype=bool)]
+    sizes, directions = np.linalg.eigh(np.einsum("pij,pkj->ik", tables, tables))
+    chance = len(tables) * (size - 1)
+    first, second = sizes[-1] - chance, sizes[-2] - chance
+    if first < max(_DOMINANCE * second, _STANDARD_ERRORS * np.sqrt(4 * chance), chance):
+        return None
+    scores = directions[:, -1] / np.sqrt(shares.clip(1e-9))
+    return scores if np.corrcoef(np.sort(scores), np.arange(size))[0, 1] >= _EVENNESS else None
+
+
+def _runs_downward(order: list[str]) -> bool:
+    """Whether the wording of some pairs of these labels says that the highest comes first."""
+    votes = [scales.order_of(pair) for pair in combinations(order, 2)]
+    if votes.count([0, 1]) != votes.count([1, 0]):
+        return votes.count([1, 0]) > votes.count([0, 1])
+    return bool(NEGATION.search(order[-1])) and not NEGATION.search(order[0])
