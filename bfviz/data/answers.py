@@ -5,6 +5,7 @@ As values, codes for no answer would link the questions that people skip togethe
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -71,7 +72,7 @@ def blank_guessed(table: Columns, places: Collection[int], orders: Mapping[int, 
     if found:
         names = table.named(sorted(found))
         shown = listed(dict.fromkeys(text_of(cell) for cells in found.values() for cell in cells))
-        undo = {"missing_codes": dict.fromkeys(names if len(names) <= 3 else ["*"], [])}
+        undo: dict[str, Any] = {"missing_codes": dict.fromkeys(names if len(names) <= 3 else ["*"], [])}
         fact = f"Took {shown} to mean no answer in {listed(names)}."
         notes.append(Note("no_answer", fact, names, Level.FINDING, "To count them as answers", undo))
 

@@ -39,7 +39,7 @@ def order_by_answers(table: Columns, places: list[int], notes: list[str]) -> Non
                 table.keep_levels(i, np.argsort([order.index(word_key(label)) for label in table.labels[i]]).tolist())
                 table.unordered.remove(i)
             names = table.named(sorted(columns))
-            shown = " < ".join(max((table.labels[i] for i in columns), key=len))
+            shown = " < ".join(table.labels[max(columns, key=lambda i: len(table.labels[i]))])
             fact = f"The answers to {listed(names)} behave as a scale, which was taken to run {shown}."
             undo = {"columns": dict.fromkeys(names, "categorical")}
             notes.append(Note("inferred_order", fact, names, Level.FINDING, "To give them no order", undo))

@@ -122,14 +122,14 @@ def _counters(table: Columns, places: list[int]) -> set[int]:
     """Columns that count down the file, or did before it was filtered. Once it is sorted, only a name can tell."""
     if table.rows < _LEAST_ROWS:
         return set()
-    starts_counting = (np.diff(table.values[:, :5], axis=1) == 1).all(axis=1)
-    starts_rising = (np.diff(table.values[:, :_LEAST_ROWS], axis=1) > 0).all(axis=1) & (table.rows >= _LEAST_FILTERED)
+    first_steps = np.diff(table.values[:, :_LEAST_ROWS], axis=1).min(axis=1)
     found = set()
     for i in places:
-        values = table.values[i]
-        if starts_counting[i] and (np.diff(values) == 1).all() and whole(values):
+        values, rising = table.values[i], first_steps[i] >= 1
+        named = _COUNTER_NAME.fullmatch(table.names[i])
+        if rising and (np.diff(values) == 1).all() and whole(values):
             found.add(i)
-        elif ((named := _COUNTER_NAME.fullmatch(table.names[i])) or starts_rising[i]) and whole(values):
+        elif (named or rising and table.rows >= _LEAST_FILTERED) and whole(values):
             dense = np.ptp(values) < 3 * table.rows and len(np.unique(values)) == table.rows
             if dense and (named and i == 0 or _monotone(values)):
                 found.add(i)

@@ -35,7 +35,7 @@ def usual_codes(table: Columns, places: list[int]) -> dict[int, list[float]]:
     if not places:
         return {}
     ends = np.fmin.reduce(table.values, axis=1), np.fmax.reduce(table.values, axis=1)
-    suspects = np.isin(ends, _CODES).any(axis=0)
+    suspects = np.isin(ends[0], _CODES) | np.isin(ends[1], _CODES)
     found: dict[int, list[float]] = {}
     doubtful: dict[int, tuple[float, np.ndarray]] = {}  # the top of a column's scale, and what lies apart from it
     support: dict[float, float] = defaultdict(float)  # how sure it is that scales with this top have codes

@@ -84,8 +84,8 @@ def _in_series(coder: Coder, codings: dict[int, Coding], values: np.ndarray, gen
     places = [row for row, (i, each) in enumerate(codings.items()) if each.ordered and not is_time(table, i)]
     places = places[:: 1 + len(places) // _SAMPLED_VARIABLES]
     uncut = np.ix_(np.array(list(codings))[places], order)
-    sample = values[np.ix_(places, order)] if coder.settings.gaussian else mid_ranks(table.values[uncut])
-    groupings = table.values[np.ix_(sorted({*table.labels, *range(min(len(table.names), _SAMPLED_VARIABLES))}), order)]
+    sample = values[places][:, order] if coder.settings.gaussian else mid_ranks(table.values[uncut])
+    groupings = table.values[sorted({*table.labels, *range(min(len(table.names), _SAMPLED_VARIABLES))})][:, order]
     if table.clock is None:
         return series.is_series(sample, groupings)
     return series.is_series(sample) or len(series.season_columns(sample)) > 0

@@ -183,7 +183,7 @@ def _drop_rows(coder: Coder, codings: dict[int, Coding], data: Dataset, notes: l
     while settings.missing == "drop" and (incomplete := coding.absent(coder.values(codings)).any(axis=0)).any():
         if (~incomplete).sum() < rows.LEAST_ROWS:
             raise InputError('Almost every row has a missing cell. Set missing to "impute", or choose fewer variables.')
-        table.keep_rows(~incomplete)
+        table.keep_rows(np.asarray(~incomplete))
         codings = coder.codings(list(codings))
     if dropped := before - table.rows:
         fact = f"Dropped {counted(dropped, 'row')} with missing cells, which leaves {table.rows:,}."

@@ -218,7 +218,7 @@ class Prepared:
             Covariate(**each | {"coding": Coding(**each["coding"])}) for each in record.get("adjustments", ())
         ]
         parts["notes"] = [Note(**note) if isinstance(note, dict) else note for note in record["notes"]]
-        data = cls(values=values, **parts, **arrays)
+        data = cls(values=values, **parts | arrays)
         for array in (data.covariates, np.ones((1, data.n)) if data.weights is None else data.weights[None]):
             if array.dtype != float or array.shape[1:] != (data.n,) or not np.isfinite(array).all():
                 raise ValueError("its covariates or weights are not sound")

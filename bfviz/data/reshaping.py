@@ -67,8 +67,8 @@ def reshape(table: Columns, places: list[int], chosen: Collection[int], notes: l
         follow(table, recipes)
         places = [*table.unclaimed(places), *range(first, len(table.names))]
     for run in _indicator_sets(table, places):
-        if (source := _source_of(table, run)) is not None:
-            reason = f"of indicators of {table.names[source]}"
+        if (original := _source_of(table, run)) is not None:
+            reason = f"of indicators of {table.names[original]}"
             set_aside(table, [i for i in run if i not in chosen], "indicators", reason, notes, Level.FINDING)
         elif len({i in chosen for i in run}) == 1:
             names = table.named(run)
@@ -101,7 +101,7 @@ def reshape(table: Columns, places: list[int], chosen: Collection[int], notes: l
 def follow(table: Columns, recipes: list[Recipe]) -> None:
     """Add the columns of those recipes whose sources the table has."""
     places = {name: i for i, name in enumerate(table.names)}
-    ready = []
+    ready: list[Recipe] = []
     for recipe in recipes:  # One may use the column of an earlier one.
         if recipe.name not in places and places.keys() >= set(recipe.sources):
             places[recipe.name] = len(table.names) + len(ready)
@@ -237,7 +237,8 @@ def _options(labels: list[str], stated: bool) -> list[str]:
     if separator is None:
         return []
     holders: dict[str, set[int]] = {}
-    spelling, lengths = {}, set()
+    spelling: dict[str, str] = {}
+    lengths = set()
     for place, label in enumerate(labels):
         parts = _parts(label, separator)
         lengths.add(len(parts))
