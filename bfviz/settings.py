@@ -56,7 +56,7 @@ class Settings:
     space: str = option("decomposable", "the graphs allowed", words=["decomposable", "restricted"])
     graph_prior: str = option("sparse", "the prior on graphs", words=["sparse", "uniform"])
     max_clique: int = option(4, "the largest clique or cluster", int, span=(2, 6))
-    max_parents: int = option(6, "the most parents of a variable, in directed models", int, span=(1, 7))
+    max_parents: int | None = option(None, "the most parents of a variable, in directed models", int, span=(1, 20))
     correct_thin_tables: bool = option(True, "charge each combination of parents for its own rows alone", bool)
     theta: float | None = option(None, "the Ewens prior's parameter, for clusters", float, span=(1e-9, 1e12))
     singletons: float = option(

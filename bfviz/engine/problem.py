@@ -31,7 +31,7 @@ class Problem:
     known: np.ndarray = field(default_factory=no_pairs)  # distinct pairs that earlier work suggests, smaller end first
     tiers: np.ndarray | None = None  # (p,) each variable's place in time, or NO_TIER. No arc runs to a lower tier.
     legacy: bool = False  # whether the run began in bfviz 0.2 or before, and so keeps that release's sampler and score
-    shared: dict[str, Any] = field(default_factory=dict)  # costly work that all runs of these same data can use
+    shared: dict[Any, Any] = field(default_factory=dict)  # costly work that all runs of these same data can use
 
     space_name: str = ""  # as module:name, since compiled moves cannot travel to another process
     published: bool = False

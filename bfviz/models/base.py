@@ -69,8 +69,17 @@ class Model:
         """Whether it is scored under a local, MoM or iMoM prior, which can then be tuned, compared and swept."""
         return "prior" in self.options
 
+    def size_limits(self, settings: Settings) -> tuple[int, int]:
+        """The value of `size_option` that is in force, and the largest that this model takes."""
+        from bfviz.settings import largest_value
+
+        return settings.max_clique, int(largest_value("max_clique"))
+
     def check(self, settings: Settings) -> None:
         """Refuse options that would be wrong to pass over with a note."""
+        limit, largest = self.size_limits(settings)
+        if limit > largest:
+            raise InputError(f"With these options the {self.name} model takes {self.size_option} up to {largest}.")
         if settings.published and "published" not in self.options:
             raise InputError(f"The dissertation has no {self.name} model. Leave out published, or leave out model.")
         if settings.runs and "runs" not in self.options_for(settings):
@@ -135,7 +144,8 @@ class Model:
 
     def settings_in_force(self, settings: Settings) -> dict[str, object]:
         """The values of the options that shape this model, for the report."""
-        return {name: getattr(settings, name) for name in self.options_for(settings)}
+        limits = {self.size_option: self.size_limits(settings)[0]}
+        return {name: limits.get(name, getattr(settings, name)) for name in self.options_for(settings)}
 
     def caveat(self, settings: Settings, graphs: int) -> str:
         """For a measure other than probability, what the figures are. It stands in place of a verdict on chains."""

@@ -28,13 +28,16 @@ class Hdbcs(Model):
     takes_tables = False
     size_option = "max_parents"
 
+    def size_limits(self, settings: Settings) -> tuple[int, int]:
+        return settings.max_parents or 6, 7
+
     def check(self, settings: Settings) -> None:
         super().check(settings)
         if settings.required or settings.start:
             raise InputError("HdBCS builds its own graphs, so it takes no required or start edges. Use the dag model.")
 
     def problem(self, plain: Problem, data: Prepared, settings: Settings) -> Problem:
-        return replace(plain, limit=min(settings.max_parents + 1, data.n - 1))
+        return replace(plain, limit=min(self.size_limits(settings)[0] + 1, data.n - 1))
 
     def sampler(self, problem: Problem, data: Prepared, settings: Settings) -> Sampler:
         from bfviz.engine.hdbcs.search import Plan, Search
@@ -47,11 +50,11 @@ class Hdbcs(Model):
         return "weight"
 
     def describe(self, result: Snapshot) -> str:
-        settings = result.settings
+        settings, most = result.settings, self.size_limits(result.settings)[0]
         odds = f", each with prior odds {settings.odds:g}" if settings.odds else ""
         return (
             "Gaussian directed acyclic graphs were searched by HdBCS (Dobra et al. 2004), under an inverse-Wishart "
-            f"prior with δ = {settings.delta:g} and τ = {settings.tau:g} and at most {settings.max_parents} parents a "
+            f"prior with δ = {settings.delta:g} and τ = {settings.tau:g} and at most {most} parents a "
             f"variable{odds} (seed {settings.seed}). Models at least {settings.epsilon:g} times as probable as the "
             "best were averaged, and edges are those of their moral graphs."
         )

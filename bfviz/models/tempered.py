@@ -67,7 +67,10 @@ class TemperedModel(Model):
         import numpy as np
 
         forbidden = nx.Graph(problem.forbidden.tolist())
-        edges, size = self.completed(nx.Graph(np.r_[problem.required, problem.start].tolist()), forbidden)
+        wanted = nx.Graph(np.r_[problem.required, problem.start].tolist())
+        if self.directed and problem.tiers is not None:
+            nx.set_node_attributes(wanted, {v: tier for v, tier in enumerate(problem.tiers) if tier >= 0}, "tier")
+        edges, size = self.completed(wanted, forbidden)
         shown = nx.moral_graph(nx.DiGraph(edges)) if self.directed else nx.Graph(edges)
         for a, b in nx.intersection(shown, forbidden).edges:
             raise InputError(

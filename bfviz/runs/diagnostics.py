@@ -9,7 +9,7 @@ from bfviz.engine.mcmc.summary import AGREEMENT, DRIFT, PRECISION, Summary
 from bfviz.io.dataset import counted
 from bfviz.models import Model
 from bfviz.notes import Level, Note
-from bfviz.settings import Settings, largest_value
+from bfviz.settings import Settings
 
 FAR_APART = 0.25  # Chains that differ by more may be in different modes, which time alone need not cure.
 
@@ -50,7 +50,7 @@ def diagnose(
     else:
         verdict, suggestions = _verdict(summary, unsettled), _suggestions(summary, model, settings, needed)
     if summary.capped and model.size_option:
-        suggestions.append(_cap(model.size_option, settings))
+        suggestions.append(_cap(model.size_option, *model.size_limits(settings)))
     return Diagnostics(
         verdict=verdict,
         suggestions=suggestions,
@@ -125,9 +125,8 @@ def _duration(seconds: float) -> str:
     return counted(max(round(float(f"{seconds / length:.1g}")), 1), unit)
 
 
-def _cap(option: str, settings: Settings) -> Note:
-    limit = getattr(settings, option)
+def _cap(option: str, limit: int, largest: int) -> Note:
     fact = f"The limit of {limit} on the size of a clique or a set of parents is holding the network back."
-    if limit >= largest_value(option):
+    if limit >= largest:
         return Note("capped", fact, level=Level.FINDING)
     return Note("capped", fact, level=Level.FINDING, purpose="To raise it", options={option: limit + 1})

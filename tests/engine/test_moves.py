@@ -23,7 +23,7 @@ REACHES_ALL = {"graph": "toggle", "cluster": "pair", "dag": "toggle"}
 def error_with(model, shares, tamper=None, **options):
     """The largest error of a plain chain that makes moves in these shares, and its acceptance rates."""
     options = OPTIONS[model] | options | {"model": model}
-    settings = Settings(**options, chains=1)
+    settings = Settings(**options, chains=1, correct_thin_tables=False)
     data = prepare(exact.loose_table(4 if model == "dag" else 5), settings)
     run = Run(data, settings)
     (chain,) = run.sampler.lanes

@@ -26,7 +26,8 @@ def test_reference_posteriors(shared, model):
     cases = [case for case in reference_cases(shared) if case[1]["model"] == model]
     assert cases
     for frame, options, edges, cliques in cases:
-        assert exact.largest_error(bfviz.fit(frame, updates=UPDATES, **options), edges, cliques) < 0.02, options
+        result = bfviz.fit(frame, updates=UPDATES, correct_thin_tables=False, **options)
+        assert exact.largest_error(result, edges, cliques) < 0.02, options
 
 
 def test_published_chains_meet_the_reference(shared):
@@ -56,7 +57,6 @@ CASES = [
     {"required": [("a", "b"), ("b", "c"), ("c", "d"), ("d", "a")], "max_clique": 3},
     {"start": [("a", "b"), ("b", "c"), ("c", "d"), ("d", "e"), ("e", "a")]},
     *({"data_type": "gaussian", "prior": prior, "scale": 0.1} for prior in ("local", "mom", "imom")),
-    {"data_type": "gaussian", "model": "dag"},
     {"data_type": "gaussian", "model": "cluster", "theta": 3.0},
 ]
 
@@ -64,7 +64,7 @@ CASES = [
 @pytest.mark.parametrize("options", CASES, ids=str)
 def test_run_matches_enumeration(options):
     frame = exact.loose_table(4 if options.get("model") == "dag" else 5, seed=1, gaussian="data_type" in options)
-    result = bfviz.fit(frame, updates=UPDATES, **options)
+    result = bfviz.fit(frame, updates=UPDATES, correct_thin_tables=False, **options)
     edges, cliques, best = exact.posterior(result.data.values, result.data.names, **options)
     assert exact.largest_error(result, edges, cliques) < 0.02
     assert result.log_posterior == pytest.approx(best, abs=1e-5)

@@ -66,9 +66,9 @@ def test_neither_chunks_nor_threads_change_a_run(options, missing, chunks):
 
 @pytest.mark.parametrize("model", ["graph", "dag", "cluster"])
 def test_a_run_resumes_once_it_is_jumping(model):
-    whole = bfviz.fit(EXAMPLES["alarm"].path, model=model, updates=1_200_000)
+    whole = bfviz.fit(EXAMPLES["alarm"].path, model=model, correct_thin_tables=False, updates=1_200_000)
     assert whole.diagnostics.acceptance["jump"] > 0
-    pieces = bfviz.fit(EXAMPLES["alarm"].path, model=model, updates=200_000)
+    pieces = bfviz.fit(EXAMPLES["alarm"].path, model=model, correct_thin_tables=False, updates=200_000)
     for _ in range(5):
         pieces = pieces.resume(updates=200_000)
     assert_same(whole, pieces)
@@ -85,7 +85,7 @@ def test_a_run_stopped_by_time_or_convergence_can_be_repeated():
 
 @pytest.mark.parametrize("model", ["graph", "dag"])
 def test_a_hub_outgrows_its_row(model):
-    result = bfviz.fit(star(), model=model, updates=10**6)
+    result = bfviz.fit(star(), model=model, correct_thin_tables=False, updates=10**6)
     assert sure(result) == {frozenset(("v0", f"v{j}")) for j in range(1, 30)}
     assert nx.is_tree(result.best_graph)
 

@@ -10,7 +10,6 @@ from bfviz.engine.mcmc.tally import ARC, CLIQUE, EDGE, Tally, contents, make_tal
 from bfviz.engine.scores.bayes import fill_log_bf
 from bfviz.engine.scores.cliques import Score
 from bfviz.engine.scores.evidence import clique_tests, edge_tests
-from bfviz.engine.scores.table import WIDTH
 
 
 def tally_of(graphs: np.ndarray, weights: np.ndarray, directed: bool) -> Tally:
@@ -56,7 +55,8 @@ def estimate(tallies: list[Tally], kind: int) -> Estimates:
     order = worth_listing(probability)
     probability, by_chain, row_of = probability[order], by_chain[order], row_of[order]
 
-    members, squares, halves, batches = np.zeros((len(order), WIDTH), np.int64), np.zeros(len(order)), [], 0
+    members = np.zeros((len(order), tallies[0].members.shape[1]), np.int64)
+    squares, halves, batches = np.zeros(len(order)), [], 0
     for table, own in zip(tables, row_of.T, strict=True):
         samples = table["samples"][table["samples"] > 0]
         counts = np.zeros((len(order), len(samples)))
@@ -74,11 +74,11 @@ def estimate(tallies: list[Tally], kind: int) -> Estimates:
 
 def companions(edges: np.ndarray, cliques: np.ndarray) -> np.ndarray:
     """For each edge, the other members of the first clique that holds it, -1 padded. Both have members in order."""
-    i, j = np.triu_indices(WIDTH, 1)
+    i, j = np.triu_indices(cliques.shape[1], 1)
     clique, pair = np.nonzero(cliques[:, j] >= 0)
     codes, first = np.unique(cliques[clique, i[pair]] << 32 | cliques[clique, j[pair]], return_index=True)
     wanted = edges[:, 0] << 32 | edges[:, 1]
     held = np.isin(wanted, codes)
-    given = np.full((len(edges), WIDTH), -1)
+    given = np.full((len(edges), cliques.shape[1]), -1)
     given[held] = cliques[clique[first[np.searchsorted(codes, wanted[held])]]]
     return np.where((given == edges[:, :1]) | (given == edges[:, 1:2]), -1, given)

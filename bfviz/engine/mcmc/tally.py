@@ -16,27 +16,29 @@ USED, SERIAL = range(2)
 class Tally(NamedTuple):
     directed: bool
     keys: np.ndarray  # (size,) the same for an item in every chain; the low two bits are its kind
-    members: np.ndarray  # (size, WIDTH), -1 padded
+    members: np.ndarray  # (size, width), -1 padded
     counts: np.ndarray  # (size, batches)
     samples: np.ndarray  # (batches,)
     seen: np.ndarray  # (size,) the serial number of the last sample that held each item
     slots: np.ndarray  # (2 * size,) open addressing: an item's row + 1
     totals: np.ndarray  # rows USED, and the SERIAL number of the latest sample
     scratch: np.ndarray  # (p,)
+    tail: np.ndarray  # scratch: (1,)
 
 
-def make_tally(p: int, directed: bool, batches: int = EARLIER + CURRENT) -> Tally:
+def make_tally(p: int, directed: bool, batches: int = EARLIER + CURRENT, width: int = WIDTH) -> Tally:
     size = 1 << max(32 * p, 2**14 - 1).bit_length()
     return Tally(
         directed,
         np.zeros(size, np.int64),
-        np.zeros((size, WIDTH), np.int32),
+        np.zeros((size, width), np.int32),
         np.zeros((size, batches)),
         np.zeros(batches),
         np.zeros(size, np.int64),
         np.zeros(2 * size, np.int32),
         np.zeros(2, np.int64),
         np.zeros(p, np.int64),
+        np.zeros(1, np.int32),
     )
 
 
@@ -109,7 +111,7 @@ def _count(tally: Tally, kind: int, others: np.ndarray, v: int, batch: int, weig
             return
         tally.totals[USED] = tally.slots[slot] = row + 1
         tally.keys[row], tally.seen[row] = key, 0
-        for j in range(WIDTH):
+        for j in range(tally.members.shape[1]):
             tally.members[row, j] = others[j] if j < len(others) else v if j == len(others) else -1
         for j in range(len(tally.samples)):
             tally.counts[row, j] = 0
@@ -119,8 +121,11 @@ def _count(tally: Tally, kind: int, others: np.ndarray, v: int, batch: int, weig
 
 
 @helper
-def record(tally: Tally, parents: np.ndarray, batch: int, weight: float) -> None:
-    """Count one graph, given as rows of parents. Its edges are the moral graph's, its cliques the maximal families."""
+def record(tally: Tally, parents: np.ndarray, batch: int, weight: float, reversible: np.ndarray | None = None) -> None:
+    """Count one graph, given as rows of parents. Its edges are the moral graph's, its cliques the maximal families.
+
+    An arc that is flagged in `reversible` counts as half each way.
+    """
     tally.totals[SERIAL] += 1
     tally.samples[batch] += weight
     inside = tally.scratch  # the latest sample in which each variable's family lay inside another
@@ -135,7 +140,11 @@ def record(tally: Tally, parents: np.ndarray, batch: int, weight: float) -> None
                 inside[u] = tally.totals[SERIAL]
             _count(tally, EDGE, parents[v, i : i + 1], v, batch, weight)
             if tally.directed:
-                _count(tally, ARC, parents[v, i : i + 1], v, batch, weight)
+                share = weight
+                if reversible is not None and reversible[v, i]:
+                    share, tally.tail[0] = weight / 2, v
+                    _count(tally, ARC, tally.tail, u, batch, share)
+                _count(tally, ARC, parents[v, i : i + 1], v, batch, share)
                 for j in range(1, i):
                     _count(tally, EDGE, parents[v, j : j + 1], u, batch, weight)
     for v in range(len(parents)):

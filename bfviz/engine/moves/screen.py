@@ -59,9 +59,8 @@ def make_screen(table: Table) -> Screen:
     ranks[:224] = np.searchsorted(weights, (np.arange(224) + 0.5) / 224 * weights[-1])
     chances = (np.bincount(ranks[:224], minlength=count + 1) + 32 / (p - 1)) / 256
     triples = np.ascontiguousarray(partners[:, np.array([[0, 1], [0, 2], [1, 2], [0, 3]]) % count])
-    words = int(_TRIPLE_WORK / (p**3 / 6))
-    if not table.gaussian and words >= 2:
-        _find_triples(table, 64 * words, triples)
+    if not table.gaussian:
+        _find_triples(table.codes, triples)
     return Screen(partners, ranks, chances, triples)
 
 
@@ -122,9 +121,20 @@ def _screen_pairs(
                     floors[v] = strengths[v, -1]
 
 
-def _find_triples(table: Table, rows: int, triples: np.ndarray) -> None:
-    """Put three-way interactions first in `triples`, judged on an even sample of `rows` with each variable halved."""
-    codes = table.codes[:, :: -(-table.n // rows)]
+def interacting_triples(codes: np.ndarray) -> np.ndarray:
+    """(m, 3): triples of variables that may interact, though their pairs show little."""
+    others = np.full((len(codes), TRIPLES, 2), -1)
+    _find_triples(codes, others)
+    found = others[..., 0] >= 0
+    return np.unique(np.sort(np.c_[np.nonzero(found)[0], others[found]], axis=1), axis=0)
+
+
+def _find_triples(codes: np.ndarray, triples: np.ndarray) -> None:
+    """Put three-way interactions first in `triples`, judged on an even sample of rows with each variable halved."""
+    words = int(_TRIPLE_WORK / (len(codes) ** 3 / 6))
+    if words < 2:
+        return
+    codes = codes[:, :: -(-codes.shape[1] // (64 * words))]
     p, n = codes.shape
     halves = np.empty(codes.shape, bool)
     for v, column in enumerate(codes):

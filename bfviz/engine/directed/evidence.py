@@ -1,0 +1,80 @@
+"""The tests that are listed beside a directed network's edges and cliques."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bfviz.engine.directed.families import BARRED, Rules, Score, family_scores
+from bfviz.engine.directed.tables import Tables, table_statistics
+from bfviz.engine.directed.target import Target
+from bfviz.engine.jit import kernel
+from bfviz.engine.mcmc.summary import CliqueTests, EdgeTests
+from bfviz.engine.problem import NO_TIER
+from bfviz.engine.scores.regression import Design
+from bfviz.engine.scores.regression_tests import pair_tests, set_tests
+
+LEAST_TREND = 0.1  # On tables an edge has a sign if a straight line accounts for this share of its statistic.
+
+
+def plain_score(target: Target) -> Score:
+    """A score of the data alone: no arc is constrained or has a term of its own."""
+    none, p = np.zeros(0, np.int64), target.p
+    rules = Rules(target.rules.most_parents, none, np.zeros(0), np.full(p, NO_TIER), none.reshape(p, 0), 0)
+    data = target.data
+    if not isinstance(data, Tables):
+        data = data._replace(margins=data.margins._replace(needed=0.0))
+    return replace(target, data=data, rules=rules).score()
+
+
+def edge_tests(score: Score, design: Design, edges: np.ndarray, given: np.ndarray) -> EdgeTests:
+    """Of each edge given its padded row of variables. The Bayes factor is the mean over its two directions."""
+    z, df, sign = pair_tests(design, edges, given)
+    gains = [
+        _scores(score, child, np.c_[given, parent]) - _scores(score, child, given)
+        for parent, child in (edges.T, edges.T[::-1])
+    ]
+    if score.tables is not None:
+        levels, (a, b), linear = np.r_[np.diff(score.tables.first), 1], edges.T, z
+        z = (_g_squared(score.tables, b, np.c_[given, a]) - _g_squared(score.tables, b, given)).clip(0)
+        df = (levels[edges] - 1).prod(axis=1) * levels[given].prod(axis=1)
+        sign = sign * (linear > np.maximum(LEAST_TREND * (z - df + 1), 1e-9))
+    return EdgeTests(z, df, np.where(np.isnan(gains), gains[::-1], gains).mean(axis=0), sign, given)
+
+
+def clique_tests(score: Score, design: Design, members: np.ndarray) -> CliqueTests:
+    """Of each padded row of variables against their mutual independence, with each member given those before it."""
+    z, log_bf = np.zeros(len(members)), np.zeros(len(members))
+    for place in range(1, members.shape[1]):
+        rows = members[:, place] >= 0
+        family = members[rows, place], members[rows, :place]
+        log_bf[rows] += _scores(score, *family)
+        z[rows] += 0.0 if score.tables is None else _g_squared(score.tables, *family)
+    if score.tables is None:
+        return CliqueTests(*set_tests(design, members), log_bf)
+    levels = np.r_[np.diff(score.tables.first), 1][members]
+    return CliqueTests(z, levels.prod(axis=1) - 1 - (levels - 1).sum(axis=1), log_bf)
+
+
+def _rows(parents: np.ndarray) -> np.ndarray:
+    """Padded lists of parents as rows of a graph."""
+    ordered = np.sort(parents.astype(np.int64).view(np.uint64), axis=1).view(np.int64)  # The padding goes last.
+    return np.ascontiguousarray(np.c_[(parents >= 0).sum(axis=1), ordered])
+
+
+def _scores(score: Score, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """NaN where the data are too few for the family."""
+    scores = family_scores(score, _rows(parents), np.c_[children, children], own_rows=True)
+    return np.where(scores > BARRED, scores, np.nan)
+
+
+def _g_squared(tables: Tables, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    out = np.zeros(len(children))
+    _fill_g_squared(tables, np.array(children, np.int64), _rows(parents), out)
+    return out
+
+
+@kernel
+def _fill_g_squared(tables: Tables, children: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    for j in range(len(rows)):
+        if rows[j, 0]:
+            out[j] = table_statistics(tables, children[j], rows[j, 1 : rows[j, 0] + 1])[1]

@@ -1,0 +1,217 @@
+"""The pilot: a search with a fixed seed, which settles all that the chains must share to have one target.
+
+It finds a good graph, the pairs that moves should favour, the values of a table's missing cells, and how much known
+edges are favoured. It always uses the local prior, so runs under other priors and scales can share it.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bfviz.engine.directed import screening
+from bfviz.engine.directed.families import BARRED, Score, family_scores
+from bfviz.engine.directed.orders import make_ordering, move_variables
+from bfviz.engine.directed.regressions import make_regressions
+from bfviz.engine.directed.rows import arcs_of, graph_of, tidied
+from bfviz.engine.directed.tables import make_tables
+from bfviz.engine.directed.target import LOCAL_SCALE, Target, make_rules
+from bfviz.engine.mcmc.graphs import Graphs
+from bfviz.engine.mcmc.impute import redraw
+from bfviz.engine.moves.screen import interacting_triples
+from bfviz.engine.problem import Problem, no_pairs
+from bfviz.engine.rng import seeded
+from bfviz.engine.scores.regression import Design
+from bfviz.engine.scores.regression_margins import needed_statistic
+from bfviz.engine.scores.table import filled, make_table
+from bfviz.errors import InputError
+
+# Each round screens the pairs given the graph so far, and then moves every variable once at each of its heats.
+ROUNDS = ((0.0, 0.0), (8.0, 4.0, 2.0, 0.5), (4.0, 2.0, 1.0, 0.5), (1.0, 0.5, 0.0))
+ROUNDS_WITH_GAPS = 8  # more, in which filled-in cells and the graph come to suit each other
+REDRAWS = 4  # of every missing cell, after a round
+CANDIDATES = 4  # for each variable, both by its tests given no parents and by those given its present ones
+SCREENING_SECONDS, FEWEST_SCREENED = 0.25, 24  # A round screens as many partners as fit this time, and at least these.
+STEP_SECONDS = 0.05
+FAMILIES_A_MOVE = 60  # that are not yet in the cache, roughly
+
+
+@dataclass(frozen=True)
+class Task:
+    """A problem, with what the model adds to it."""
+
+    problem: Problem
+    design: Design
+    on_tables: bool
+    most_parents: int
+    sparse: bool
+    edge_weight: float = 1.0  # a factor in the prior of every arc
+
+    def key(self) -> tuple:
+        """What a pilot depends on, apart from the data."""
+        problem = self.problem
+        arrays = problem.required, problem.forbidden, problem.start, problem.known, problem.tiers
+        options = self.on_tables, self.most_parents, self.sparse, self.edge_weight
+        return Pilot, options, tuple(None if array is None else array.tobytes() for array in arrays)
+
+    def target(self, pilot: "Pilot") -> Target:
+        """Under the local prior at the pilot's scale."""
+        problem = self.problem
+        data = make_tables(self.completed(pilot), problem.levels) if self.on_tables else make_regressions(self.design)
+        rules = make_rules(problem, self.most_parents, pilot.pairs, pilot.terms)
+        return Target(data, rules, self.sparse, math.log(self.edge_weight) + pilot.arc_term, scale=pilot.scale)
+
+    def completed(self, pilot: "Pilot") -> np.ndarray:
+        codes = self.problem.values.copy()
+        codes[tuple(self.problem.missing.T)] = pilot.cells
+        return codes
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """What the pilot has found so far."""
+
+    graph: np.ndarray
+    scale: float  # the automatic scale of the local prior
+    cells: np.ndarray  # on tables, a level for each missing cell
+    pairs: np.ndarray  # (m, 2) with a term in the log prior of their arcs
+    terms: np.ndarray  # (m,)
+    arc_term: float  # in the log prior of every arc
+    candidates: np.ndarray  # (any, 2): pairs for moves to favour, the likelier ones listed more often
+    finished: bool = False
+
+
+def family_seconds(levels: np.ndarray, rows: int, on_tables: bool) -> float:
+    """Roughly how long one family of a few parents takes to score."""
+    if on_tables:
+        cells = float(np.mean(levels)) ** 3
+        return 2e-7 + min(cells * 2e-11, 2e-9) * rows + min(cells, rows) * 1e-8
+    return 3e-7 if len(levels) <= 2048 else 3e-7 + 1e-9 * rows
+
+
+def pilot_seconds(levels: np.ndarray, rows: int, on_tables: bool, gaps: bool = False) -> float:
+    """Roughly how long the pilot takes on one core, from the shape of the data alone."""
+    p, each = len(levels), family_seconds(levels, rows, on_tables)
+    rounds = _rounds(on_tables and gaps)
+    screened = 2 * p * min(_screened(p, each), p / 2) * len(rounds)
+    moves = p * sum(map(len, rounds))
+    return each * (screened + FAMILIES_A_MOVE * moves) + 3e-5 * moves + 2e-11 * p * p * min(rows, 4096)
+
+
+def first_pilot(task: Task) -> Pilot:
+    """Before any work: the starting graph, with each missing cell drawn from its own variable."""
+    problem = task.problem
+    cells = filled(problem.values, 0)[tuple(problem.missing.T)] if task.on_tables else np.zeros(0, np.int8)
+    graph = graph_of(problem.start, problem.p, min(task.most_parents, problem.p - 1))
+    return Pilot(graph, LOCAL_SCALE, cells, no_pairs(), np.zeros(0), 0.0, no_pairs())
+
+
+def piloting(task: Task) -> Iterator[Pilot]:
+    """The pilot after each short step of its work. The last one is `finished`."""
+    problem, p, pilot = task.problem, task.problem.p, first_pilot(task)
+    target, rng, shuffler = task.target(pilot), seeded(0), np.random.default_rng(0)
+    each = family_seconds(problem.levels, problem.n, task.on_tables)
+    pool = screening.likely_pairs(target.data, _screened(p, each))
+    yield (pilot := _with_allowed_start(target, pilot, problem.required))
+    triples = interacting_triples(task.completed(pilot)) if task.on_tables else np.zeros((0, 3), np.int64)
+    marginal, rounds = no_pairs(), _rounds(len(pilot.cells) > 0)
+    for number, heats in enumerate(rounds):
+        score, arcs = target.score(), arcs_of(pilot.graph)
+        pairs = screening.distinct(np.r_[pool, screening.second_neighbours(pilot.graph), arcs, problem.known], p)
+        gains, scores = np.empty(len(pairs)), family_scores(score, pilot.graph)
+        for some in _steps(len(pairs), 2 * each):
+            gains[some] = _gains(score, pilot.graph, scores, pairs[some])
+            yield pilot
+        ranks = screening.ranks(pairs, gains)
+        marginal = pairs[ranks < CANDIDATES] if number == 0 else marginal
+        useful = triples[_gains_of_triples(score, pilot.graph, triples) > target.price(len(arcs))]
+        candidates = np.r_[marginal, pairs[ranks < CANDIDATES], arcs]
+        ordering = make_ordering(pilot.graph, candidates, useful, shuffler)
+        for heat in heats:
+            order = shuffler.permutation(p)
+            for some in _steps(p, FAMILIES_A_MOVE * each + 3e-5):
+                price = target.price(max(ordering.graph[:, 0].sum(), p if number == 0 else 0))
+                move_variables(ordering, score, order[some], price, heat, rng)
+                yield (pilot := replace(pilot, graph=tidied(ordering.graph)))
+        pilot = replace(pilot, scale=target.best_scale(pilot.graph, LOCAL_SCALE))
+        if number < len(rounds) - 1:
+            pilot = _with_known_terms(problem, _with_cells_redrawn(task, pilot, rng))
+        target = task.target(pilot) if len(pilot.terms) or len(pilot.cells) else replace(target, scale=pilot.scale)
+    favoured = [marginal, pairs[ranks < 2 * CANDIDATES], pairs[ranks < CANDIDATES // 2], arcs_of(pilot.graph)]
+    favoured += [useful[:, ends] for ends in ([0, 1], [0, 2], [1, 2])]
+    yield replace(pilot, candidates=np.concatenate(favoured), finished=True)
+
+
+def _with_allowed_start(target: Target, pilot: Pilot, required: np.ndarray) -> Pilot:
+    """A starting family that the data cannot bear keeps only its required parents."""
+    p, arcs, score = target.p, arcs_of(pilot.graph), target.score(cached=False)
+    allowed = family_scores(score, pilot.graph) > BARRED
+    kept = allowed[arcs[:, 1]] | np.isin(arcs @ [p, 1], screening.both_ways(required) @ [p, 1])
+    graph = graph_of(arcs[kept], p, target.rules.most_parents)
+    if family_scores(score, graph).min() == BARRED:
+        raise InputError("The required edges give a variable more parents than these rows can test. Require fewer.")
+    return replace(pilot, graph=graph)
+
+
+def _rounds(gaps: bool) -> tuple[tuple[float, ...], ...]:
+    return ROUNDS[:1] + ((1.0,),) * (ROUNDS_WITH_GAPS * gaps) + ROUNDS[1:]
+
+
+def _screened(p: int, seconds_each: float) -> int:
+    return max(int(SCREENING_SECONDS / (2 * p * seconds_each)), FEWEST_SCREENED)
+
+
+def _steps(count: int, seconds_each: float) -> list[slice]:
+    size = math.ceil(STEP_SECONDS / seconds_each)
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def _gains(score: Score, graph: np.ndarray, scores: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """What toggling each pair adds to the family of one end, at the end where that is more."""
+    arcs = screening.both_ways(pairs)
+    return (family_scores(score, graph, arcs) - scores[arcs[:, 1]]).reshape(2, -1).max(axis=0)
+
+
+def _gains_of_triples(score: Score, graph: np.ndarray, triples: np.ndarray) -> np.ndarray:
+    """How much better the first two of each predict the last together than either does alone."""
+    a, b, child = np.sort(triples, axis=1).T
+    rows = np.c_[np.ones(len(triples), np.int64), a]
+    together, alone = (family_scores(score, rows, np.c_[tail, child], own_rows=True) for tail in (b, child))
+    return together - np.maximum(alone, family_scores(score, 0 * graph, np.c_[b, child])).clip(0)
+
+
+def _with_cells_redrawn(task: Task, pilot: Pilot, rng: np.ndarray) -> Pilot:
+    """A step of stochastic EM on tables, and the terms that keep its draws from counting as evidence.
+
+    Drawn cells repeat whatever the graph says of its neighbours. Each such pair is therefore asked for as much more
+    evidence as makes it pass its test on the rows that hold both ends.
+    """
+    problem = task.problem
+    if not len(pilot.cells):
+        return replace(pilot, pairs=no_pairs(), terms=np.zeros(0))
+    table = make_table(task.completed(pilot), problem.levels)
+    for _ in range(REDRAWS):
+        redraw(table, problem.missing, pilot.graph, rng)
+    pairs, observed = Graphs.of_rows(pilot.graph[None])[0], problem.values >= 0
+    shared = (observed[pairs[:, 0]] & observed[pairs[:, 1]]).sum(axis=1).clip(1)
+    freedom = (problem.levels[pairs] - 1).prod(axis=1)
+    needed = freedom - 1 + needed_statistic(problem.n * pilot.scale, problem.p)
+    terms = -needed * (problem.n / shared - 1) / 2
+    return replace(pilot, cells=table.codes[tuple(problem.missing.T)], pairs=pairs, terms=terms)
+
+
+def _with_known_terms(problem: Problem, pilot: Pilot) -> Pilot:
+    """Let listed pairs and the rest each have their own density, drawn toward the overall one by a few arcs."""
+    p, known, arcs = problem.p, problem.known, screening.distinct(arcs_of(pilot.graph), problem.p)
+    everything = p * (p - 1) // 2
+    if not 0 < len(known) < everything:
+        return pilot
+    found = np.isin(arcs @ [p, 1], known @ [p, 1]).sum()
+    expected = len(arcs) * len(known) / everything
+    listed = math.log((found + 2) / (expected + 2))
+    others = math.log((len(arcs) - found + 2) / (len(arcs) - expected + 2))
+    if listed <= others:
+        return replace(pilot, arc_term=0.0)
+    terms = np.r_[pilot.terms, np.full(len(known), listed - others)]
+    return replace(pilot, pairs=np.r_[pilot.pairs, known], terms=terms, arc_term=others)
