@@ -9,12 +9,17 @@ import time
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from bfviz.data import load, prepare
+from bfviz.io.limits import MAX_VALUES
 from bfviz.settings import Settings
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 
 def expression(genes: int, samples: int) -> pd.DataFrame:
@@ -61,6 +66,52 @@ def write_h5ad(path: Path, cells: int, genes: int) -> None:
     AnnData(expression(genes, cells).T.astype(np.float32)).write_h5ad(path)
 
 
+def single_cells(cells: int, genes: int) -> "AnnData":
+    """Counts of unequal depth, with about 1,500 genes seen in a cell."""
+    from anndata import AnnData
+    from scipy import sparse
+
+    rng = np.random.default_rng(1)
+    shares = rng.lognormal(0, 2.2, genes)
+    reads = rng.lognormal(8.2, 0.4, cells).astype(int)
+    pool = rng.choice(genes, 5_000_000, p=shares / shares.sum()).astype(np.int32)
+    parts = []
+    for some in np.array_split(reads, -(-cells // 1000)):
+        places = (np.ones(some.sum(), np.float32), rng.choice(pool, some.sum()), np.r_[0, some.cumsum()])
+        parts.append(sparse.csr_matrix(places, shape=(len(some), genes)))
+        parts[-1].sum_duplicates()
+    return AnnData(sparse.vstack(parts, "csr"), var=pd.DataFrame(index=[f"G{i}" for i in range(genes)]))
+
+
+def write_mtx(path: Path, cells: int, genes: int) -> None:
+    from scipy.io import mmwrite
+
+    mmwrite(path, single_cells(cells, genes).X.T.astype(np.int32))
+
+
+def write_labelled(path: Path, rows: int) -> None:
+    """Answers on a labelled scale, for SPSS or Stata."""
+    import pyreadstat
+
+    table = pd.DataFrame(np.random.default_rng(1).integers(1, 4, (rows, 50))).add_prefix("q")
+    write = pyreadstat.write_sav if path.suffix == ".sav" else pyreadstat.write_dta
+    write(table, path, variable_value_labels=dict.fromkeys(table, {1: "never", 2: "sometimes", 3: "always"}))
+
+
+def write_rds(path: Path, rows: int) -> None:
+    import rdata
+
+    table = survey(rows, 50).reset_index(drop=True)
+    rdata.write_rds(path, table.astype(dict.fromkeys(table.columns[2::3], "category")))
+
+
+def write_arff(path: Path, rows: int) -> None:
+    table = survey(rows, 50)
+    kinds = ["numeric", "numeric", "{north,south,east,west}"]
+    head = "".join(f"@attribute {name} {kinds[i % 3]}\n" for i, name in enumerate(table))
+    path.write_text(f"@relation survey\n{head}@data\n{table.to_csv(header=False, index=False)}")
+
+
 def write_numbers(path: Path, rows: int) -> None:
     table = pd.DataFrame(np.random.default_rng(1).normal(size=(rows, 50)).round(3))
     table.add_prefix("v").to_csv(path, index=False)
@@ -76,6 +127,9 @@ CASES: dict[str, tuple[str, Callable[[Path], object]]] = {
     "Mixed CSV, 200 x 10,000": ("a.csv", lambda path: survey(200, 10_000).to_csv(path)),
     "Mixed Excel, 10,000 x 50": ("a.xlsx", lambda path: survey(10_000, 50).to_excel(path)),
     "h5ad, 5,000 cells x 2,000": ("a.h5ad", lambda path: write_h5ad(path, 5000, 2000)),
+    "Sparse h5ad, 20,000 cells x 32,738": ("a.h5ad", lambda path: single_cells(20_000, 32_738).write_h5ad(path)),
+    "Sparse h5ad, 100,000 cells x 32,738": ("a.h5ad", lambda path: single_cells(100_000, 32_738).write_h5ad(path)),
+    "Matrix Market, 20,000 cells x 32,738": ("a.mtx", lambda path: write_mtx(path, 20_000, 32_738)),
     "PLINK bed, 1,000 x 20,000 SNPs": ("a.bed", lambda path: write_bed(path, 1000, 20_000)),
     "VCF, 1,000 x 20,000 SNPs": ("a.vcf", lambda path: write_vcf(path, 1000, 20_000)),
 }
@@ -84,6 +138,10 @@ GROWING: dict[str, tuple[str, Callable[[Path, int], object]]] = {
     "Mixed CSV": ("a.csv", lambda path, rows: survey(rows, 50).to_csv(path)),
     "Quoted CSV": ("a.csv", write_quoted),
     "Mixed Parquet": ("a.parquet", lambda path, rows: survey(rows, 50).to_parquet(path)),
+    "Labelled SPSS": ("a.sav", write_labelled),
+    "Labelled Stata": ("a.dta", write_labelled),
+    "Mixed rds": ("a.rds", write_rds),
+    "Mixed ARFF": ("a.arff", write_arff),
 }
 
 
@@ -92,7 +150,7 @@ def measure(path: str) -> None:
     start = time.perf_counter()
     data = load(path)
     loaded = time.perf_counter()
-    prepare(data, Settings())
+    prepare(data, Settings(variables=50 if data.frame.size > MAX_VALUES else None))  # as one would for single cells
     prepared = time.perf_counter()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     print(loaded - start, prepared - loaded, peak)
@@ -120,7 +178,7 @@ def main() -> None:
             print(f"| {title}, {rows:,} x 50 | {cells} | {f'{seconds / before:.1f}' if before else ''} |", flush=True)
             before = seconds
     for title, (name, _) in CASES.items():
-        if name != "a.h5ad" or find_spec("anndata"):
+        if " cells " not in title or find_spec("anndata"):
             print(f"| {title} | {best_of_three(name, title)[0]} | |", flush=True)
 
 

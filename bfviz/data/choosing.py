@@ -15,7 +15,8 @@ from bfviz.errors import InputError
 from bfviz.io.dataset import counted, listed
 from bfviz.notes import Level, Note
 
-_CONTROL = re.compile(r"AFFX|ERCC-\d|__[a-z]|N_(unmapped|multimapping|noFeature|ambiguous)")
+ASSOCIATED = 50  # how many variables associated_with keeps, unless told
+CONTROL = re.compile(r"AFFX|ERCC-\d|__[a-z]|N_(unmapped|multimapping|noFeature|ambiguous)")
 
 
 def find(names: list[str], wanted: Sequence[str], notes: list[str]) -> list[int]:
@@ -49,7 +50,7 @@ def _hint(name: str, names: list[str]) -> str:
 
 def by_variability(table: Columns, places: list[int], notes: list[str]) -> list[int]:
     """`places` from the most variable down, without control probes."""
-    if controls := [i for i in places if _CONTROL.match(table.names[i])]:
+    if controls := [i for i in places if CONTROL.match(table.names[i])]:
         names = table.named(controls)
         notes.append(
             Note("control_probes", f"Left out {counted(len(names), 'control probe')}: {listed(names)}.", names)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bfviz.data import alleles, answers, reshaping
+from bfviz.data import alleles, answers, reshaping, sparse
 from bfviz.data.coding import Coding, absent
 from bfviz.data.columns import Columns, level_keys, matching_codes
 from bfviz.errors import InputError
@@ -84,6 +84,7 @@ def _columns_of(fitted: Prepared) -> set[str]:
 
 
 def _as_table(fitted: Prepared, data: Dataset, notes: list[str]) -> Columns:
+    data = sparse.for_new_samples(data, _columns_of(fitted), every_gene=fitted.ranking is not None)
     table = Columns.of(data.frame, notes)
     table.names = _known_as(_columns_of(fitted), table.names)
     reshaping.follow(table, fitted.recipes)

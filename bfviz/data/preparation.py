@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bfviz.data import choosing, coding, covariates, outliers, ranking, refining, remarks, rows, subjects
+from bfviz.data import choosing, coding, covariates, outliers, ranking, refining, remarks, rows, sparse, subjects
 from bfviz.data.coder import Coder
 from bfviz.data.coding import Coding
 from bfviz.data.columns import Columns
@@ -17,8 +17,6 @@ from bfviz.io.dataset import Dataset, counted, listed
 from bfviz.io.loading import Source, load
 from bfviz.notes import Level, Note
 from bfviz.settings import Settings
-
-_ASSOCIATED = 50  # how many variables associated_with keeps, unless told
 
 
 def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
@@ -39,7 +37,7 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
     [['none', 'mild', 'severe'], ['1', '2']]
     """
     _check_options(settings)
-    data = data if isinstance(data, Dataset) else load(data)
+    data, settings, thinned = sparse.narrowed(data if isinstance(data, Dataset) else load(data), settings)
     notes = list(data.notes)
     table = Columns.of(data.frame, notes)
     roles = assign_roles(table, data, settings, notes)
@@ -72,7 +70,7 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
         notes=[*notes, *coder.notes()],
         source=data.name,
         load_options=data.options,
-        ranking=ranked,
+        ranking=ranked or thinned,
         alleles={name: list(data.alleles[name]) for name in names if name in data.alleles},
         set_aside={table.names[i]: reason for i, reason in sorted((table.aside | coder.unusable).items())},
         merged=merged,
@@ -162,7 +160,7 @@ def _choose(coder: Coder, roles: Roles, notes: list[str]) -> dict[int, Coding]:
     ordered = np.array([each.ordered for each in pool.values()])
     held = covariates.held_fixed(table, roles.held, coder.kinds, values)[1]
     evidence = choosing.association(values[1:], values[0], ordered[1:], ordered[0], held)
-    count = (most or _ASSOCIATED) - (place in roles.candidates)
+    count = (most or choosing.ASSOCIATED) - (place in roles.candidates)
     best = np.array(list(pool)[1:], int)[np.argsort(-evidence, kind="stable")[:count]]
     fact = (
         f"Kept {name} and the {len(best):,} of {len(evidence):,} variables most associated with it. "

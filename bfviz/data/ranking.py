@@ -108,16 +108,25 @@ def thin_if_sparse(table: Columns, genes: np.ndarray, notes: list[str]) -> Ranki
     some = some[(some > 0).any(axis=1)]
     if (some < 0).any() or (some % 1 > 0).any() or (some == 0).sum() <= _FEW_ZEROS * len(some):
         return None
-    by_size = genes[np.argsort(-np.nansum(table.values, axis=1)[genes], kind="stable")]
-    dominant, rest = np.split(by_size, [len(genes) // 50])
-    totals = _totals(table.values, rest)
-    depth = max(np.sort(totals)[min(5, len(totals) // 30)], np.median(totals) / 5)  # not set by a few failed samples
-    if not depth:
+    dominant = genes[dominant_genes(np.nansum(table.values, axis=1)[genes])]
+    if not (depth := thin(table.values, genes, _totals(table.values, np.setdiff1d(genes, dominant)), notes)):
         return None
-    _thin(table.values, genes, totals, depth)
-    fact = "These are counts with many zeros, so samples were thinned to one depth and not ranked."
-    notes.append(Note("thinned", fact, (), Level.ROUTINE, *_AS_THEY_ARE))
-    return Ranking([table.names[i] for i in genes], {}, float(depth), [table.names[i] for i in dominant])
+    return Ranking(table.named(genes), {}, depth, table.named(dominant))
+
+
+def dominant_genes(sums: np.ndarray) -> np.ndarray:
+    """The places of the genes with the most reads, each of which would sway a sample's total."""
+    return np.argsort(-sums, kind="stable")[: len(sums) // 50]
+
+
+def thin(values: np.ndarray, genes: np.ndarray, totals: np.ndarray, notes: list[Note]) -> float:
+    """Thin these rows of `values` in place, and give the depth. It is 0, and nothing is done, if most totals are."""
+    depth = max(np.sort(totals)[min(5, len(totals) // 30)], np.median(totals) / 5)  # not set by a few failed samples
+    if depth:
+        _thin(values, genes, totals, depth)
+        fact = "These are counts with many zeros, so samples were thinned to one depth and not ranked."
+        notes.append(Note("thinned", fact, (), Level.ROUTINE, *_AS_THEY_ARE))
+    return float(depth)
 
 
 def _totals(values: np.ndarray, genes: np.ndarray) -> np.ndarray:

@@ -13,14 +13,14 @@ MAX_FILE_BYTES = 1 << 30  # a table, an upload, or what a compressed file unpack
 MAX_LINE_BYTES = 1 << 25
 
 
-def check_shape(rows: float, columns: float, most: int = MAX_VALUES) -> None:
+def check_shape(rows: float, columns: float, remedy: str = "Give bfviz a part of it.") -> None:
     for size, limit, what in (
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, most, "values"),
+        (rows * columns, MAX_VALUES, "values"),
     ):
         if size > limit:
-            raise InputError(f"The table has more than the limit of {limit:,} {what}. Give bfviz a part of it.")
+            raise InputError(f"The table has more than the limit of {limit:,} {what}. {remedy}")
 
 
 def check_sparse(rows: float, columns: float, stored: float) -> None:

@@ -10,7 +10,19 @@ from typing import TypeAlias
 import pandas as pd
 
 from bfviz.errors import InputError
-from bfviz.io import arff, expression, labelled, limits, plink, plink_people, r_objects, sheets, single_cell, vcf
+from bfviz.io import (
+    arff,
+    expression,
+    labelled,
+    limits,
+    matrices,
+    plink,
+    plink_people,
+    r_objects,
+    sheets,
+    single_cell,
+    vcf,
+)
 from bfviz.io.annotations import align, are_row_numbers, with_annotations
 from bfviz.io.cleaning import MISSING, clean, text_of, titled, unique_names
 from bfviz.io.dataset import Dataset, counted, listed
@@ -20,7 +32,6 @@ from bfviz.io.files import companion, read_lines, stem_and_suffix
 from bfviz.io.formats import MAIN_OF, format_of
 from bfviz.io.frequencies import expand, find_counts
 from bfviz.io.genotypes import without_missing_codes
-from bfviz.io.matrices import MOST_DENSE, sparse_columns
 from bfviz.io.options import ReadOptions
 from bfviz.io.orientation import names_samples, orient
 from bfviz.io.summaries import refuse_correlations
@@ -169,8 +180,8 @@ def _kind_among_others(path: Path) -> str:
 
 def _from_frame(frame: pd.DataFrame, options: ReadOptions, notes: list[Note]) -> Dataset:
     turned = options.samples == "columns"
-    sparse = sparse_columns(frame)
-    if sparse.sum() * len(frame) > MOST_DENSE and not turned:
+    sparse = matrices.sparse_columns(frame)
+    if sparse.sum() * len(frame) > matrices.MOST_DENSE and not turned:
         data, frame = Dataset(frame.loc[:, sparse], notes, expression=True), frame.loc[:, ~sparse]
         data.declared = declared_by_types(frame)
         return with_annotations(data, clean(frame.copy(), options.missing, notes))
@@ -309,7 +320,7 @@ def _tidy(data: Dataset, missing: Collection[str]) -> None:
     names = unique_names(frame.columns, notes)
     data.annotations = names[len(names) - len(data.annotations) :]
     data.frame = frame = titled(frame, names)
-    if sparse_columns(frame.iloc[:, :1]).any():
+    if matrices.sparse_columns(frame.iloc[:, :1]).any():
         frame = frame[data.annotations]
     elif not data.alleles:
         data.frame = frame = without_missing_codes(frame, notes)

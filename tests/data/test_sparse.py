@@ -1,0 +1,124 @@
+"""Single-cell matrices that stay sparse until their genes are chosen."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import io, sparse
+
+import bfviz
+from bfviz import InputError, Settings, load
+from bfviz.data import new_samples, prepare
+from bfviz.data.sparse import USUAL_GENES
+from bfviz.io import matrices
+from bfviz.notes import findings
+
+CELLS, GENES = 1500, 1200
+PAIRS = {frozenset((f"g{i}", f"g{i + 1}")) for i in (0, 2, 4)}
+
+
+def simulate():
+    """Cells of very unequal depth. Only three pairs of genes go together, and the first of them with the kind."""
+    rng = np.random.default_rng(0)
+    means = rng.lognormal(-2.5, 1.8, GENES) * rng.lognormal(0, 0.7, (CELLS, 1))
+    states = rng.normal(size=(CELLS, 3))
+    means[:, :6] = means.mean(axis=1, keepdims=True) * 3 * np.exp(np.repeat(states, 2, axis=1))
+    about = pd.DataFrame({"cell": [f"c{i}" for i in range(CELLS)], "kind": np.where(states[:, 0] > 0, "T", "B")})
+    return rng.poisson(means), about
+
+
+COUNTS, ABOUT = simulate()
+
+
+def write(folder, values):
+    io.mmwrite(folder / "matrix.mtx", sparse.coo_matrix(values.T))
+    (folder / "genes.tsv").write_text("".join(f"g{i}\n" for i in range(GENES)))
+    (folder / "barcodes.tsv").write_text("".join(f"c{i}\n" for i in range(len(values))))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("cells"), COUNTS)
+
+
+@pytest.fixture(autouse=True)
+def everything_is_large(monkeypatch):
+    monkeypatch.setattr(matrices, "MOST_DENSE", 0)
+
+
+def edges(data, **options):
+    found = bfviz.fit(data, seed=1, **options).edges.query("probability > 0.5")
+    return {frozenset(pair) for pair in zip(found.source, found.target, strict=True)}
+
+
+def test_the_frame_holds_the_counts_and_never_their_zeros(folder):
+    load(folder)  # so that no import is measured
+    tracemalloc.start()
+    prepare(data := load(folder), Settings(variables=10))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < COUNTS.size * 12  # A dense copy, and the one that preparing makes, would take 16.
+    np.testing.assert_array_equal(data.frame.to_numpy(), COUNTS)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("logged", [False, True])
+def test_depth_makes_no_edge(tmp_path, logged):
+    values = np.log1p(1e4 * COUNTS / COUNTS.sum(axis=1, keepdims=True)) if logged else COUNTS
+    assert edges(write(tmp_path, values), variables=30, model="pairwise") == PAIRS
+
+
+@pytest.mark.slow
+def test_nor_does_it_in_a_small_file_of_normalised_cells():
+    logged = pd.DataFrame(np.log1p(1e4 * COUNTS / COUNTS.sum(axis=1, keepdims=True))).add_prefix("g")
+    assert edges(logged, variables=30, model="pairwise") == PAIRS
+
+
+def test_bulk_samples_with_some_zeros_are_still_ranked():
+    bulk = pd.DataFrame(COUNTS.reshape(300, 5, GENES).sum(axis=1).T * 0.37)
+    assert prepare(load(bulk, samples="columns"), Settings(variables=5)).ranking
+
+
+@pytest.mark.slow
+def test_the_most_abundant_genes_share_no_error_of_the_depth():
+    rng = np.random.default_rng(0)
+    means = np.r_[np.full(10, 40), np.full(GENES - 10, 0.4)] * rng.lognormal(0, 0.4, (4000, 1))
+    frame = pd.DataFrame.sparse.from_spmatrix(sparse.csr_array(rng.poisson(means)))
+    assert not edges(frame, variables=list("0123456789"), model="pairwise")
+
+
+@pytest.mark.slow
+def test_it_would_if_it_were_not_held_fixed(folder):
+    assert len(edges(folder, variables=30, model="pairwise", rank_samples=False) - PAIRS) > 10
+
+
+@pytest.mark.slow
+def test_tables_get_counts_of_one_depth(folder):
+    assert edges(folder, variables=30, model="graph", data_type="categorical") == PAIRS
+
+
+def test_genes_are_chosen_by_name_association_or_within_rows(folder):
+    data = load(folder, annotations=ABOUT)
+
+    def chosen(**options):
+        return set(prepare(data, Settings(model="pairwise", **options)).names)
+
+    assert chosen(variables=["g7", "G2", "kind"]) == {"g7", "g2", "kind"}
+    assert chosen(associated_with="kind", variables=2) == {"kind", "g0", "g1"}
+    assert chosen(associated_with="g4", variables=2) == {"kind", "g4", "g5"}
+    assert chosen(variables=4, where={"kind": "B"}) == {"g2", "g3", "g4", "g5"}
+    with pytest.raises(InputError, match="associated_with"):
+        chosen(associated_with="g")
+    (note,) = findings(prepare(data, Settings(model="pairwise")).notes)
+    assert f"took the {USUAL_GENES}" in note and "variables" in note.options
+
+
+@pytest.mark.parametrize("dense", [False, True])
+def test_new_cells_get_the_depth_of_the_fitted_ones(folder, dense):
+    fitted = prepare(data := load(folder), Settings(model="pairwise", variables=6))
+    new = load(data.frame[:40].sparse.to_dense()) if dense else data
+    np.testing.assert_allclose(new_samples.encode_covariates(fitted, new)[:, :40], fitted.covariates[:, :40], atol=1e-5)
+    scores = new_samples.encode(fitted, new)[0]  # which are interpolated between quantiles
+    np.testing.assert_allclose(scores[:, :40], fitted.values[:, :40], atol=0.05)
