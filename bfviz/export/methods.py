@@ -27,6 +27,7 @@ def _data(result: Snapshot) -> list[str]:
             + " Only those significant across the study could link to it."
             * (not settings.published)
         )
+        text.append(data.study.get("methods", ""))
     elif settings.associated_with:
         text.append(f"The variables were those most associated with {settings.associated_with} in the same data.")
     elif isinstance(settings.variables, int):

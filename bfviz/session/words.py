@@ -34,7 +34,7 @@ _LABELS = {
     "outliers": "Extreme rows",
     "missing": "Missing values",
     "maf": "MAF",
-    "phenotype": "Disease column",
+    "phenotype": "Trait",
     "samples": "Samples are in",
     "counts": "Count column",
     "missing_values": "Words that mean missing",

@@ -1,48 +1,40 @@
-"""What a SNP analysis found, as tables and in words."""
+"""A finished SNP analysis: the scan with its network, predictor and validation, and the verdict on them."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, chdtri
 
 from bfviz.analysis.assessment import Assessment
 from bfviz.analysis.explain import around
-from bfviz.analysis.prediction import predict_proba
+from bfviz.errors import InputError
 from bfviz.io.dataset import counted
-from bfviz.priors import log_bayes_factor
 from bfviz.result import Result
-from bfviz.snp.predictor import Predictor
-from bfviz.snp.preselect import NOTABLE_P
-from bfviz.snp.scan import KEPT, Rules
-from bfviz.snp.study import Study
+from bfviz.snp.association import Association
+from bfviz.snp.effects import effect_columns
+from bfviz.snp.predictor import CliquePredictor
+from bfviz.snp.risk import RiskPredictor
+from bfviz.snp.validation import HeldOut
 
-FILTERS = ["", "call rate", "minor allele frequency"]  # by status
-INFLATED = 1.1
+_IN_SUMMARY = 10  # of the strongest SNPs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysis:
-    """What `analyse_snps` returns."""
+class Analysis(Association):
+    """What `analyse_snps` returns. docs/snp.md describes its tables."""
 
-    snps: pd.DataFrame  # every SNP, in the order of the file
-    predictor: Predictor
-    assessment: Assessment  # of each person's prediction, from the fold that left them out
-    rules: Rules
+    result: Result  # the network of the trait and the selected SNPs
+    predictor: CliquePredictor | RiskPredictor
+    held_out: HeldOut
 
     def __repr__(self) -> str:
         return self.summary
 
     @property
-    def result(self) -> Result:
-        """The network of the disease and the selected SNPs."""
-        return self.predictor.result
-
-    @property
-    def disease(self) -> str:
-        return self.predictor.disease
+    def assessment(self) -> Assessment | None:
+        """Of each person's prediction, from the fold that left them out. None if the trait is a number."""
+        return self.held_out.assessment
 
     @property
     def predictive_cliques(self) -> pd.DataFrame:
@@ -50,110 +42,105 @@ class Analysis:
 
     @property
     def validation(self) -> pd.DataFrame:
-        return self.assessment.table()[["threshold", "classified", "misclassified"]]
+        """For a disease, the share classified and misclassified at each threshold. For a number, `gain`."""
+        return self.assessment.table()[["threshold", "classified", "misclassified"]] if self.assessment else self.gain
 
-    @cached_property
-    def tested(self) -> pd.DataFrame:
-        return self.snps[self.snps.filtered == ""]
+    @property
+    def gain(self) -> pd.DataFrame:
+        """The cross-validated accuracy of the covariates alone, and with the SNPs."""
+        return self.held_out.gain
 
     @cached_property
     def selected(self) -> pd.DataFrame:
-        """The most significant first. `probability` is that of the SNP's edge with the disease."""
-        table = self.snps[self.snps.selected].sort_values(["significant", "p", "z"], ascending=[False, True, False])
+        """The most significant first. `probability` is that of the SNP's edge with the trait."""
+        table = super().selected.copy()
         edges = around(self.result.edges, self.disease).set_index("variable").probability
-        table = table.assign(probability=edges.reindex(table.snp, fill_value=0.0).to_numpy())
-        columns = "snp chromosome position counted other call_rate maf z df p log_bf significant probability"
-        return table[columns.split()].reset_index(drop=True)
-
-    @cached_property
-    def explained(self) -> pd.DataFrame:
-        """The associated SNPs that another explained away. `z_given` tests each given that other."""
-        table = self.snps[self.snps.explained_by.notna() & (self.snps.p < NOTABLE_P)]
-        columns = "snp explained_by chromosome position z df p log_bf z_given df_given"
-        return table.sort_values("z", ascending=False)[columns.split()].reset_index(drop=True)
-
-    @cached_property
-    def filters(self) -> pd.DataFrame:
-        """How many SNPs each step left out, and how many remained."""
-        options, counts = self.rules.options, self.snps.filtered.value_counts()
-        steps = {
-            "In the file": 0,
-            f"Call rate below {options.call_rate:g}": counts[FILTERS[1]],
-            f"Minor allele frequency below {options.maf:g}, or one genotype": counts[FILTERS[2]],
-            "Dropped by pre-selection": len(self.tested) - len(self.selected),
-        }
-        removed = np.array(list(steps.values()))
-        return pd.DataFrame({"step": list(steps), "removed": removed, "left": len(self.snps) - removed.cumsum()})
-
-    @cached_property
-    def inflation(self) -> float:
-        """The genomic inflation factor: the median trend statistic, over its value where nothing is associated."""
-        return float(self.tested.trend.median() / chdtri(1, 0.5))
-
-    @property
-    def inflated(self) -> bool:
-        """Whether the factor is high, by more than so few SNPs, linked in blocks, could make it by chance."""
-        return self.inflation > max(INFLATED, 1 + 15 / np.sqrt(len(self.tested)))
+        probability = edges.reindex(table.snp, fill_value=0.0).to_numpy()
+        table.insert(table.columns.get_loc("significant") + 1, "probability", probability)
+        return table
 
     @property
     def weak(self) -> bool:
-        return self.assessment.weak or not self.selected.significant.any()
+        """Whether the predictor is not to be relied on."""
+        poor = bool(self.assessment and self.assessment.weak)
+        return poor or self._adds_nothing or not self.selected.significant.any()
+
+    @property
+    def headline(self) -> str:
+        """The verdict's first sentence."""
+        trait = "the disease" if self.cohort.binary else self.disease
+        if self._adds_nothing:
+            return (
+                f"The signal is weak: in predicting {trait}, the SNPs add nothing to {self.adjusted_for or 'a guess'}."
+            )
+        if self.weak:
+            return "The signal is weak: do not rely on this predictor."
+        return f"The SNPs predict {trait}{' beyond ' * bool(self.adjusted_for)}{self.adjusted_for}."
 
     @property
     def verdict(self) -> str:
+        """What was found and how well it predicts, in a few sentences."""
         found = int(self.selected.significant.sum())
-        level = f"significant across the study (p < {self.rules.significance:.2g})"
         loci = f"{counted(found, 'selected SNP')} {'is' if found == 1 else 'are'}" if found else "No SNP is"
-        opening = "The signal is weak: do not rely on this predictor." if self.weak else "The SNPs predict the disease."
         text = (
-            f"{opening} {loci} {level}. In {self.rules.options.folds}-fold cross-validation, {self.assessment.sentence}"
+            f"{self.headline} {loci} significant across the study (p < {self.rules.significance:.2g}). "
+            f"In {self.held_out.fold.max() + 1}-fold cross-validation, {self.held_out.sentence(self.adjusted_for)}"
         )
         if self.inflated:
             text += (
                 f" Caution: the inflation factor is {self.inflation:.2f}, so ancestry, relatedness or genotyping "
-                "batches may differ between cases and controls. Cross-validation does not detect that."
+                f"batches may still go with {self.disease}. Cross-validation does not detect that."
             )
         return text
 
     @property
     def summary(self) -> str:
-        """The counts, the validation and the verdict, as plain text."""
+        """The counts, the strongest SNPs, the validation and the verdict, as plain text."""
+        effect = effect_columns(self.cohort.binary, ("",))
+        strongest = self.strongest.head(_IN_SUMMARY)[["snp", "chromosome", "position", "counted", *effect, "p"]]
+        strongest = strongest.rename(columns=dict(zip(effect[1:], ("low", "high"), strict=True)))
+        accuracy = self.assessment.table().round(1) if self.assessment else self.gain.round(3)
         parts = [
             self.filters.to_string(index=False, formatters=dict.fromkeys(["removed", "left"], "{:,}".format)),
             f"Genomic inflation factor: {self.inflation:.3f}",
-            self.assessment.table().to_string(index=False, float_format="{:.1f}".format, na_rep="-"),
+            f"The strongest SNPs. {self.about_effects}\n"
+            + strongest.to_string(index=False, float_format="{:.3g}".format, na_rep="-"),
+            accuracy.to_string(index=False, na_rep="-"),
             self.verdict,
         ]
         return "\n\n".join(parts)
 
-    def predict_proba(self, new_rows: Any) -> pd.DataFrame:
-        """The validated predictor's probabilities for new people: PLINK files, a VCF or a table."""
-        return predict_proba(self.result.data, self.predictor.graph, new_rows, self.disease)
+    def predict(self, new_rows: Any, annotations: Any = None) -> pd.DataFrame:
+        """The validated predictor, on new people.
+
+        Parameters
+        ----------
+        new_rows
+            PLINK files, a VCF or a table. SNPs are matched by their alleles, and ancestry is worked out from them.
+        annotations
+            A table of the new people's covariates, if `new_rows` does not hold them.
+
+        Returns
+        -------
+        A row for each person: the probability of each status, or the expected number.
+        """
+        return self.predictor.predict(new_rows, annotations)
+
+    def predict_proba(self, new_rows: Any, annotations: Any = None) -> pd.DataFrame:
+        """`predict`, for a disease."""
+        if not self.cohort.binary:
+            raise InputError(f"{self.disease} is a number, so it has no probabilities. Use predict.")
+        return self.predictor.predict(new_rows, annotations)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """By file name."""
-        return {
-            "selected.csv": self.selected,
-            "explained.csv": self.explained,
+        return super().tables() | {
             "predictive_cliques.csv": self.predictive_cliques,
             "validation.csv": self.validation,
-            "filters.csv": self.filters,
+            "gain.csv": self.gain,
+            "held_out.csv": self.held_out.table(),
         }
 
-
-def tabulate_snps(study: Study, statistics: pd.DataFrame, chosen: pd.DataFrame, result: Result) -> pd.DataFrame:
-    """One table of every SNP. Its log Bayes factors are under the network's prior."""
-    table = pd.concat([study.snps, statistics.drop(columns="status")], axis=1)
-    table.loc[chosen.index, "snp"] = chosen.snp  # as the network names them, should the file repeat a name
-    tested = statistics.status.to_numpy() == KEPT
-    z, df, n = (table[name].to_numpy()[tested] for name in ("z", "df", "n"))
-    table.loc[tested, "p"] = chdtrc(df, z)
-    table.loc[tested, "log_bf"] = log_bayes_factor(z, df, n, result.settings.prior, result.scale)
-    return table.assign(
-        df=table.df.astype(int),
-        df_given=table.df_given.astype("Int64"),
-        filtered=pd.Categorical.from_codes(statistics.status, FILTERS),
-        selected=table.index.isin(chosen.index),
-        significant=table.index.isin(chosen.index[chosen.significant]),
-        explained_by=table.snp.array.take(table.explained_by.to_numpy(), allow_fill=True),
-    )
+    @property
+    def _adds_nothing(self) -> bool:
+        return not (self.rules.published or self.held_out.snps_add)

@@ -1,6 +1,7 @@
-"""Finding who is a case and who is a control."""
+"""Finding the trait: who is a case and who is a control, or each person's number."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -10,57 +11,34 @@ from bfviz.data.columns import Columns
 from bfviz.errors import InputError
 from bfviz.io.cleaning import text_of
 from bfviz.io.dataset import counted, listed
+from bfviz.io.plink_people import UNKNOWN
+from bfviz.notes import Note
 
-DISEASE_NAME = re.compile(r"(pheno(type)?|case.?control|case|disease|affect(ed|ion)|outcome|status)(.?status)?", re.I)
+TRAIT_NAME = re.compile(
+    r"(pheno(type)?|trait|case.?control|case|disease|affect(ed|ion)|outcome|status)(.?status)?", re.I
+)
 SEX_NAME = re.compile(r"sex|gender|male|female", re.I)
-_CONTROL = re.compile(r"controls?|ctrl|healthy|normal|unaffected|no|n|false|negative|absent", re.I)
+_CONTROL = re.compile(
+    r"controls?|ctrl|healthy|normal|unaffected|n|false|negative|absent|non.*|(no|not)([\W_].*)?", re.I
+)
+_CASE = re.compile(r"cases?|patients?|affected|diseased?|ill|sick", re.I)
 LEAST_IN_GROUP = 5
+_LEAST_NUMBERS = 5  # Fewer distinct numbers are more likely codes, such as 9 for unknown, than a measure.
 
 
-def find_disease(tables: list[pd.DataFrame], name: str | None, notes: list[str]) -> pd.Series:
-    """The column `name`, or the only one that can be meant, from the first table that has it.
-
-    It comes as two ordered categories, control then case.
-    """
-    columns = [str(column) for table in tables for column in table.columns]
-    if name is None:
-        name = _only_candidate(next((table for table in tables if table.shape[1]), tables[0]))
-    place_of(columns, name, "phenotype")
-    table = next(table for table in tables if name in table.columns)
-    coded = Columns.of(table[[name]], notes)
-    values, labels = coded.values[0], coded.labels.get(0)
-    if labels is None:  # PLINK writes -9 for unknown, and 0 too beside its 1 and 2
-        values[values == -9] = np.nan
-        if set(values[~np.isnan(values)]) == {0, 1, 2}:
-            values[values == 0] = np.nan
-            notes.append(f"In {name}, 0 counts as unknown, as it does for PLINK.")
-    found = np.unique(values[~np.isnan(values)])
-    words = [labels[int(value)] if labels else text_of(value) for value in found]
-    if len(found) != 2:
-        raise InputError(
-            f"{name} has {counted(len(found), 'distinct value')} ({listed(words) or 'none'}), and a case-control "
-            "study needs two. Recode it, or name another column as the phenotype."
-        )
-    if _CONTROL.fullmatch(words[1]):
-        found, words = found[::-1], words[::-1]
-    codes = np.select([values == found[0], values == found[1]], [0, 1], -1)
-    controls, cases = np.bincount(codes[codes >= 0]).tolist()
-    if min(controls, cases) < LEAST_IN_GROUP:
-        raise InputError(
-            f"The study has {counted(cases, 'case')} and {counted(controls, 'control')}, and needs at least "
-            f"{LEAST_IN_GROUP} of each. Check the column {name}."
-        )
-    notes.append(f"The disease is {name}: {cases:,} cases ({words[1]}) and {controls:,} controls ({words[0]}).")
-    if unknown := len(codes) - cases - controls:
-        notes.append(f"Left out {counted(unknown, 'sample')} whose {name} is unknown.")
-    return pd.Series(pd.Categorical.from_codes(codes, words, ordered=True), table.index, name=name)
-
-
-def _only_candidate(table: pd.DataFrame) -> str:
-    others = [name for name in table.columns if not SEX_NAME.fullmatch(name)]
-    named = [name for name in others if DISEASE_NAME.fullmatch(name)]
-    two_valued = [name for name in others if table[name].nunique() == 2]
-    for candidates in (named, two_valued, others):
+def choose_trait(given: pd.DataFrame, own: pd.DataFrame, covariates: Collection[str]) -> str:
+    """The only column that can be meant, among the annotations that were `given` and the study's `own` columns."""
+    ours, theirs = (
+        [name for name in table.columns if name not in covariates and not SEX_NAME.fullmatch(name)]
+        for table in (own, given)
+    )
+    if theirs and (named := _named(ours)) and not _named(theirs):
+        # Annotations replace the study's own phenotype, unless they look like a file of covariates.
+        several_measures = len(theirs) > 1 and not _two_valued(given, theirs)
+        if several_measures or any(name in given.columns for name in covariates):
+            return named[0]
+    table, others = (given, theirs) if theirs else (own, ours)
+    for candidates in (_named(others), _two_valued(table, others), others):
         if len(candidates) == 1:
             return candidates[0]
     if not others:
@@ -68,5 +46,85 @@ def _only_candidate(table: pd.DataFrame) -> str:
             "The study does not say who is a case. Give annotations: a table of sample names and their phenotype."
         )
     raise InputError(
-        f"Several columns could be the disease: {listed(two_valued or others, 10)}. Name one as phenotype."
+        f"Several columns could be the trait: {listed(_two_valued(table, others) or others, 10)}. "
+        "Name one as phenotype."
     )
+
+
+def read_trait(people: pd.DataFrame, name: str, notes: list[str]) -> pd.Series:
+    """The column `name`: as two ordered categories, control then case, or as numbers."""
+    place_of(list(people.columns), name, "phenotype")
+    coded = Columns.of(people[[name]], notes)
+    values, labels = coded.values[0], coded.labels.get(0)
+    if labels is None:
+        _blank_unknown(values, name, notes)
+    found = np.unique(values[~np.isnan(values)])
+    words = [labels[int(value)] if labels else text_of(value) for value in found[:100]]
+    if labels is None and len(found) >= _LEAST_NUMBERS:
+        trait = pd.Series(values, people.index, name=name)
+    elif len(found) == 2:
+        if _CONTROL.fullmatch(words[1]) and not _CONTROL.fullmatch(words[0]) or _CASE.fullmatch(words[0]):
+            found, words = found[::-1], words[::-1]
+        codes = np.select([values == found[0], values == found[1]], [0, 1], -1)
+        trait = pd.Series(pd.Categorical.from_codes(codes, words, ordered=True), people.index, name=name)
+    else:
+        raise InputError(
+            f"{name} has {counted(len(found), 'distinct value')} ({listed(words) or 'none'}). A disease needs two, and "
+            f"a measure at least {_LEAST_NUMBERS} numbers. Recode it, or name another column as the phenotype."
+        )
+    if unknown := int(trait.isna().sum()):
+        notes.append(Note("unknown_trait", f"Left out {counted(unknown, 'sample')} whose {name} is unknown.", [name]))
+    return trait
+
+
+def is_disease(trait: pd.Series) -> bool:
+    """Whether a trait is cases and controls, and not a number."""
+    return isinstance(trait.dtype, pd.CategoricalDtype)
+
+
+def as_numbers(trait: pd.Series) -> np.ndarray:
+    """1 for a case and 0 for a control, or the measure itself. NaN is unknown."""
+    return (trait.cat.codes.where(trait.notna()) if is_disease(trait) else trait).to_numpy(float)
+
+
+def describe(trait: pd.Series) -> str:
+    """Who was studied, as in "640 cases (yes) and 560 controls (no)"."""
+    if not is_disease(trait):
+        return f"a number for {trait.count():,} people, from {trait.min():.3g} to {trait.max():.3g}"
+    (control, controls), (case, cases) = trait.value_counts(sort=False).items()
+    return " and ".join(
+        counted(size, noun) + f" ({level})" * (level != noun)
+        for size, noun, level in ((cases, "case", case), (controls, "control", control))
+    )
+
+
+def check_enough(trait: pd.Series) -> None:
+    """Refuse a study that is too small to test anything."""
+    if is_disease(trait):
+        enough, needed = trait.value_counts().min() >= LEAST_IN_GROUP, f"{LEAST_IN_GROUP} of each"
+    else:
+        enough, needed = trait.count() >= 2 * LEAST_IN_GROUP and trait.nunique() > 1, f"{2 * LEAST_IN_GROUP} who differ"
+    if not enough:
+        raise InputError(
+            f"The study has {describe(trait)}, and needs at least {needed}. Check the column {trait.name}, and that "
+            "the covariates are known."
+        )
+
+
+def _blank_unknown(values: np.ndarray, name: str, notes: list[str]) -> None:
+    """PLINK writes -9 for unknown, and 0 too beside its 1 and 2. Among other negative numbers, -9 is a measure."""
+    others = values[np.isfinite(values) & (values != UNKNOWN)]
+    if (others >= 0).all() or len(np.unique(others)) < _LEAST_NUMBERS:
+        values[values == UNKNOWN] = np.nan
+    values[np.isinf(values)] = np.nan
+    if set(values[~np.isnan(values)]) == {0, 1, 2}:
+        values[values == 0] = np.nan
+        notes.append(Note("phenotype_zero", f"In {name}, 0 counts as unknown, as it does for PLINK.", [name]))
+
+
+def _named(names: list[str]) -> list[str]:
+    return [name for name in names if TRAIT_NAME.fullmatch(name)]
+
+
+def _two_valued(table: pd.DataFrame, names: list[str]) -> list[str]:
+    return [name for name in names if table[name].nunique() == 2]

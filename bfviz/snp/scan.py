@@ -1,15 +1,20 @@
-"""Each SNP's own test against the disease, and the filters."""
+"""Each SNP's own test against the trait, and the filters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtri
 
-from bfviz.engine.snp import MISSING, g_squared, tabulate, unpack
+from bfviz.engine.snp import MISSING, Genotypes, g_squared, tabulate, unpack
+from bfviz.engine.snp_regression import Regression
 from bfviz.snp.options import SnpOptions
 
 KEPT, LOW_CALL_RATE, RARE = range(3)
 UNEVEN_P = 1e-3  # for the test that calls fail as often in cases as in controls
+GENOME_WIDE = 5e-8
+NOTABLE_P = 1e-4  # a weaker association needs no explaining
+_REFITTED_BY_CHANCE = 100  # SNPs of a study in which nothing is associated
+_MOST_REFITTED = 300  # on one chromosome
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,12 @@ class Rules:
     options: SnpOptions
     published: bool
     significance: float  # the p-value that counts as genome-wide significant
+    refit: float  # SNPs with a lower p-value are worth a full regression
+
+    @classmethod
+    def of(cls, options: SnpOptions, published: bool, snps: int) -> "Rules":
+        """For a study with so many SNPs."""
+        return cls(options, published, max(GENOME_WIDE, 0.05 / snps), min(_REFITTED_BY_CHANCE / snps, 1.0))
 
     @property
     def width(self) -> int:
@@ -38,11 +49,17 @@ class Scan:
     df: np.ndarray
     n: np.ndarray  # the people in its test
     uneven: np.ndarray  # its calls fail more in one group, so its Z is the least that the failed calls allow
+    doubt: np.ndarray  # how much that took off the root of its Z
     significant: np.ndarray
+
+    def strongest(self, p: float) -> np.ndarray:
+        """The places of the tested SNPs with a p-value below `p`, or of the few hundred best among them."""
+        snps = np.flatnonzero((self.status == KEPT) & exceeds(self.z, self.df, p))
+        return snps[np.argsort(-self.z[snps], kind="stable")[:_MOST_REFITTED]]
 
 
 def scan(words: np.ndarray, disease: np.ndarray, strata: np.ndarray, rules: Rules) -> Scan:
-    """Test every SNP within `strata`. `disease` is 0 or 1, or -1 for a person who is left out."""
+    """Test every SNP's table within `strata`. `disease` is 0 or 1, or -1 for a person who is left out."""
     people = int((disease >= 0).sum())
     group = np.where(disease < 0, -1, 2 * strata + disease)
     tables = tabulate(words, np.arange(len(words)), group, (1, strata.max() + 1, 2))
@@ -53,21 +70,44 @@ def scan(words: np.ndarray, disease: np.ndarray, strata: np.ndarray, rules: Rule
     varies = np.maximum(np.maximum(none, one), two) < called
     status = np.where((maf < rules.options.maf) | ~varies, RARE, KEPT).astype(np.int8)
     status[called / people < rules.options.call_rate] = LOW_CALL_RATE
-    uneven = np.zeros(len(words), bool)
+    uneven, doubt = np.zeros(len(words), bool), np.zeros(len(words))
     if not rules.published:
         # Calls fail more often for some genotypes, so uneven failure skews the calls that remain.
         suspect = np.flatnonzero((status == KEPT) & (failed > 0))
         uneven[suspect] = _uneven(tables[suspect], people)
-        z[uneven] = np.minimum(z[uneven], g_squared(_least_favourable(tables[uneven]), people)[0])
+        least = np.minimum(z[uneven], g_squared(_least_favourable(tables[uneven]), people)[0])
+        doubt[uneven], z[uneven] = np.sqrt(z[uneven]) - np.sqrt(least), least
     significant = (status == KEPT) & exceeds(z, df, rules.significance)
     n = np.full(len(words), people) if rules.published else called
-    return Scan(status, tables[:, 0], called / people, maf, z, df, n, uneven, significant)
+    return Scan(status, tables[:, 0], called / people, maf, z, df, n, uneven, doubt, significant)
+
+
+def regress(
+    tables: Scan, genotypes: Genotypes, model: Regression, scores: np.ndarray, dependence: float, rules: Rules
+) -> Scan:
+    """The scan with each SNP's test for a trend, given the covariates in `model`, in place of its table's.
+
+    `scores` are the score statistics. The strongest give way to the likelihood ratios of full fits.
+    """
+    tests = replace(tables, z=scores / dependence, df=np.ones(len(scores)))
+    snps = tests.strongest(rules.refit)
+    for snp, counts in zip(snps, genotypes.take(snps).counts(), strict=True):
+        tests.z[snp] = model.test(counts[None]).z / dependence
+    # Failed calls are held against the SNPs that could be taken for findings. The rest keep the usual test.
+    doubted = exceeds(tests.z, tests.df, max(rules.significance, NOTABLE_P))
+    z = np.where(doubted, np.maximum(np.sqrt(tests.z) - tables.doubt, 0) ** 2, tests.z)
+    return replace(tests, z=z, significant=(tests.status == KEPT) & exceeds(z, tests.df, rules.significance))
 
 
 def exceeds(z: np.ndarray, df: np.ndarray, p: float) -> np.ndarray:
     """Whether each test's p-value is below `p`."""
     df = np.maximum(df, 1).astype(int)
     return z > chdtri(np.arange(df.max(initial=1) + 1), p)[df]
+
+
+def sexes(genotypes: Genotypes, male: np.ndarray) -> np.ndarray:
+    """Strata for the X chromosome: 1 for a man. Where `male` is NaN, the genotypes decide."""
+    return np.where(np.isnan(male), hemizygous(genotypes.words, genotypes.people), male > 0).astype(np.int64)
 
 
 def hemizygous(words: np.ndarray, n: int) -> np.ndarray:

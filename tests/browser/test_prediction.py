@@ -55,9 +55,9 @@ def test_a_study_is_analysed_explained_and_scored(tab, tmp_path):
     tab.sees("does not say who is a case")
     expect(tab.button("Analyse")).to_be_disabled()
     tab.upload(tmp_path / "people.csv", button="Phenotypes")
-    tab.sees("100 cases and 100 controls by ill")
+    tab.sees("ill: 100 cases (1) and 100 controls (0)")
     tab.click("Analyse")
-    waits_for(tab, "The signal is weak: do not rely")
+    waits_for(tab, "the SNPs add nothing")
 
 
 def test_any_variable_is_cross_validated(tab):

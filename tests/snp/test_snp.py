@@ -36,10 +36,10 @@ def command(file, out, *words):
 
 
 def genotypes(study):
-    levels = np.empty((len(study.snps), len(study.disease)), np.int8)
+    levels = np.empty((len(study.snps), len(study.trait)), np.int8)
     for chromosome in study.chromosomes():
-        levels[chromosome.rows] = unpack(chromosome.read(), chromosome.people)
-    return pd.DataFrame(levels.T, study.disease.index, study.snps.snp.tolist())
+        levels[chromosome.rows] = unpack(chromosome.read().words, chromosome.people)
+    return pd.DataFrame(levels.T, study.trait.index, study.snps.snp.tolist())
 
 
 def test_the_planted_loci_are_found_and_predict_nearly_as_well_as_the_truth(study, analysis):
@@ -55,13 +55,13 @@ def test_the_planted_loci_are_found_and_predict_nearly_as_well_as_the_truth(stud
 
 def test_the_predictor_scores_a_file_of_genotypes(study, analysis):
     called = analysis.predict_proba(study[0]).idxmax(axis=1)
-    assert 100 * np.mean(called != open_study(study[0]).disease) == pytest.approx(study[1].error, abs=2)
+    assert 100 * np.mean(called != open_study(study[0]).trait) == pytest.approx(study[1].error, abs=2)
 
 
 @pytest.mark.parametrize("published", [False, True])
 def test_shuffled_labels_give_chance_error(study, published):
     opened = open_study(study[0])
-    opened.disease[:] = np.random.default_rng(0).permutation(opened.disease)
+    opened.trait[:] = np.random.default_rng(0).permutation(opened.trait)
     analysis = bfviz.analyse_snps(opened, published=published, **QUICK)
     assert analysis.assessment.error > analysis.assessment.baseline - 1
     assert analysis.assessment.auc == pytest.approx(0.5, abs=0.04) and "weak" in analysis.verdict
@@ -75,12 +75,12 @@ def test_published_runs_lose_the_second_locus_and_use_ten_cliques_at_most():
     assert found.predictive_cliques.log_bf.is_monotonic_decreasing and not found.weak
 
 
-def test_ancestry_that_differs_between_cases_and_controls_is_flagged():
+def test_ancestry_that_is_left_in_is_flagged():
     rng = np.random.default_rng(0)
     ill = np.arange(600) % 2
     origin = rng.random((600, 1)) < 0.3 + 0.4 * ill[:, None]
     table = pd.DataFrame(rng.binomial(2, 0.4 + origin * rng.normal(0, 0.06, 1500))).add_prefix("rs")
-    assert "Caution: the inflation factor" in bfviz.analyse_snps(table.assign(case=ill), **QUICK).verdict
+    assert "Caution: the inflation factor" in bfviz.analyse_snps(table.assign(case=ill), ancestry=0, **QUICK).verdict
 
 
 def test_calls_that_fail_in_cases_at_every_snp_predict_nothing():
@@ -146,11 +146,11 @@ def test_every_form_of_a_study_gives_the_same_analysis(shared):
 
 def test_a_vcf_takes_its_phenotype_from_a_table(shared, tmp_path, capsys):
     vcf, bed = shared / "data/snp/penncath_chr9.vcf.gz", open_study(shared / "data/snp/penncath_cad.bed")
-    table = pd.DataFrame({"id": bed.disease.index, "CAD": bed.disease.cat.codes.to_numpy()})
+    table = pd.DataFrame({"id": bed.trait.index, "CAD": bed.trait.cat.codes.to_numpy()})
     table[::-1].to_csv(tmp_path / "people.csv", index=False)
     opened = open_study(vcf, annotations=tmp_path / "people.csv")
     assert genotypes(opened).equals(genotypes(bed)[opened.snps.snp])
-    assert (opened.disease.cat.codes == bed.disease.cat.codes).all()
+    assert (opened.trait.cat.codes == bed.trait.cat.codes).all()
     assert command(vcf, tmp_path / "out") == 2 and "who is a case" in capsys.readouterr().err
     assert command(vcf, tmp_path / "out", "--phenotype", tmp_path / "people.csv") == 0
 
@@ -164,7 +164,7 @@ def test_unsorted_chromosomes_repeated_names_and_unknown_people(tmp_path):
         bed.with_suffix(".bim"), sep=" ", header=False, index=False
     )
     shutil.copy(example.with_suffix(".fam"), bed.with_suffix(".fam"))
-    people = open_study(example).disease.astype(str).replace({"case": "Affected", "control": "unaffected"})[50:]
+    people = open_study(example).trait.astype(str).replace({"case": "Affected", "control": "unaffected"})[50:]
     mixed, plain = (bfviz.analyse_snps(file, annotations=people.to_frame("ra"), **QUICK) for file in (bed, example))
     np.testing.assert_allclose(mixed.selected.z, plain.selected.z)
     assert mixed.selected.snp.is_unique and list(mixed.assessment.probabilities.columns) == ["unaffected", "Affected"]
@@ -174,11 +174,11 @@ def test_unsorted_chromosomes_repeated_names_and_unknown_people(tmp_path):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({"case": np.arange(60) % 7}, {}, "needs two"),
+        ({"case": np.arange(60) % 4}, {}, "needs two"),
         ({"case": np.arange(60) < 2}, {}, "at least 5"),
         ({"status": np.arange(60) % 2}, {}, "Several columns"),
         ({}, {"phenotype": "cas"}, "Did you mean 'case'"),
-        ({"rs0": 0.5, "rs1": 0.5}, {}, "no SNPs"),
+        ({"rs0": 7.5, "rs1": 7.5}, {}, "no SNPs"),
         ({"rs0": 0, "rs1": 2}, {}, "passes the filters"),
         ({}, {"folds": 1}, "folds cannot be 1"),
         ({}, {"model": "dag"}, "does not take model"),
@@ -194,7 +194,7 @@ def test_a_clinical_column_of_0_1_and_2_is_no_snp():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.binomial(2, 0.3, (300, 20))).add_prefix("rs").assign(status=rng.integers(2, size=300))
     analysis = bfviz.analyse_snps(table.assign(severity=table.status * 2), folds=3, updates=20_000)
-    assert analysis.weak and any("not named like the SNPs: severity" in note for note in analysis.result.notes)
+    assert analysis.weak and any("chosen as covariates: severity" in note for note in analysis.result.notes)
 
 
 def test_a_saved_analysis_says_how_it_was_made_and_keeps_its_report(tmp_path, analysis, capsys):

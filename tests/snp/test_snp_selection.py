@@ -10,16 +10,21 @@ from scipy.stats import pearsonr
 import bfviz
 from bfviz.engine.snp import MISSING, pack, to_words, unpack
 from bfviz.snp.options import SnpOptions
-from bfviz.snp.preselect import Preselector
+from bfviz.snp.preselect import TablePairs, credit, preselect, preselect_as_published
 from bfviz.snp.scan import KEPT, LOW_CALL_RATE, RARE, Rules, hemizygous, scan, trend
 
 
 def select(levels, disease, published=False, strata=None, **options):
-    rules = Rules(SnpOptions(**options), published, 5e-8)
+    rules = Rules.of(SnpOptions(**options), published, snps=10**6)
     words, disease = to_words(pack(levels)), disease.astype(int)
     strata = np.zeros(len(disease), int) if strata is None else strata
     tests = scan(words, disease, strata, rules)
-    return tests, Preselector(words, disease, strata, rules, tests).select()
+    pairs = TablePairs(words, disease, strata, rules.width)
+    if published:
+        return tests, preselect_as_published(tests, pairs)
+    selection = preselect(tests, pairs, rules.significance)
+    credit(selection, tests, pairs)
+    return tests, selection
 
 
 def g2(a, b, given):
