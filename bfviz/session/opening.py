@@ -87,8 +87,9 @@ def open_upload(source: Source, before: OpenData, report: Callable[[str], None])
     except InputError as error:
         try:
             opened = open_table(joined, before, None, report)
-        except InputError:
-            raise error from None
+        except InputError as second:
+            either = f" Nor could it join the open samples. {second}" * (str(second) != str(error))
+            raise InputError(f"{error}{either}") from None
         remark = f"{name} describes the samples that were open, so it has joined them."
         return replace(opened, remark=remark) if isinstance(opened, OpenData) else opened
     if isinstance(alone, OpenData) and _describes(alone, before):

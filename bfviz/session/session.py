@@ -45,6 +45,7 @@ class Session(Workspace, Placement):
         self.result: Result | None = None  # the latest. To save it, use `snapshot`.
         self.question: Question | None = None
         self.last_asked: Source | None = None  # the latest file to be opened, even if that failed
+        self.unread: Source | None = None  # a file that was refused, which other options of reading may open
         self.runner: Runner | None = None
         self._open = OpenData()
         self._keeper = self._new_keeper()
@@ -130,9 +131,14 @@ class Session(Workspace, Placement):
 
             def read(job: Job) -> OpenData | Question:
                 report = partial(job.report, None)
-                if source.may_annotate and not settings:
-                    return open_upload(source, before, report)
-                return open_table(source, before, settings, report)
+                try:
+                    if source.may_annotate and not settings:
+                        return open_upload(source, before, report)
+                    return open_table(source, before, settings, report)
+                except InputError:
+                    if not (job.cancelled or source.same_files(before.source)):
+                        self.unread = source
+                    raise
 
             job = self._load(source.path.name, read, self._receive)
             self._reading, self._being_read = lambda: self.open(source, settings and self.settings), source
@@ -140,14 +146,20 @@ class Session(Workspace, Placement):
             return job
 
     def reread(self, **options: Any) -> None:
-        """Read the open file again with other options of `bfviz.load`. None puts one back to its default."""
+        """Read the open file, or the `unread` one, again with other options of `bfviz.load`. None puts one back to its default."""
         with self._lock:
-            if not (source := self._being_read or self.source):
+            if not (source := self._being_read or self.unread or self.source):
                 raise InputError("A saved run holds only prepared data. Open the original file to read it otherwise.")
             self.withdraw(options)
             running = self.state == "running"
             self.open(source.with_options(**options))
             self._start_when_loaded = running
+
+    def give_up_unread(self) -> None:
+        with self._lock:
+            if self.unread:
+                self.unread = None
+                self.withdraw(LOAD_OPTIONS)
 
     def can_follow(self, note: Note) -> bool:
         """Whether a note gives advice that can be taken. A saved run's data cannot be prepared again."""
@@ -161,6 +173,7 @@ class Session(Workspace, Placement):
                 in_force = getattr(self.settings, option, None)
                 options[option] = {**in_force, **value} if isinstance(in_force, Mapping) and value else value
             if reading := {option: options.pop(option) for option in LOAD_OPTIONS if option in options}:
+                self.give_up_unread()
                 self.reread(**reading)
             self.configure(**options)
             if had_result:
@@ -171,8 +184,11 @@ class Session(Workspace, Placement):
 
         def read(job: Job) -> Callable[[], None]:
             result, look = self.library.open(run)
-            source = Source.of_example(run.example) if run.example in EXAMPLES else None
-            return partial(self.adopt, result, OpenData(source, load(source.path) if source else None), look, run)
+            table = None
+            if run.example in EXAMPLES:
+                dataset = load((source := Source.of_example(run.example)).path)
+                table = OpenData(source, dataset, prepare(dataset, result.settings))
+            return partial(self.adopt, result, table, look, run)
 
         return self._load(run.name, read, lambda adopt: adopt())
 
@@ -184,7 +200,7 @@ class Session(Workspace, Placement):
             start, same = self._start_when_loaded, result.data is self.data
             look = look or (self.look() if same else {}) | ({"dragged": result.positions} if result.positions else {})
             table = table or (self._open if same else OpenData())
-            self._use(replace(table, data=result.data, settings=result.settings, remark=""))
+            self._use(replace(table, data=table.data or result.data, settings=result.settings, remark=""))
             self.restore_look(look)
             self.arrange(result)
             self.result, self._resumable = result, result if result.state else None
@@ -207,7 +223,7 @@ class Session(Workspace, Placement):
                     raise InputError("A saved run is being opened. Try again when it shows.")
                 self.settings = new
                 self._reading()
-            elif not changed.isdisjoint(PREPARATION) or old.gaussian != new.gaussian:
+            elif not changed.isdisjoint(PREPARATION) or old.gaussian != new.gaussian or self._lacks_numbers(new):
                 self._prepare(new)
                 self._start_when_loaded = running
             else:
@@ -243,6 +259,10 @@ class Session(Workspace, Placement):
         self.settings, self._reading = wanted.settings, self._prepare
         self._launch("data", "Preparing the variables", work, self._receive)
 
+    def _lacks_numbers(self, settings: Settings) -> bool:
+        """Whether the data are a saved run's tables of levels, and the model needs the numbers."""
+        return bool(self.data and not self.data.gaussian and not settings.model_spec.takes_tables)
+
     def _check_names(self, settings: Settings) -> None:
         """Refuse a misspelt name before the run is given up for it."""
         if self.data and (
@@ -265,6 +285,7 @@ class Session(Workspace, Placement):
 
     def _use(self, opened: OpenData) -> None:
         self.reset()
+        self.give_up_unread()
         if not (opened.source and self.source and opened.source.path == self.source.path):
             self.forget_look()
             self.withdraw(key for key, entry in self.refused.items() if entry.blocks == SAMPLING)

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from bfviz.data import main_file
+from bfviz.errors import InputError
 from bfviz.examples import EXAMPLES
+from bfviz.io.formats import format_of
 
 _SAVED_RUN = ".bfviz"
 
@@ -39,7 +41,19 @@ class Source:
 
     @property
     def has_sheets(self) -> bool:
-        return self.path.suffix.lower().startswith((".xls", ".ods"))
+        """Whether the file is of a kind that can hold several tables."""
+        try:
+            return format_of(self.path) in ("sheet", "r")
+        except InputError:
+            return False
+
+    def same_files(self, other: Source | None) -> bool:
+        """Whether the two differ at most in how they are read."""
+        return other is not None and self._files == other._files
+
+    @property
+    def _files(self) -> tuple[Path, Path | None]:
+        return self.path, self.options.get("annotations")
 
     def with_options(self, **options: Any) -> Source:
         """The same file, read in another way. None puts an option back to its default."""

@@ -105,7 +105,7 @@ class StatusLine(View):
 class Notices(View):
     """The store's message, and its question about a file."""
 
-    watches = ("message", "question")
+    watches = ("message", "question", "unread")
 
     def build(self) -> Viewable:
         return parts.column(visible=False, styles={"flex": "none"})
@@ -114,11 +114,16 @@ class Notices(View):
         store, notices = self.store, list[Viewable]()
         if message := store.message:
             text = parts.text(f'<div role="alert">{escape(message.text)}</div>')
-            dismiss = parts.button("Dismiss", partial(setattr, store, "message", None), variant="text")
-            notices.append(parts.notice(message.kind, text, dismiss))
+            dismiss = parts.button("Dismiss", self._dismiss, variant="text")
+            to_options = parts.button("Set how it is read", partial(setattr, store, "page", "Data"), variant="text")
+            notices.append(parts.notice(message.kind, text, *[to_options] * bool(store.unread), dismiss))
         if question := store.question:
             notices.append(self._ask(question))
         self.layout.param.update(objects=notices, visible=bool(notices))
+
+    def _dismiss(self) -> None:
+        self.store.message = None
+        self.store.give_up_unread()
 
     def _ask(self, question: Question) -> Viewable:
         answers = [

@@ -5,6 +5,8 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyreadstat
+import rdata
 from playwright.sync_api import expect
 
 from bfviz.examples import EXAMPLES
@@ -37,7 +39,13 @@ def one_of_each_format(folder):
     people = (" ".join(("A A", "A G", "G G")[call] for call in calls) for calls in CALLS.T)
     (folder / "i.ped").write_text("".join(f"f{i} s{i} 0 0 1 {1 + i % 2} {row}\n" for i, row in enumerate(people)))
     (folder / "i.map").write_text("".join(f"1 rs{i} 0 {i + 1}\n" for i in range(4)))
-    yield from (sorted(folder.glob(f"{letter}[._]*")) for letter in "abcdefghi")
+    frame.to_excel(folder / "j.ods", index=False)
+    frame.to_stata(folder / "k.dta", write_index=False)
+    pyreadstat.write_sav(frame, folder / "l.sav")
+    rdata.write_rds(folder / "m.rds", frame)
+    attributes = "".join(f"@attribute {name} numeric\n" for name in frame)
+    (folder / "n.arff").write_text(f"@relation n\n{attributes}@data\n{frame.to_csv(index=False, header=False)}")
+    yield from (sorted(folder.glob(f"{letter}[._]*")) for letter in "abcdefghijklmn")
     yield [EXAMPLES["snps"].path.with_suffix(ending) for ending in (".bed", ".bim", ".fam")]
 
 

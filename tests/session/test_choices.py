@@ -74,3 +74,12 @@ def test_a_refused_entry_blocks_start_in_the_control_s_words(opened):
 
 def test_keywords_become_labels_but_a_quoted_name_stays():
     assert words.with_labels("Raise max_clique, or drop 'data_type'.") == "Raise “Largest clique”, or drop 'data_type'."
+
+
+def test_a_file_that_was_refused_can_be_read_again_with_other_options(opened, tmp_path):
+    store = opened()
+    chain("wxyz").to_csv(tmp_path / "new.csv", index=False)
+    store.open(Source(tmp_path / "new.csv", {"counts": "typo"})).thread.join()
+    assert store.unread and store.data.names == list("abcd")
+    store.reread(counts=None)
+    assert (idle(store).data.names, store.unread) == (list("wxyz"), None)

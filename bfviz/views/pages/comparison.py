@@ -12,7 +12,6 @@ from bfviz.plots import palette
 from bfviz.session.jobs import Job
 from bfviz.session.library import KeptRun
 from bfviz.session.origin import Origin
-from bfviz.session.words import worded
 from bfviz.session.workspace import Slot
 from bfviz.tuning.comparison import Comparison, compare_priors, compare_runs
 from bfviz.tuning.implications import probability_density
@@ -55,7 +54,7 @@ class _SideBySide(LinkedView):
         for i, title in enumerate(self._titles):
             title.object = captions[i] if arranged else ""
         if not arranged:
-            self._legend.object, self._heading.object = "", "Where the runs differ"
+            self._legend.object, self._heading.object = "", "Differences"
             self.draw(None)
             self.list_rows(pd.DataFrame())
             return
@@ -63,9 +62,8 @@ class _SideBySide(LinkedView):
         differences = comparison.differences(self.store.threshold)
         changes = {frozenset((row.source, row.target)): inks[row.change] for row in differences.itertuples()}
         self.draw(arranged, list(comparison.results.values()), changes, ends=True)
-        notes = "".join(f' <span class="warn">{escape(worded(note))}</span>' for note in comparison.notes)
-        self._legend.object = keys + swatch(plain, "the runs agree") + notes
-        self._heading.object = f"The runs differ on {counted(len(differences), 'edge')}"
+        self._legend.object = keys + swatch(plain, "the runs agree")
+        self._heading.object = counted(len(differences), "difference")
         if self._kind.value == "Differences":
             rows = differences.drop(columns="change") if self.count > 2 else differences
         else:
@@ -81,7 +79,7 @@ class PriorsPage(_SideBySide):
     slot = Slot("priors")
 
     def build(self) -> Viewable:
-        launcher = self.launcher("Run all three priors", "Comparing the priors", compare_priors, 5, ignoring=["prior"])
+        launcher = self.launcher("Run all three priors", "Comparing the priors", compare_priors, 20, ignoring=["prior"])
         about = parts.text(
             "Each runs at the same multiple of its default scale, or at its own automatic scale.", "muted"
         )
@@ -123,7 +121,8 @@ class CompareRunsPage(_SideBySide):
             "<b>Keep two runs to compare them.</b><span>Keep this one, change the prior, the model or the data, run "
             "again, and keep that too.</span>"
         )
-        return self.assemble([*self._menus, *keeping_tools(self)], hint)
+        page = self.assemble([*self._menus, *keeping_tools(self)], hint)
+        return parts.column(self.notes, page, sizing_mode="stretch_both")
 
     def _choose(self, _: Any) -> None:
         first, second = (menu.value for menu in self._menus)

@@ -12,7 +12,7 @@ from bfviz.examples import EXAMPLES
 from bfviz.session import words
 from bfviz.session.sources import Source
 from bfviz.session.workspace import Slot
-from bfviz.settings import LOAD_OPTIONS, Settings
+from bfviz.settings import Settings
 from bfviz.views.base import View
 from bfviz.views.options import OptionFields, as_lines, pasted_names
 from bfviz.views.widgets import parts
@@ -43,10 +43,14 @@ class DataPage(View):
     def build(self) -> Viewable:
         store = self.store
         left = parts.column(self.add(Summary(store)), self.add(ColumnTable(store)), sizing_mode="stretch_both")
-        groups: dict[str, View] = {title: OptionFields(store, relevant) for title, relevant in _GROUPS.items()}
-        groups["Reading the file"] = Reading(store)
-        listed = [part for title, view in groups.items() for part in (parts.text(title, "heading"), self.add(view))]
-        options = parts.card("Options", parts.column(*listed), sizing_mode="stretch_height", width=260)
+        listed = [
+            part
+            for title, relevant in _GROUPS.items()
+            for part in (parts.text(title, "heading"), self.add(OptionFields(store, relevant)))
+        ]
+        options = parts.card(
+            "Options", parts.column(*listed, self.add(Reading(store))), sizing_mode="stretch_height", width=260
+        )
         return parts.row(left, options, sizing_mode="stretch_both")
 
 
@@ -167,12 +171,12 @@ class ColumnTable(View):
 class Reading(View):
     """The options of `bfviz.load`. Changing one reads the file again."""
 
-    watches = ("source",)
+    watches = ("source", "unread")
 
     def build(self) -> Viewable:
         usual = "In place of the usual ones. If NA is a real value, list only the others, or a lone comma for none."
         self._fields = {
-            "sheet": self._text("sheet", "By default, the first that holds a table."),
+            "sheet": self._text("sheet", "By default, the largest."),
             "samples": self._menu("samples", {"Rows": "rows", "Columns": "columns"}),
             "decimal": self._menu("decimal", {"A point: 1.5": ".", "A comma: 1,5": ","}),
             "counts": self._text("counts", "For a table of frequencies."),
@@ -184,11 +188,18 @@ class Reading(View):
         )
         self._inputs = parts.column(*map(self.add, self._fields.values()), upload, margin=(4, 0, 0, 0))
         self._without_file = parts.text("Open a table's own file to set how it is read.", "muted")
-        return parts.column(self._inputs, self._without_file)
+        self._refused = parts.text(kind="muted")
+        self._give_up = parts.button("Leave it", self.store.give_up_unread)
+        heading = parts.text("Reading the file", "heading")
+        return parts.column(heading, self._refused, self._give_up, self._inputs, self._without_file)
+
+    @property
+    def _source(self) -> Source | None:
+        return self.store.unread or self.store.source
 
     @property
     def _options(self) -> Mapping[str, Any]:
-        return source.options if (source := self.store.source) else {}
+        return source.options if (source := self._source) else {}
 
     def _menu(self, option: str, choices: dict[str, str]) -> Field:
         return Field(
@@ -211,13 +222,15 @@ class Reading(View):
         return Field(self.store, option, words.label(option), shown=shown, apply=apply, hint=hint)
 
     def _annotate(self, files: UploadedFiles) -> None:
-        if source := self.store.source:
+        if source := self._source:
             self.store.open(source.annotated(Source(files[0], uploads=(files,))))
 
     def refresh(self, changed: set[str]) -> None:
-        source = self.store.source
+        source, unread = self._source, self.store.unread
+        self._refused.visible = self._give_up.visible = bool(unread)
+        if unread:
+            self._refused.object = f'<b class="warn">For {escape(unread.path.name)}</b>, which could not be opened.'
+        self.layout.styles = self.layout.styles | {"order": "-1" if unread else "0"}
         self._inputs.visible, self._without_file.visible = bool(source), not source
-        for option, field in self._fields.items():
-            field.layout.visible = option in LOAD_OPTIONS
         self._fields["sheet"].layout.visible = bool(source and source.has_sheets)
-        self._fields["join_on"].layout.visible &= "annotations" in self._options
+        self._fields["join_on"].layout.visible = "annotations" in self._options

@@ -28,7 +28,8 @@ _TEXTS = {"Methods paragraph": "Copy methods", "Python": "Copy as Python", "Comm
 
 
 class ExportPage(View):
-    watches = ("result", "threshold", "source")
+    watches = ("result", "threshold")
+    min_height = 540
 
     def build(self) -> Viewable:
         store = self.store

@@ -17,6 +17,7 @@ from bfviz.plots.network import NetworkPlot
 from bfviz.plots.picture import MOST_EDGES, drawable_edges, shaping_edges
 from bfviz.plots.scene import LEAST_THRESHOLD, Look, compose
 from bfviz.session.origin import Outcome
+from bfviz.session.words import worded
 from bfviz.session.workspace import Slot
 from bfviz.tuning.comparison import Comparison
 from bfviz.views.base import View
@@ -50,6 +51,7 @@ class LinkedView(View):
     """A page of `count` linked networks and a table of edges, whose rows and edges highlight each other."""
 
     count = 1
+    min_height = 520
     slot: Slot[Outcome[Arranged]]
     watches: Sequence[str] = ("kept", "threshold", "dark")
 
@@ -66,6 +68,7 @@ class LinkedView(View):
         self.plots[0].on_move(self._dragged.update)
         self.threshold = store_slider(self.plots[0].slider, store, "threshold")
         self._table_hint = parts.text()
+        self.notes = parts.text(kind="muted", visible=False, styles={"flex": "none"})
         self.listing = parts.hinted(self.table, self._table_hint)
         super().__init__(store)
 
@@ -82,6 +85,8 @@ class LinkedView(View):
         self._origin = partial(store.origin, ignoring)
 
         def launch() -> None:
+            if store.busy(self.slot):
+                return  # The second click of a double click must not begin it again.
             options = store.settings.changed() | {"seconds": None, "updates": None, "patience": patience.value}
             call, fixed = partial(work, store.check_ready(), **options), store.positions
             store.pause()
@@ -93,7 +98,7 @@ class LinkedView(View):
     def dated(self, *layouts: Viewable) -> Viewable:
         """The page, under a line that names what the launcher's result was made from."""
         line = OriginLine(self.store, self.slot, self._origin, fades=[*self.pictures, self.listing])
-        return parts.column(self.add(line), *layouts, sizing_mode="stretch_both", styles={"gap": "6px"})
+        return parts.column(self.add(line), self.notes, *layouts, sizing_mode="stretch_both", styles={"gap": "6px"})
 
     @property
     def arranged(self) -> Arranged | None:
@@ -116,6 +121,8 @@ class LinkedView(View):
         """Each result in its plot. Edges in `inks` take that colour, as may their `ends`; others are grey."""
         inks, plain = inks or {}, palette.theme(self.store.dark).signs[0]
         store = self.store
+        notes = " ".join(map(worded, arranged.comparison.notes)) if arranged else ""
+        self.notes.param.update(object=f'<span class="warn">{parts.escape(notes)}</span>', visible=bool(notes))
         self.plots[0].slider.update(value=store.threshold, visible=bool(arranged))
         for plot in self.plots:
             plot.theme(store.dark)

@@ -12,14 +12,13 @@ from panel.viewable import Viewable
 
 from bfviz.io.dataset import counted
 from bfviz.plots import palette
-from bfviz.session.words import worded
 from bfviz.session.workspace import Slot
 from bfviz.settings import PRIOR_NAMES
 from bfviz.tuning.sweeping import POINTS, sweep
 from bfviz.views.pages.linked import MOST_ROWS, Arranged, LinkedView
 from bfviz.views.widgets import parts
 from bfviz.views.widgets.curves import Curves, Line
-from bfviz.views.widgets.parts import escape, swatch
+from bfviz.views.widgets.parts import swatch
 
 _HINT = "<b>Which edges depend on the scale?</b><span>Run the sweep, then drag through its scales.</span>"
 
@@ -39,9 +38,9 @@ class SweepPage(LinkedView):
             Span(dimension="height", line_dash="dashed"),
         )
         self._overlay, self._caption = parts.text(), parts.text(kind="single")
-        self._legend, self._keys = parts.text(kind="muted"), parts.text(kind="muted single", height=18)
+        self._legend, self._keys = parts.text(kind="muted"), parts.text(kind="muted")
         self._use = parts.button("Use this scale", self.safely(self._adopt), variant="text")
-        controls = self.launcher("Run the sweep", "Sweeping the scale", sweep, seconds=2, ignoring=["scale"])
+        controls = self.launcher("Run the sweep", "Sweeping the scale", sweep, seconds=5, ignoring=["scale"])
         self._curves = Curves("Scale", "Each edge will be a curve here.", self._mark)
         slider = pn.pane.Bokeh(self._slider, margin=0, sizing_mode="stretch_width")
         self._scrubber = parts.column(parts.row(self._caption, self._use), slider, styles={"gap": "0"})
@@ -52,7 +51,7 @@ class SweepPage(LinkedView):
             picture,
             parts.row(self.threshold, self._legend),
             tools=controls,
-            grow=1.35,
+            grow=1.2,
         )
         curves = parts.card("Edge probabilities", self._curves.layout, self._keys, grow=1.15)
         table = parts.card("Robust or prior-sensitive", self.listing, tools=[self.download_rows("sweep.csv")])
@@ -98,8 +97,7 @@ class SweepPage(LinkedView):
         self._keys.object += (
             swatch(theme.text, f"automatic, {swept.automatic:.3g}", "dashed") if swept.automatic else ""
         )
-        notes = "".join(f' <span class="warn">{escape(worded(note))}</span>' for note in swept.notes)
-        self._legend.object = f"A robust edge stays at {threshold:.2f} or more at every scale.{notes}"
+        self._legend.object = f"A robust edge stays at {threshold:.2f} or more at every scale."
         self._scrub()
 
     def _show_curves(self, swept: Any, rows: pd.DataFrame, inks: dict[str, str], theme: palette.Theme) -> None:
