@@ -194,5 +194,5 @@ def _described(folder: Path) -> KeptRun | None:
         return None
     about = _read_json(folder / "about.json")
     known = {name: value for name, value in about.items() if name in KeptRun.__dataclass_fields__}
-    defaults: dict[str, Any] = {"name": folder.name, "saved_at": files[0].st_mtime}
-    return KeptRun(**defaults | known | {"key": folder.name, "size": sum(file.st_size for file in files)})
+    found: dict[str, Any] = {"name": folder.name, "saved_at": files[0].st_mtime} | known
+    return replace(KeptRun(**found), key=folder.name, size=sum(file.st_size for file in files))

@@ -45,7 +45,7 @@ class Session(Workspace, Placement):
         self.result: Result | None = None  # the latest. To save it, use `snapshot`.
         self.question: Question | None = None
         self.last_asked: Source | None = None  # the latest file to be opened, even if that failed
-        self.unread: Source | None = None  # a file that was refused, which other options of reading may open
+        self.unread: Source | None = None  # a refused file, which other options of reading may open
         self.runner: Runner | None = None
         self._open = OpenData()
         self._keeper = self._new_keeper()
@@ -146,7 +146,7 @@ class Session(Workspace, Placement):
             return job
 
     def reread(self, **options: Any) -> None:
-        """Read the open file, or the `unread` one, again with other options of `bfviz.load`. None puts one back to its default."""
+        """Read the open or `unread` file again with other options of `bfviz.load`. None restores a default."""
         with self._lock:
             if not (source := self._being_read or self.unread or self.source):
                 raise InputError("A saved run holds only prepared data. Open the original file to read it otherwise.")

@@ -68,7 +68,8 @@ def sweep(
     """Fit at each of `scales`, each run starting from the graphs of one first run at the automatic scale.
 
     By default there are `points` scales, from the least that `scale="auto"` may choose to four times the prior's
-    default, and the automatic scale is one of them. `options` are those of `fit`, and a budget applies to each run.
+    default. The automatic scale is one of them, and so is any `scale` that is given, even outside that range.
+    `options` are those of `fit`, and a budget applies to each run.
     Without one, each point stops when it has converged or after `patience` seconds; the first run gets triple.
     `stop` is as in `compare_priors`.
     """
@@ -84,7 +85,7 @@ def sweep(
     if base is None:
         raise KeyboardInterrupt
     automatic = None if settings.published else base.scale
-    chosen = chosen or _spread(DEFAULT_SCALE[settings.prior], prepared.n, count, automatic)
+    chosen = chosen or _spread(DEFAULT_SCALE[settings.prior], prepared.n, count, [automatic, settings.scale])
     digits = next(d for d in range(3, 18) if len({f"{scale:.{d}g}" for scale in chosen}) == count)
     labels = [f"{scale:.{digits}g}" for scale in chosen]
     results = run_parts(
@@ -105,11 +106,14 @@ def _checked(scales: Any) -> list[float]:
     return sorted(set(values))  # type: ignore[arg-type]
 
 
-def _spread(default: float, n: int, points: int, automatic: float | None) -> list[float]:
-    scales = [float(f"{scale:.3g}") for scale in np.geomspace(default * min(10 / n, 0.25), 4 * default, points)]
-    if automatic:
-        scales[int(np.abs(np.log(np.divide(scales, automatic))).argmin())] = automatic
-    return scales
+def _spread(default: float, n: int, points: int, wanted: Sequence[float | str | None]) -> list[float]:
+    """Scales at even ratios. Each number among `wanted` takes the place of the nearest, and may widen the range."""
+    included = list(dict.fromkeys(scale for scale in wanted if isinstance(scale, float)))
+    ends = [default * min(10 / n, 0.25), 4 * default, *included]
+    scales = [float(f"{scale:.3g}") for scale in np.geomspace(min(ends), max(ends), points)]
+    for scale in included:
+        del scales[int(np.abs(np.log(np.divide(scales, scale))).argmin())]
+    return sorted(scales + included)
 
 
 def _retuned(base: Result, scale: float, patience: float, watch: Watcher | None) -> Result | None:

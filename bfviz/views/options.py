@@ -113,6 +113,9 @@ def _capital(text: str) -> str:
 def _column_menu(store: Store, option: str, configure: Callable[[Any], None], **params: Any) -> Field:
     several = _SPECS[option]["kind"] is Sequence
 
+    if several:
+        params |= {"kind": pmui.MultiChoice, "size": None, "visual_size": "small", "sx": parts.HINTED}
+
     def chosen() -> list[str]:
         value = getattr(store.settings, option)
         return list(value) if several else [value] if value else []
@@ -129,8 +132,7 @@ def _column_menu(store: Store, option: str, configure: Callable[[Any], None], **
         shown=chosen if several else lambda: "".join(chosen()),
         apply=lambda value: configure(value or None),
         choices=choices,
-        **({"kind": pmui.MultiChoice, "size": None, "visual_size": "small", "sx": parts.HINTED} if several else {})
-        | params,
+        **params,
     )
 
 

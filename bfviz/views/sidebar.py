@@ -1,6 +1,7 @@
 """The sidebar: the data and the buttons that run them, and then the model and prior, which most people can leave."""
 
 import math
+from typing import Any
 
 import panel_material_ui as pmui
 from panel.viewable import Viewable
@@ -121,7 +122,7 @@ class PriorChooser(View):
             sizing_mode="stretch_width",
             css_classes=["scale"],
         )
-        self._number = self.add(
+        self._number: Any = self.add(
             Field(
                 self.store,
                 "scale",

@@ -44,7 +44,7 @@ def script() -> Viewable:
     hooks.screen_every_request(access.refusal)
     document = pn.state.curdoc
     assert document
-    requested = document.session_context and document.session_context.request  # `--warm` builds a page unasked.
+    requested = getattr(document.session_context, "request", None)  # `--warm` builds a page unasked.
     if requested and not hooks.screen_own_request(document, access.refusal):
         return pn.Column()
     return dashboard(_usual_registry())

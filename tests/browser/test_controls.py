@@ -2,6 +2,7 @@
 
 import gzip
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pyreadstat
 import rdata
 from playwright.sync_api import expect
 
+from bfviz.data import load, main_file
 from bfviz.examples import EXAMPLES
 from tests.session.helpers import chain
 
@@ -18,7 +20,7 @@ CALLS = np.random.default_rng(1).integers(0, 3, size=(4, 30))
 
 
 def one_of_each_format(folder):
-    """The files of each upload. Each holds 30 samples."""
+    """The files of each upload."""
     frame = chain(rows=30)
     frame.to_csv(folder / "a.csv", index=False)
     frame.to_csv(folder / "b.tsv.gz", sep="\t", index=False)
@@ -30,14 +32,14 @@ def one_of_each_format(folder):
     matrix = f"!series_matrix_table_begin\nID_REF\t{SAMPLES}\n{GENES.replace('{}', '')}!series_matrix_table_end\n"
     (folder / "g_series_matrix.txt").write_text(f'!Series_title\t"A"\n!Sample_geo_accession\t{SAMPLES}\n{matrix}')
     head = '##fileformat=VCFv4.2\n##contig=<ID=1>\n##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">\n'
-    head += f"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t{SAMPLES}\n"
+    head += f"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t{SAMPLES.replace('s', 'v')}\n"
     records = "".join(
         f"1\t{i + 1}\trs{i}\tA\tG\t.\t.\t.\tGT\t" + "\t".join(("0/0", "0/1", "1/1")[call] for call in calls) + "\n"
         for i, calls in enumerate(CALLS)
     )
     (folder / "h.vcf.gz").write_bytes(gzip.compress((head + records).encode()))
     people = (" ".join(("A A", "A G", "G G")[call] for call in calls) for calls in CALLS.T)
-    (folder / "i.ped").write_text("".join(f"f{i} s{i} 0 0 1 {1 + i % 2} {row}\n" for i, row in enumerate(people)))
+    (folder / "i.ped").write_text("".join(f"f{i} p{i} 0 0 1 {1 + i % 2} {row}\n" for i, row in enumerate(people)))
     (folder / "i.map").write_text("".join(f"1 rs{i} 0 {i + 1}\n" for i in range(4)))
     frame.to_excel(folder / "j.ods", index=False)
     frame.to_stata(folder / "k.dta", write_index=False)
@@ -45,6 +47,7 @@ def one_of_each_format(folder):
     rdata.write_rds(folder / "m.rds", frame)
     attributes = "".join(f"@attribute {name} numeric\n" for name in frame)
     (folder / "n.arff").write_text(f"@relation n\n{attributes}@data\n{frame.to_csv(index=False, header=False)}")
+    yield [Path(__file__).parents[1] / "io/h5ad/csr_gzip.h5ad"]
     yield from (sorted(folder.glob(f"{letter}[._]*")) for letter in "abcdefghijklmn")
     yield [EXAMPLES["snps"].path.with_suffix(ending) for ending in (".bed", ".bim", ".fam")]
 
@@ -54,7 +57,7 @@ def test_a_file_of_each_format_can_be_uploaded(tab, tmp_path):
         tab.upload(*files)
         names = "|".join(re.escape(file.name) for file in files)
         expect(tab.page.get_by_role("combobox", name="Data set")).to_have_text(re.compile(names))
-        tab.sees(re.compile(r"^(30|1,200) samples"))
+        tab.sees(re.compile(f"^{len(load(main_file(files)[0]).frame):,} samples"))
         expect(tab.page.get_by_role("alert")).to_have_count(0)
 
 
