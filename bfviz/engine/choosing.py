@@ -48,6 +48,20 @@ def _by_tail(arcs: np.ndarray, p: int) -> np.ndarray:
     return members
 
 
+def regression_lead(design: Design, predictors: np.ndarray, parents: np.ndarray) -> float:
+    """How much better a directed graph predicts than an undirected one's `predictors`, under the regression score."""
+    return by_directed_regressions(design, parents) - by_regressions(design, predictors)
+
+
+def table_lead(
+    design: Design, predictors: np.ndarray, parents: np.ndarray, codes: np.ndarray, rows: np.ndarray
+) -> tuple[float, float]:
+    """The same for a directed graph's tables, from some `rows` of the (p, n) `codes`, with its standard error."""
+    directed = by_tables(codes[:, rows], design.levels, parents)
+    undirected = by_logistic_regressions(design.columns[:, rows], codes[:, rows], design, predictors)
+    return paired_difference(directed, undirected, codes.shape[1])
+
+
 def by_regressions(design: Design, predictors: np.ndarray) -> float:
     """Each variable is regressed on its row of columns."""
     _, log_determinants = _whitened_residuals(design, predictors)

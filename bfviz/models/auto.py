@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bfviz.errors import InputError
@@ -10,6 +11,8 @@ from bfviz.models.base import Model
 
 if TYPE_CHECKING:
     from bfviz.data import Prepared
+    from bfviz.engine.mcmc.sampler import Sampler
+    from bfviz.engine.problem import Problem
     from bfviz.settings import Settings
 
 
@@ -58,6 +61,23 @@ class Automatic(Model):
 
     def data_for(self, data: Prepared, settings: Settings) -> Prepared:
         return data
+
+    def sampler(self, problem: Problem, data: Prepared, settings: Settings) -> Sampler:
+        from bfviz.models.choosing import Candidate, Choosing
+
+        def candidate(model: Model) -> Candidate:
+            scored = model.data_for(data, settings)
+            own = model.problem(replace(problem, values=scored.values), scored, settings)
+            return Candidate(model, scored, model.sampler(own, scored, settings))
+
+        undirected, directed = self.candidates(settings)
+        if not directed.affordable(directed.data_for(data, settings)):
+            return Choosing(candidate(undirected), f"this table is too large to try the {directed.name} model quickly")
+        try:
+            rival = candidate(directed)
+        except InputError:
+            return Choosing(candidate(undirected), f"the {directed.name} model cannot meet the constraints")
+        return Choosing(candidate(undirected), rival)
 
     def options_for(self, settings: Settings) -> list[str]:
         return list(dict.fromkeys(name for model in self.candidates(settings) for name in model.options_for(settings)))

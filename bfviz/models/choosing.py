@@ -1,0 +1,90 @@
+"""The sampler of ``model="auto"``: an undirected model's pilot, then a directed one's, then the choice between them."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bfviz.data import Prepared
+from bfviz.engine import choosing
+from bfviz.engine.mcmc.sampler import Sampler
+from bfviz.engine.mcmc.saving import State
+from bfviz.engine.mcmc.summary import Summary
+from bfviz.models.base import Decision, Model
+
+NEAR_TIE = 5.0  # A directed model must lead by this much in log probability, and by the lead's standard error.
+
+
+class Candidate(NamedTuple):
+    """A model with its data and its sampler, which has `piloted` and `pilot_graph`."""
+
+    model: Model
+    data: Prepared
+    sampler: Any
+
+
+class Choosing(Sampler):
+    """It shows and saves the undirected model's pilot until it has a `decision`. It counts no update."""
+
+    stage = "Choosing the model"
+
+    def __init__(self, undirected: Candidate, directed: Candidate | str) -> None:
+        """In place of a directed candidate, the reason why there is none."""
+        self._undirected, self._directed = undirected, directed
+        self.lanes = undirected.sampler.lanes
+        self._steps = self._work()
+
+    @property
+    def scale(self) -> float:  # type: ignore[override]
+        return self._undirected.sampler.scale
+
+    def advance(self, updates: int, executor: Executor) -> None:
+        self._executor = executor
+        self.decision = next(self._steps)
+
+    def _work(self) -> Iterator[Decision | None]:
+        """Short steps, the last of which gives the decision."""
+        first, rival = self._undirected, self._directed
+        if isinstance(rival, str):
+            yield _chosen(first, rival)
+            return
+        while not first.sampler.piloted:
+            yield first.sampler.advance(1, self._executor)
+        pilot = first.sampler.pilot
+        predictors = choosing.predictor_columns(pilot.design, pilot.edges, pilot.curves)
+        rows = None if rival.data.gaussian else choosing.rows_to_compare(pilot.design, predictors)
+        if rows is not None and not len(rows):
+            yield _chosen(first, f"its variables have too many levels to compare it with the {rival.model.name} model")
+        while not rival.sampler.piloted:
+            yield rival.sampler.advance(1, self._executor)
+
+        parents = rival.sampler.pilot_graph.parents[0]
+        if rows is None:
+            lead, error = choosing.regression_lead(pilot.design, predictors, parents), 0.0
+        else:
+            lead, error = choosing.table_lead(pilot.design, predictors, parents, rival.data.values, rows)
+        lead += choosing.graph_cost(first.data.p, len(pilot.edges))
+        lead -= choosing.graph_cost(first.data.p, np.count_nonzero(parents >= 0))
+        margin = NEAR_TIE + error
+        winner, loser = (rival, first) if lead > margin else (first, rival)
+        how = "better than" if abs(lead) > margin else "about as well as"
+        yield _chosen(winner, f"it predicted each value from the rest of its row {how} the {loser.model.name} model")
+
+    def retune(self, prior: int, scale: float, auto: float) -> None:
+        for candidate in (self._undirected, self._directed):
+            if isinstance(candidate, Candidate):
+                candidate.sampler.retune(prior, scale, auto)
+
+    def summary(self) -> Summary:
+        return self._undirected.sampler.summary()
+
+    def state(self) -> State:
+        return self._undirected.sampler.state()
+
+    def restore(self, state: State) -> None:
+        self._undirected.sampler.restore(state)
+
+
+def _chosen(candidate: Candidate, reason: str) -> Decision:
+    return Decision(*candidate, f"The {candidate.model.name} model was chosen, as {reason}.")
