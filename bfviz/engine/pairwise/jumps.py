@@ -13,6 +13,8 @@ from bfviz.engine.pairwise.score import MOST_TOGGLED
 NO_JUMPS = np.zeros((0, MOST_TOGGLED, 3), np.int32)  # For each pair, its ends and its mark. -1 pads the list.
 MOST_JUMPS = 2000
 CLEAR_GAP = 0.5  # Peaks differ on the pairs whose probabilities are this far apart.
+CLEAR_CORRELATION = 4.0  # standard errors, for two pairs to count as coming and going together
+MOST_SWAPPED = 4  # pairs in a jump that is learnt from such correlations
 
 
 def with_jumps(jumps: np.ndarray, pairs: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -24,11 +26,35 @@ def with_jumps(jumps: np.ndarray, pairs: np.ndarray, one: np.ndarray, other: np.
     graph = coo_array((np.ones(len(ends)), tuple(ends.T)), shape=(ends.max() + 1,) * 2)
     component = connected_components(graph, directed=False)[1][ends[:, 0]]
     order = np.argsort(component, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(component[order])) + 1)
+    return _with(jumps, [(ends[members], marks[members]) for members in groups if 2 <= len(members) <= MOST_TOGGLED])
+
+
+def with_swaps(jumps: np.ndarray, pairs: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """`jumps`, and for each of the (m, 2) `pairs` those with the few that come and go most closely with it.
+
+    `held` is (m, draws): whether each draw of the graph had each pair.
+    """
+    varying = held.any(axis=1) & ~held.all(axis=1)
+    pairs, held = pairs[varying], held[varying]
+    if len(pairs) < 2:
+        return jumps
+    correlations, found = np.corrcoef(held), []
+    clear = CLEAR_CORRELATION / np.sqrt(held.shape[1])
+    for row in correlations:
+        closest = np.argsort(-np.abs(row), kind="stable")[:MOST_SWAPPED]  # The pair itself is first.
+        for size in range(2, 1 + np.count_nonzero(np.abs(row[closest]) > clear)):
+            members = np.sort(closest[:size])
+            found.append((pairs[members], row[members] > 0))
+    return _with(jumps, found)
+
+
+def _with(jumps: np.ndarray, more: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """The latest distinct jumps, once these lists of pairs with their marks are added."""
     found = [jump.tobytes() for jump in jumps]
-    for members in np.split(order, np.flatnonzero(np.diff(component[order])) + 1):
-        if 2 <= len(members) <= MOST_TOGGLED:
-            jump = np.full(jumps.shape[1:], -1, jumps.dtype)
-            jump[: len(members)] = np.column_stack([ends[members], marks[members] == marks[members[0]]])
-            found.append(jump.tobytes())
+    for pairs, marks in more:
+        jump = np.full(jumps.shape[1:], -1, jumps.dtype)
+        jump[: len(pairs)] = np.column_stack([pairs, marks == marks[0]])
+        found.append(jump.tobytes())
     latest = list(dict.fromkeys(found))[-MOST_JUMPS:]
     return np.frombuffer(b"".join(latest), jumps.dtype).reshape(-1, *jumps.shape[1:]).copy()

@@ -16,22 +16,23 @@ from bfviz.engine.mcmc.graphs import Graphs
 from bfviz.engine.mcmc.sampler import Sampler
 from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.soundness import require
-from bfviz.engine.mcmc.summary import Summary
+from bfviz.engine.mcmc.summary import PRECISION, Summary
 from bfviz.engine.pairwise import saving
 from bfviz.engine.pairwise.chain import BATCHES, Chain, Round
 from bfviz.engine.pairwise.estimating import Found, edge_estimates, pool, summarise, unmeasured
-from bfviz.engine.pairwise.jumps import with_jumps
+from bfviz.engine.pairwise.jumps import with_jumps, with_swaps
 from bfviz.engine.pairwise.moves import MOVES, Target
 from bfviz.engine.pairwise.pilot import ALL_PAIRS_UP_TO, Knowledge, Pilot, piloting
-from bfviz.engine.pairwise.prior import distinct_pairs, places_of, with_candidates
+from bfviz.engine.pairwise.prior import codes_of, distinct_pairs, pairs_of, places_of, with_candidates
 from bfviz.engine.pairwise.walk import Walk, cooling
 from bfviz.engine.scores.regression import Design
 
 COOLING, SETTLING, FIRST_KEPT = range(3)  # the numbers of the first rounds. Estimates come from the third onward.
 SETTLING_PASSES, SETTLING_UPDATES = 8, 2**14  # The second round has at least both of these,
-FIRST_PASSES, FIRST_UPDATES = 16, 2**16  # and the third both of these.
+FIRST_PASSES, FIRST_UPDATES = 8, 2**16  # and the third both of these.
 DRAWS, DRAWS_IF_SCREENED = 128, 32  # graphs that each chain keeps from a round
-MORE_VISITS, MOST_VISITS = 3, 32  # Uncertain pairs share this many turns for each candidate, up to this many each.
+SLOWEST = 500  # Jumps are sought among this many of the pairs with the largest errors.
+MORE_VISITS, MOST_VISITS = 4, 200  # Uncertain pairs share this many turns for each candidate, up to this many each.
 
 
 class PairwiseSampler(Sampler):
@@ -142,8 +143,8 @@ class PairwiseSampler(Sampler):
         found = pool(self.lanes, last.target.prior, least_draws=2)
         prior = with_candidates(last.target.prior, found.pairs[len(last.visits) :])
         doubt = np.zeros(len(prior.candidates))
-        doubt[places_of(prior, found.pairs)] = np.sqrt(found.probability * (1 - found.probability))
-        visits = 1 + (doubt * min(MORE_VISITS / max(doubt.mean(), 1e-9), 2 * MOST_VISITS)).astype(np.int64)
+        doubt[places_of(prior, found.pairs)] = found.probability * (1 - found.probability)
+        visits = 1 + (doubt * min(MORE_VISITS / max(doubt.mean(), 1e-9), 4 * MOST_VISITS)).astype(np.int64)
         length = max(FIRST_PASSES * _pass_length(visits), 2 * last.length if self.round > FIRST_KEPT else FIRST_UPDATES)
         draws = DRAWS if self.design.p <= ALL_PAIRS_UP_TO else DRAWS_IF_SCREENED
         target, jumps = last.target._replace(prior=prior), self._learnt_jumps(found)
@@ -157,7 +158,13 @@ class PairwiseSampler(Sampler):
                 jumps = with_jumps(jumps, candidates, one[:, 0] / one[:, 1].clip(1), other[:, 0] / other[:, 1].clip(1))
         for one, other in pairwise(found.by_chain.T):
             jumps = with_jumps(jumps, found.pairs, one, other)
-        return jumps
+        if self.round <= FIRST_KEPT:
+            return jumps
+        edges, p = edge_estimates(found, self.lanes), self.design.p
+        slowest = np.argsort(-edges.error, kind="stable")[: min(np.count_nonzero(edges.error > PRECISION / 3), SLOWEST)]
+        codes = np.sort(codes_of(edges.members[slowest], p))
+        held = [np.isin(codes, codes_of(draw, p)) for chain in self.lanes for draw in chain.draws]
+        return with_swaps(jumps, pairs_of(codes, p), np.column_stack(held))
 
     def summary(self) -> Summary:
         pilot, chains = self.pilot, self.lanes
@@ -211,4 +218,4 @@ class PairwiseSampler(Sampler):
 
 def _pass_length(visits: np.ndarray) -> int:
     """About how many updates it takes to give every candidate its turns, with the other moves between."""
-    return 2 + int(visits.sum()) * 4 // 3
+    return 2 + int(visits.sum()) * 3 // 2

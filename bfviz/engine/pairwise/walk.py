@@ -11,9 +11,10 @@ from bfviz.engine.pairwise.score import MOST_TOGGLED, Fits, Trial
 
 LEAST_ROOM = 16  # columns for each regression
 COOLING_PASSES = 12
-END_MOVES = 0.15  # for each toggle in the schedule
-FREE_MOVES = 0.05  # likewise, of adding or dropping any pair
-TRIES_A_JUMP = 16  # in each pass
+END_MOVES = 0.08  # for each toggle in the schedule
+FREE_MOVES = 0.02  # likewise, of adding or dropping any pair
+JUMP_MOVES = 0.4  # likewise, of jumps at most,
+TRIES_A_JUMP = 64  # and at most this many for each jump in a pass
 
 
 def cooling(n: float) -> np.ndarray:
@@ -24,7 +25,11 @@ def cooling(n: float) -> np.ndarray:
 def make_schedule(visits: np.ndarray, jumps: int) -> np.ndarray:
     """One pass that toggles each candidate as often as `visits` says, evenly spaced, with the other moves between."""
     toggles = visits.sum()
-    others = 1 + int(END_MOVES * toggles), 1 + int(FREE_MOVES * toggles), min(TRIES_A_JUMP * jumps, 1 + toggles // 8)
+    others = (
+        1 + int(END_MOVES * toggles),
+        1 + int(FREE_MOVES * toggles),
+        min(TRIES_A_JUMP * jumps, 1 + int(JUMP_MOVES * toggles)),
+    )
     counts = np.r_[visits, others]
     entries = np.repeat(np.r_[: len(visits), -MOVE_END, -ADD_OR_DROP, -JUMP], counts)
     turn = np.arange(len(entries)) - np.repeat(np.cumsum(counts) - counts, counts)
