@@ -89,7 +89,7 @@ def test_constraints_hold_and_a_start_is_only_a_start():
 
 
 @pytest.mark.parametrize("p", [10, ALL_PAIRS_UP_TO + 10])
-@pytest.mark.parametrize("first", [3000, 300_000])
+@pytest.mark.parametrize("first", [3000, 23_000, 300_000])
 def test_a_saved_run_goes_on_as_if_it_had_never_stopped(tmp_path, p, first):
     table = with_gaps(ring(p, 120)[0], 0.05)
     stopped = fit(table, updates=first)

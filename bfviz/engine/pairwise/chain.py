@@ -70,12 +70,12 @@ class Chain(Saving):
         assert plan is not None
         if self._walk is None:
             self._walk = Walk(plan.target, self.edges, self.rng, plan.visits, plan.jumps)
-        walk = self._walk
+        walk, batch = self._walk, plan.length // BATCHES
         while updates:
-            if self.position % (plan.length // BATCHES) == 0:
+            if self.position % batch == 0:
                 self.batches = np.r_[self.batches, np.zeros((1, len(plan.visits), 2))]
             walk.walker = walk.walker._replace(moves=self.moves, sums=self.batches[-1])
-            count = min(updates, plan.step - self.position % plan.step)
+            count = min(updates, plan.step - self.position % plan.step, batch - self.position % batch)
             walk.run(self.position, count, plan.heats[self.position // plan.step])
             self.clock, self.position, updates = self.clock + count, self.position + count, updates - count
             self.edges = walk.edges()

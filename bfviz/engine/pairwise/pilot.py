@@ -13,9 +13,10 @@ from scipy.special import logit
 
 from bfviz.engine.pairwise.brackets import log_bayes_factors, make_brackets
 from bfviz.engine.pairwise.curves import find_curves
-from bfviz.engine.pairwise.jumps import NO_JUMPS, with_jumps
+from bfviz.engine.pairwise.jumps import NO_JUMPS
 from bfviz.engine.pairwise.learning import Evidence, learn_terms
 from bfviz.engine.pairwise.moves import Target
+from bfviz.engine.pairwise.peaks import seeking_jumps
 from bfviz.engine.pairwise.prior import (
     REQUIRED,
     PairPrior,
@@ -37,8 +38,10 @@ ALL_PAIRS_UP_TO = 200  # variables. Among more, each has a few partners as candi
 PARTNERS = 10  # that a screen adds for each variable, beside its neighbours
 REVISIONS = 3  # of the curves, the candidates and the scale
 LOCAL_SCALE = 2.0  # the largest that the pilot uses
-NEARLY_DETERMINED = 0.1  # the share of a variable's variance that its neighbours leave, below which the pilot restarts,
-RESTARTING_UPDATES, MOST_RESTARTS = 300_000, 24  # within both of these limits
+# A few edges say little about the size of effects, and a small scale lets chance make edges. So the scale has a prior
+# that grows as this power of it, which takes as much as three edges to overcome.
+CAUTION = 1.5
+UNLIKELY = 0.02  # Pairs less probable than this have no say in the scale.
 ESTIMATING_UPDATES = 10**6  # for the probabilities that the prior is learnt from,
 FEWEST_PASSES, MOST_PASSES = 8, 100  # within these numbers of passes through the candidates
 
@@ -66,7 +69,7 @@ class Pilot:
     prior: PairPrior
     probability: np.ndarray  # (c,) of each candidate, roughly
     edges: np.ndarray  # a good graph
-    tests: np.ndarray  # (edges, 2): the statistic and the degrees of freedom of each, given the rest
+    tests: np.ndarray  # (any, 3): each likely pair's statistic, degrees of freedom and probability, given that graph
     shared: float = 0.0  # how far the regressions' statistics exceed the sum of those, as neighbours overlap
     jumps: np.ndarray = field(default_factory=NO_JUMPS.copy)  # between the peaks that it came upon
     finished: bool = False
@@ -79,15 +82,16 @@ class Pilot:
         return Target(make_regressions(design, self.curves), brackets, self.prior)
 
     def best_scale(self, prior: int, largest: float) -> float:
-        """Empirical Bayes: the scale, from `largest` times 10 / n up to `largest`, that suits the graph best."""
+        """Empirical Bayes: the scale, from `largest` times 10 / n up to `largest`, that suits the likely edges best."""
         if not len(self.tests):
             return largest
         n = self.design.n
         grid = np.geomspace(largest * min(10 / n, 1), largest, 2 + int(12 * math.log10(max(n / 10, 1))))
         scales = np.array([float(f"{scale:.2g}") for scale in grid[1:-1]] + [grid[0], largest]).clip(grid[0], largest)
         shrinkage = 1.0 if prior == IMOM else n * scales / (1 + n * scales)
-        fits = np.array([log_bayes_factors(prior, n * scale, *self.tests.T).sum() for scale in scales])
-        return float(scales[np.argmax(fits + shrinkage * self.shared / 2)])
+        z, freedom, probability = self.tests.T
+        fits = np.array([probability @ log_bayes_factors(prior, n * scale, z, freedom) for scale in scales])
+        return float(scales[np.argmax(fits + shrinkage * self.shared / 2 + CAUTION * np.log(scales))])
 
 
 def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
@@ -97,7 +101,7 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
     factor, first = design.correlations.factor, design.first
     candidates = _partners(factor, first, PARTNERS) if screened else np.column_stack(np.triu_indices(p, 1))
     prior = _prior(design, knowledge, candidates, scale, edges=p)
-    pilot = Pilot(design, no_pairs(), prior, np.zeros(len(prior.terms)), knowledge.required, np.zeros((0, 2)))
+    pilot = Pilot(design, no_pairs(), prior, np.zeros(len(prior.terms)), knowledge.required, np.zeros((0, 3)))
     walk = Walk(pilot.target(LOCAL, scale), pilot.edges, rng)
     for heats in np.array_split(cooling(design.n), 3):
         for heat in heats:
@@ -120,9 +124,8 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
         walk.sweep(4)
         yield (pilot := _observed(pilot, walk, scale))
 
-    if _rugged(walk):
-        for _ in range(min(RESTARTING_UPDATES // (len(walk.walker.schedule) * len(cooling(design.n))), MOST_RESTARTS)):
-            yield (pilot := _restarted(pilot, walk, knowledge))
+    for jumps in seeking_jumps(pilot.target(LOCAL, scale), pilot.edges, knowledge.required, rng):
+        yield (pilot := replace(pilot, jumps=jumps))
 
     passes = int(np.clip(ESTIMATING_UPDATES // len(pilot.probability), FEWEST_PASSES, MOST_PASSES))
     walk = Walk(pilot.target(LOCAL, scale), pilot.edges, rng, jumps=pilot.jumps)
@@ -165,32 +168,18 @@ def _observed(pilot: Pilot, walk: Walk, scale: float) -> Pilot:
     if len(prior.terms) > len(pilot.prior.terms):
         walk = Walk(walk.target._replace(prior=prior), edges, walk.walker.rng)
     probability = walk.conditional_probabilities()
-    design, brackets = pilot.design, walk.target.brackets
-    freedom = design.widths[edges].prod(axis=1).astype(float)
-    for ends in (edges, edges[:, ::-1]):
+    design, brackets, pairs = pilot.design, walk.target.brackets, prior.candidates
+    freedom = design.widths[pairs].prod(axis=1).astype(float)
+    for ends in (pairs, pairs[:, ::-1]):
         bent = np.isin(ends @ [design.p, 1], walk.target.data.curves)
         freedom += bent * design.widths[ends[:, 0]] * design.curve_widths[ends[:, 1]] / 2
-    z = (2 * (walk.edge_evidence() + brackets.charge * freedom) / brackets.shrinkage).clip(0)
-    whole = (walk.fits.scores.sum() + 2 * brackets.charge * freedom.sum()) / brackets.shrinkage
-    found = prior.terms[places_of(prior, edges)] < REQUIRED  # A required edge says nothing of how large effects are.
-    tests, shared = np.column_stack([z, freedom])[found], max(whole - z.sum(), 0.0)
+    z, held = (2 * (walk.evidence() + brackets.charge * freedom) / brackets.shrinkage).clip(0), places_of(prior, edges)
+    whole = (walk.fits.scores.sum() + 2 * brackets.charge * freedom[held].sum()) / brackets.shrinkage
+    # A required edge says nothing of how large effects are, and with no edge at all nothing does.
+    telling = (prior.terms < REQUIRED) & (probability > UNLIKELY)
+    tests = np.column_stack([z, freedom, probability])[telling & telling[held].any()]
+    shared = max(whole - z[held].sum(), 0.0)
     return replace(pilot, prior=prior, probability=probability, edges=edges, tests=tests, shared=shared)
-
-
-def _rugged(walk: Walk) -> bool:
-    """Whether some variable is so nearly determined that other neighbours might do as well, with no easy way there."""
-    return bool(walk.fits.inverses[walk.fits.square_start[:-1]].max() > 1 / NEARLY_DETERMINED)
-
-
-def _restarted(pilot: Pilot, walk: Walk, knowledge: Knowledge) -> Pilot:
-    """The pilot with jumps to whatever other peak a fresh start reaches."""
-    walk = Walk(walk.target._replace(prior=pilot.prior), knowledge.required, walk.walker.rng)
-    for heat in cooling(pilot.design.n):
-        walk.sweep(heat=heat)
-    walk.sweep(2)
-    walk.sweep(2, least_odds=1.0)
-    jumps = with_jumps(pilot.jumps, pilot.prior.candidates, pilot.probability, walk.conditional_probabilities())
-    return replace(pilot, jumps=jumps)
 
 
 def _evidence(pilot: Pilot, scale: float, knowledge: Knowledge) -> Evidence:

@@ -6,13 +6,13 @@ from scipy.sparse import csr_array
 from bfviz.engine.pairwise import moves
 from bfviz.engine.pairwise.jumps import NO_JUMPS
 from bfviz.engine.pairwise.moves import ADD_OR_DROP, EDGES, JUMP, MOVE_END, MOVES, STALE, Target, Walker
-from bfviz.engine.pairwise.prior import log_prior, places_of
+from bfviz.engine.pairwise.prior import log_prior, pair_count, places_of
 from bfviz.engine.pairwise.score import MOST_TOGGLED, Fits, Trial
 
 LEAST_ROOM = 16  # columns for each regression
 COOLING_PASSES = 12
 END_MOVES = 0.08  # for each toggle in the schedule
-FREE_MOVES = 0.02  # likewise, of adding or dropping any pair
+FREE_MOVES, FREE_MOVES_IF_SCREENED = 0.02, 0.3  # likewise, of adding or dropping any pair
 JUMP_MOVES = 0.4  # likewise, of jumps at most,
 TRIES_A_JUMP = 64  # and at most this many for each jump in a pass
 
@@ -22,12 +22,12 @@ def cooling(n: float) -> np.ndarray:
     return np.geomspace(min(20 / n, 0.3), 1, COOLING_PASSES)
 
 
-def make_schedule(visits: np.ndarray, jumps: int) -> np.ndarray:
+def make_schedule(visits: np.ndarray, jumps: int, screened: bool) -> np.ndarray:
     """One pass that toggles each candidate as often as `visits` says, evenly spaced, with the other moves between."""
-    toggles = visits.sum()
+    toggles, free = visits.sum(), FREE_MOVES_IF_SCREENED if screened else FREE_MOVES
     others = (
         1 + int(END_MOVES * toggles),
-        1 + int(FREE_MOVES * toggles),
+        1 + int(free * toggles),
         min(TRIES_A_JUMP * jumps, 1 + int(JUMP_MOVES * toggles)),
     )
     counts = np.r_[visits, others]
@@ -51,9 +51,10 @@ class Walk:
     ) -> None:
         self.target, self.p = target, len(target.data.first) - 1
         candidates = len(target.prior.candidates)
+        visits = np.ones(candidates, np.int64) if visits is None else visits
         self.walker = Walker(
             rng=rng,
-            schedule=make_schedule(np.ones(candidates, np.int64) if visits is None else visits, len(jumps)),
+            schedule=make_schedule(visits, len(jumps), screened=candidates < pair_count(self.p)),
             jumps=jumps,
             counters=np.zeros(3, np.int64),
             stale=np.zeros(self.p, np.int64),
@@ -130,9 +131,11 @@ class Walk:
         self.sweep(least_odds=np.inf)
         return self.walker.sums[:, 0] / self.walker.sums[:, 1]
 
-    def edge_evidence(self) -> np.ndarray:
-        """Just after `conditional_probabilities`: the log Bayes factor of each edge. They must all be candidates."""
-        return -self.walker.memo[places_of(self.target.prior, self.edges()), :, 0].mean(axis=1)
+    def evidence(self) -> np.ndarray:
+        """Just after `conditional_probabilities`: each candidate's log Bayes factor. Every edge must be a candidate."""
+        changes = self.walker.memo[:, :, 0].mean(axis=1)
+        changes[places_of(self.target.prior, self.edges())] *= -1
+        return changes
 
     def to_residuals(self) -> csr_array:
         """A row for each of the variables' own columns: the weights that make its residual, with a variance of 1."""
