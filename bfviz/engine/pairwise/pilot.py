@@ -165,7 +165,7 @@ def _observed(pilot: Pilot, walk: Walk, scale: float) -> Pilot:
     walk.sweep(2, least_odds=1.0)
     edges = walk.edges()
     prior = with_candidates(pilot.prior, edges)
-    if len(prior.terms) > len(pilot.prior.terms):
+    if len(prior.terms) > len(walk.target.prior.terms):
         walk = Walk(walk.target._replace(prior=prior), edges, walk.walker.rng)
     probability = walk.conditional_probabilities()
     design, brackets, pairs = pilot.design, walk.target.brackets, prior.candidates
