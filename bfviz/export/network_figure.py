@@ -15,9 +15,10 @@ from matplotlib.lines import Line2D
 from bfviz.analysis.analysed import Analysed
 from bfviz.export.images import checked_size, font_families
 from bfviz.plots import captions, labels, palette
+from bfviz.plots.packing import PAGE_ASPECT
 from bfviz.plots.page import Page, on_page, reach
 from bfviz.plots.picture import layout_of, look_of, scene_of, still_scene
-from bfviz.plots.scene import Scene
+from bfviz.plots.scene import MOST_STRETCH, Scene
 
 Panels = Mapping[str, tuple[Analysed, Scene]]  # by title
 Key = dict[tuple[str, str], Any]  # by kind and name: a colour, or a width in units of the layout
@@ -26,9 +27,10 @@ _POINTS = 72  # to an inch. Every length here is in points.
 _PAGE_WIDTH, _LEAST_WIDTH = 7 * _POINTS, 4.5 * _POINTS  # The first is a journal's full width.
 _LARGEST = np.array([26, 18]) * _POINTS  # A figure grows beyond a page, up to this, if its labels need it.
 _MOST_SCALE = 75  # to a unit of the layout
-_FONTS = (5.0, 10.0)  # the least and most for labels
+_FONTS = (5.0, 8.5)  # the least and most for labels
 _GOOD_FONT, _CAPTION_FONT = 7.0, 7.5
 _CAPTION_LINE, _KEY_ROW, _TITLE_ROW = 10.0, 13.0, 18.0
+_HAIRLINE = 0.3  # the thinnest line that prints
 _KEY_EFFECTS = (0.1, 0.3, 0.5)
 
 
@@ -94,7 +96,8 @@ def _natural_size(scenes: list[Scene], extent: np.ndarray) -> np.ndarray:
     """Of one panel: within a journal's page, unless the labels would then be too small to read."""
     readable = _GOOD_FONT / min(scene.font for scene in scenes)
     scale = min(max(readable, min(_MOST_SCALE, *_PAGE_WIDTH / extent)), *_LARGEST / (len(scenes), 1) / extent)
-    return np.maximum(extent * scale, (_LEAST_WIDTH, _POINTS))
+    taller = np.clip(extent[0] / extent[1] / PAGE_ASPECT, 1, MOST_STRETCH)  # which gives a flat network more air
+    return np.maximum(extent * scale * (1, taller), (_LEAST_WIDTH, _POINTS))
 
 
 def _fonts(width: float, size: Sequence[float] | None) -> tuple[float, float]:
@@ -109,7 +112,9 @@ def _paint(axes: Axes, page: Page, scene: Scene, text: dict[str, Any]) -> None:
         return [to_rgba(colour, alpha) for colour, alpha in zip(edges["colour"], edges["alpha"], strict=True)]
 
     edges, arrows = page.edges, page.arrows
-    lines = LineCollection(list(edges["path"]), colors=inks(edges), linewidths=list(edges["width"]), gid="edges")
+    lines = LineCollection(
+        list(edges["path"]), colors=inks(edges), linewidths=list(edges["width"].clip(_HAIRLINE)), gid="edges"
+    )
     axes.add_collection(lines)
     axes.add_collection(PolyCollection(list(arrows["triangle"]), facecolors=inks(arrows), zorder=2.5, gid="arrows"))
     outline: dict[str, Any] = {"edgecolors": list(nodes["outline"]), "linewidths": min(0.6, page.scale / 80)}
@@ -120,7 +125,7 @@ def _paint(axes: Axes, page: Page, scene: Scene, text: dict[str, Any]) -> None:
     style: dict[str, Any] = text | {"size": page.font, "va": "center", "linespacing": labels.LINE_HEIGHT}
     style["bbox"] = None if scene.names_inside else backing
     for label in page.labels.itertuples():
-        axes.text(label.x, label.y, label.label, color=label.ink, **style)
+        axes.text(label.x, label.y, label.label, color=label.ink, **style | {"ha": label.align})
 
 
 def _caption(panels: Panels, width: float, legend: bool, remark: str) -> list[tuple[str, bool]]:

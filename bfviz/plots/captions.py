@@ -41,8 +41,8 @@ def reading(scene: Scene, measure: str) -> str:
     if scene.folded:
         return (
             "Each node is a community, named after its best-connected variable. "
-            f"Width shows how many edges of {edges} join two of them."
-        )
+            + f"Width shows how many edges of {edges} join two of them." * (not scene.edges.empty)
+        ).strip()
     strong = f" and effect {scene.look.min_effect:.2g} or more" if scene.look.min_effect else ""
     arrows = " Arrows are directions that the data favour, not proof of cause." if has_arrows(scene) else ""
     return f"Edges of {edges}{strong}. Width shows the effect; faint edges are weak or less sure.{arrows}"

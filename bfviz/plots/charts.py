@@ -60,8 +60,8 @@ def _network(result: Analysed, look: Look, size: np.ndarray | None, **options: A
     nodes = hv.Points(page.nodes, ["x", "y"], ["name", "note", "colour", "diameter"])
     outline = palette.theme(look.dark).node
     layers.append(holo.points(nodes, hv.dim("colour"), hv.dim("diameter"), outline, hover=("@name", "@note")))
-    for ink, labels in page.labels.groupby("ink"):
-        layers.append(holo.texts(labels["x"], labels["y"], labels["label"], str(ink), page.font))
+    for (ink, align), labels in page.labels.groupby(["ink", "align"]):
+        layers.append(holo.texts(labels["x"], labels["y"], labels["label"], ink, page.font, align))
     limits = {"xlim": (-size[0] / 2, size[0] / 2), "ylim": (-size[1] / 2, size[1] / 2), "xaxis": None, "yaxis": None}
     title = captions.brief_warning(result)
     return holo.framed(hv.Overlay(layers), (int(size[0]), int(size[1])), look.dark, title=title, **limits)

@@ -13,7 +13,7 @@ MOST_UNFOLDED = 500  # linked variables
 _LEAST_SIZE, _MOST_COMMUNITIES = 8, 120  # Smaller communities, and any past the limit, are pooled.
 _POOL_SIZE = 200
 _LEAST_RADIUS, _MOST_RADIUS = 0.08, 0.26
-_WIDEST_BUNDLE = 0.6  # The two communities with most edges between them are joined as if by an effect of this size.
+_WIDEST_BUNDLE = 0.4  # The two communities with most edges between them are joined as if by an effect of this size.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,17 +52,20 @@ class Folding:
         bundles = between.groupby(["source", "target"], as_index=False)["probability"].agg(["max", "size"])
         bundles = bundles.assign(
             probability=bundles["max"],
-            effect=_WIDEST_BUNDLE * bundles["size"] / max(bundles["size"].max(), 5),
+            effect=_WIDEST_BUNDLE * (bundles["size"] / max(bundles["size"].max(), 2)) ** 1.5,
             sign=0,
             arrow=0,
             note=[f"Edges between them: {size:,}" for size in bundles["size"]],
         )
-        largest = max(map(len, self.members.values()))
+        largest = max((len(names) for fold, names in self.members.items() if fold not in self.pools), default=1)
         radii, labels, notes, colours = {}, {}, {}, {}
         for fold, names in self.members.items():
-            radii[fold] = max(_LEAST_RADIUS, _MOST_RADIUS * (len(names) / largest) ** 0.5)
-            labels[fold] = fold if fold in self.pools else f"{look.label(names[0])} +{len(names) - 1}"
             notes[fold] = f"{len(names):,} variables, such as {', '.join(names[:3])}"
+            if fold in self.pools:
+                radii[fold], labels[fold] = _LEAST_RADIUS, f"{len(names):,} in small groups"
+                continue
+            radii[fold] = max(_LEAST_RADIUS, _MOST_RADIUS * (len(names) / largest) ** 0.5)
+            labels[fold] = f"{look.label(names[0])} +{len(names) - 1}"
             if inside := [look.colouring.colours[name] for name in names if name in look.colouring.colours]:
                 colours[fold] = max(dict.fromkeys(inside), key=inside.count)
         look = replace(look, min_effect=0.0, labels=labels, colouring=Colouring(colours, look.colouring.key))

@@ -73,13 +73,13 @@ def shaded(element: Any, colours: Sequence[str], limit: float) -> Any:
     return _with(element, bokeh=shared | bar, matplotlib=shared)
 
 
-def texts(x: Any, y: Any, words: Sequence[str], colour: str, size: float) -> Any:
-    """Centred text of a size in pixels."""
+def texts(x: Any, y: Any, words: Sequence[str], colour: str, size: float, align: str) -> Any:
+    """Text of a size in pixels, aligned "left", "center" or "right"."""
     element = hv.Labels({"x": x, "y": y, "text": list(words)}, ["x", "y"], "text")
     return _with(
         element,
-        bokeh={"text_color": colour, "text_font_size": f"{size:.1f}px"},
-        matplotlib={"color": colour, "size": size * _POINTS},
+        bokeh={"text_color": colour, "text_font_size": f"{size:.1f}px", "text_align": align},
+        matplotlib={"color": colour, "size": size * _POINTS, "horizontalalignment": align},
     )
 
 

@@ -10,6 +10,10 @@ const screenX = (x) => ((x - x_range.start) / (x_range.end - x_range.start)) * w
 const screenY = (y) => ((y_range.end - y) / (y_range.end - y_range.start)) * height
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value))
 const SLACK = 1e-6 // Probabilities and effects may arrive in single precision.
+const MARGIN = 6 // pixels
+const LEAST_FONT_INSIDE = 8 // pixels. In a small plot, nodes grow to hold their names at this size.
+const USUAL_WIDTH = 0.9 // of a label, as a share of the scene's generous estimate
+const FEW_LABELS = 120 // Among more nodes, most labels wait for a closer look.
 
 function rows(source) {
   const columns = Object.entries(source.data)
@@ -57,23 +61,71 @@ function fit() {
   const key = [look("epoch"), look("most_font"), state.sheet, width, height].join()
   if (look("epoch") !== state.epoch) [state.epoch, view.steered] = [look("epoch"), false]
   if (view.steered || !state.shown.length) return
-  const range = (points, axis) => points.reduce(([low, high], p) => [Math.min(low, p[axis]), Math.max(high, p[axis])], [Infinity, -Infinity])
   const points = look("linked") ? state.shown : [...state.shown, ...state.links.flatMap((link) => link.path)]
-  const [[x0, x1], [y0, y1]] = [range(points, "x"), range(points, "y")]
-  // Nodes at the border need room for their discs, in units, and for labels beside them, in pixels.
-  const rim = 2.2 * range(state.shown, "radius")[1]
-  const font = (look("least_font") + look("most_font")) / 2
-  const [across, up] = ["shift_x", "shift_y"].map((axis) => 4 * font * Math.max(...range(state.shown, axis).map(Math.abs)))
-  let perUnitX = Math.max(width - Math.max(across, 2 * up) - 8, width / 2) / (x1 - x0 + rim)
-  let perUnitY = Math.max(height - up - 8, height / 2) / (y1 - y0 + rim)
-  const most = look("most_stretch") * Math.min(perUnitX, perUnitY, look("most_per_unit"))
-  ;[perUnitX, perUnitY] = [Math.min(perUnitX, most), Math.min(perUnitY, most)]
+  const fitting = (axis, room) => {
+    // The reach of the picture grows with the scale, though not in proportion, as labels do not shrink without limit.
+    let [low, high] = [0, look("most_stretch") * look("most_per_unit")]
+    while (high - low > 0.002 * high + 0.01) {
+      const [start, end] = reach(points, axis, (low + high) / 2)
+      if (end - start > room - 2 * MARGIN) high = (low + high) / 2
+      else low = (low + high) / 2
+    }
+    return Math.max(low, 0.01)
+  }
+  const fits = [fitting("x", width), fitting("y", height)]
+  const [perUnitX, perUnitY] = fits.map((each) => Math.min(each, look("most_stretch") * Math.min(...fits)))
   const now = width / (x_range.end - x_range.start)
-  const inside = state.shown.every(({x, y}) => Math.min(x - x_range.start, x_range.end - x, y - y_range.start, y_range.end - y) > rim / 2.2)
+  const inside = state.shown.every(({x, y, radius}) => Math.min(x - x_range.start, x_range.end - x, y - y_range.start, y_range.end - y) > radius)
   if (key === state.key && inside && now > 0.8 * perUnitX) return
   state.key = key
-  x_range.setv({start: (x0 + x1 - width / perUnitX) / 2, end: (x0 + x1 + width / perUnitX) / 2})
-  y_range.setv({start: (y0 + y1 - height / perUnitY) / 2, end: (y0 + y1 + height / perUnitY) / 2})
+  for (const [range, axis, room, perUnit] of [[x_range, "x", width, perUnitX], [y_range, "y", height, perUnitY]]) {
+    const [start, end] = reach(points, axis, perUnit)
+    range.setv({start: (start + end - room) / 2 / perUnit, end: (start + end + room) / 2 / perUnit})
+  }
+}
+
+// Sizes in pixels. Marks grow with the zoom only up to a point, and past it just move apart. Names stay legible.
+const beside = (node) => Boolean(node.shift_x || node.shift_y)
+const markScale = (perUnit) => Math.min(perUnit, look("most_per_unit"))
+const nodeScale = (node, perUnit) => (beside(node) ? markScale(perUnit) : clamp(LEAST_FONT_INSIDE / node.font, markScale(perUnit), 1.9 * markScale(perUnit)))
+const fontOf = (node, perUnit) => (beside(node) ? clamp(node.font * perUnit, look("least_font"), look("most_font")) : node.font * nodeScale(node, perUnit))
+
+// Where a node's label starts and ends along an axis, in pixels from the node.
+function labelSpan(node, axis, perUnit) {
+  const font = fontOf(node, perUnit) * (axis === "x" ? USUAL_WIDTH : 1)
+  const centre = node[`anchor_${axis}`] * markScale(perUnit) + node[`shift_${axis}`] * font
+  const half = (axis === "x" ? node.half_width : node.half_height) * font
+  return [centre - half, centre + half]
+}
+
+// The first and last pixel that these nodes, their labels and these points of edges take along an axis.
+function reach(points, axis, perUnit) {
+  let [start, end] = [Infinity, -Infinity]
+  for (const point of points) {
+    const rim = point.radius ? point.radius * nodeScale(point, perUnit) : 0
+    const [before, after] = point.radius && state.shown.length <= FEW_LABELS ? labelSpan(point, axis, perUnit) : [0, 0]
+    start = Math.min(start, point[axis] * perUnit + Math.min(before, -rim))
+    end = Math.max(end, point[axis] * perUnit + Math.max(after, rim))
+  }
+  return [start, end]
+}
+
+// The nodes whose labels cover nothing. The scene's `room` is enough for that, but a stretched view may have more.
+function labelled(perUnit) {
+  const roomy = (node) => !beside(node) || node.chosen || fontOf(node, perUnit) <= node.room * perUnit + SLACK
+  if (state.shown.length > FEW_LABELS) return state.shown.filter(roomy)
+  const box = (node) => {
+    const [[left, right], [bottom, top]] = ["x", "y"].map((axis) => labelSpan(node, axis, perUnit))
+    return {node, left: node.sx + left, right: node.sx + right, top: node.sy - top, bottom: node.sy - bottom}
+  }
+  const meet = (a, b) => a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 1 && b.top < a.bottom - 1
+  const covers = (label, {sx, sy, size}) => Math.hypot(sx - clamp(sx, label.left, label.right), sy - clamp(sy, label.top, label.bottom)) < size / 2
+  const taken = state.shown.filter(roomy).map(box)
+  for (const label of state.shown.filter((node) => !roomy(node)).map(box)) {
+    const blocked = taken.some((other) => meet(label, other)) || state.shown.some((node) => node !== label.node && covers(label, node))
+    if (!blocked) taken.push(label)
+  }
+  return taken.map((label) => label.node)
 }
 
 function draw() {
@@ -82,13 +134,11 @@ function draw() {
   for (const point of [...state.shown, ...state.links.flatMap((link) => link.path)]) {
     ;[point.sx, point.sy] = [screenX(point.x), screenY(point.y)]
   }
-  // Marks grow with the zoom only up to a point. Past it they just move apart.
   const perUnit = Math.min(width / (x_range.end - x_range.start), height / (y_range.end - y_range.start))
-  const pixels = Math.min(perUnit, look("most_per_unit"))
-  const beside = (node) => Boolean(node.shift_x || node.shift_y)
-  const font = (node) => (beside(node) ? clamp(node.font * perUnit, look("least_font"), look("most_font")) : node.font * pixels)
+  const pixels = markScale(perUnit)
+  const font = (node) => fontOf(node, perUnit)
   const alpha = (link) => link.alpha * (link.lit ? 1 : 0.15)
-  for (const node of state.shown) node.size = Math.max(3, 2 * node.radius * pixels)
+  for (const node of state.shown) node.size = Math.max(3, 2 * node.radius * nodeScale(node, perUnit))
   const measured = (l) => `${look("measure")} ${l.probability.toFixed(2)}` + (isNaN(l.effect) ? "" : `, effect ${l.effect.toFixed(2)}`)
   fill(lines, state.links, {
     xs: (l) => l.path.map((point) => point.x), ys: (l) => l.path.map((point) => point.y),
@@ -106,10 +156,9 @@ function draw() {
     x: (n) => n.x, y: (n) => n.y, name: (n) => n.name, note: (n) => n.note, degree: (n) => n.degree, size: (n) => n.size,
     colour: (n) => n.colour, outline: (n) => n.outline, ring: (n) => (n.chosen ? 3 : Math.min(1, n.size / 20)), alpha: (n) => (n.lit ? 1 : 0.25),
   })
-  const clear = state.shown.filter((node) => node.chosen || font(node) <= node.room * perUnit + SLACK)
-  fill(labels, clear, {
+  fill(labels, labelled(perUnit), {
     x: (n) => n.x, y: (n) => n.y, name: (n) => n.name, text: (n) => n.label, size: (n) => `${font(n).toFixed(1)}px`, colour: (n) => n.ink,
-    dx: (n) => n.anchor_x * pixels + n.shift_x * font(n), dy: (n) => -n.anchor_y * pixels - n.shift_y * font(n),
+    dx: (n) => n.anchor_x * pixels, align: (n) => n.align, dy: (n) => -n.anchor_y * pixels - n.shift_y * font(n),
     alpha: (n) => (n.lit ? 1 : 0.35), backing: (n) => (beside(n) ? 0.7 : 0),
   })
 }

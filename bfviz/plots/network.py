@@ -97,7 +97,7 @@ class NetworkPlot:
             "lines": ("xs", "ys", "colour", "alpha", "width"),
             "heads": ("x", "y", "angle", "size", "colour", "alpha"),
             "dots": ("x", "y", "size", "colour", "outline", "alpha", "ring"),
-            "labels": ("x", "y", "text", "dx", "dy", "size", "colour", "alpha", "backing"),
+            "labels": ("x", "y", "text", "dx", "dy", "align", "size", "colour", "alpha", "backing"),
         }
         drawn = {name: _source(*each, syncable=False, name=name) for name, each in columns.items()}
         inked: dict[str, Any] = {"color": "colour", "alpha": "alpha"}
@@ -111,7 +111,7 @@ class NetworkPlot:
             text_color={"field": "colour"},
             text_alpha={"field": "alpha"},
             text_baseline="middle",
-            text_align="center",
+            text_align={"field": "align"},
             text_line_height=labels.LINE_HEIGHT - 0.15,  # Bokeh counts it from the font's full height, not its size.
             background_fill_alpha={"field": "backing"},
         )

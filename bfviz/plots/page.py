@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bfviz.plots import labels
 from bfviz.plots.scene import ARROW_AT, MOST_STRETCH, Scene
 
 _MARGIN = 0.08  # in units of the layout
@@ -16,8 +15,9 @@ _TRIANGLE = 0.6 * np.exp(2j * np.pi * np.arange(3) / 3)  # an arrowhead of size 
 class Page:
     """Everything that is shown, in the page's own units, with the origin at its centre.
 
-    `nodes` has name, x, y, diameter, colour, outline and note; `labels` has name, label, x, y and ink; `edges` is the
-    scene's, with `width` in the page's units and a `path` of (x, y) rows; `arrows` is those with a `triangle` too.
+    `nodes` has name, x, y, diameter, colour, outline and note; `labels` has name, label, x, y, align and ink; `edges`
+    is the scene's, with `width` in the page's units and a `path` of (x, y) rows; `arrows` is those with a
+    `triangle` too.
     """
 
     nodes: pd.DataFrame
@@ -32,7 +32,7 @@ def reach(scene: Scene) -> np.ndarray:
     """The lower left and upper right corners of all that a scene shows, in units of the layout."""
     nodes = scene.shown_nodes
     centres = _pair(nodes, "") + _pair(nodes, "anchor_") + scene.font * _pair(nodes, "shift_")
-    half = scene.font * np.array([labels.extent(label) for label in nodes["label"]]).reshape(-1, 2) / 2
+    half = scene.font * nodes[["half_width", "half_height"]].to_numpy(float)
     corners = np.vstack([scene.bounds(), centres - half, centres + half])
     return np.array([corners.min(axis=0) - _MARGIN, corners.max(axis=0) + _MARGIN])
 
@@ -56,7 +56,7 @@ def on_page(scene: Scene, box: np.ndarray, size: np.ndarray, most_scale: float, 
 
     nodes, edges = scene.shown_nodes, scene.shown_edges
     at = (_pair(nodes, "") - centre) * stretch
-    written = at + scale * _pair(nodes, "anchor_") + font * _pair(nodes, "shift_")
+    written = at + scale * _pair(nodes, "anchor_") + font * _pair(nodes, "shift_") * (0, 1)
     clear = font <= nodes["room"] * stretch.min() + 1e-6
     # Each edge is sampled around both places that its arrowhead could have, and its direction chooses between them.
     near = placed(scene.paths(np.array([ARROW_AT, ARROW_AT + 0.01, 1 - ARROW_AT, 1 - ARROW_AT - 0.01])))

@@ -66,7 +66,9 @@ def colouring_of(result: Analysed, colours: ByVariable | None) -> Colouring:
     if colours is None:
         return Colouring()
     if isinstance(colours, str) and colours == "community":
-        return by_group({name: f"Community {number:.0f}" for name, number in communities_of(result).items()})
+        found = by_group({name: f"Community {number}" for name, number in communities_of(result).items()})
+        in_order = sorted(found.key, key=lambda group: (group == "other", len(group), group))
+        return Colouring(found.colours, {group: found.key[group] for group in in_order})
     groups = each_variables_group(_mapping("colours", colours, result, 'Use "community", or map variables to groups'))
     return by_group(_of_known_variables("colours", groups, result))
 

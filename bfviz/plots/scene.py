@@ -15,15 +15,17 @@ from bfviz.plots.colouring import Colouring, ink_on
 LEAST_THRESHOLD = 0.05
 SLACK = 1e-9  # A slider's value and a probability may differ in their last digits.
 ALWAYS = 2.0  # the `appears` of a node that is drawn at every threshold
-FEW_VARIABLES = 60  # Up to this many, every variable is drawn, linked or not, and short names go inside their nodes.
+FEW_VARIABLES = 60  # Up to this many, every variable is drawn, linked or not.
 ARROW_AT = 0.56  # the share of the way along its edge at which an arrowhead sits
 MOST_STRETCH = 1.5  # A painter may spread the nodes this much along one axis to fill its page. That covers nothing.
 
 _DISC, _DOT = 0.21, 0.12  # the radius of a node with its name inside, and beside it
+_MOST_INSIDE = 40  # Among up to this many nodes, short names go inside.
 _WIDEST_INSIDE = 2.9  # in font sizes, which is about four letters
 _FONT_INSIDE = 0.185
 _LEAST_FONT, _LEAST_FONT_OF_FEW = 0.12, 0.06  # Among few variables, a name that is left out would be missed.
-_THINNEST, _WIDTH_AT_ONE = 0.005, {_DISC: 0.27, _DOT: 0.1}  # of an edge with no effect, and what an effect of 1 adds
+_THINNEST, _WIDTH_AT_ONE = 0.007, 0.27  # of an edge with no effect, and what an effect of 1 would add
+_WIDEST = 0.75  # Widths level off at this share of a node's radius.
 _LEAST_ARROW = 0.15
 _USUAL_EFFECT = 0.2  # stands in for an effect that is not known
 _FULL_COLOUR = 0.22  # Edges with a smaller effect than this fade, so that the strong ones stand out among many.
@@ -59,6 +61,7 @@ class Scene:
     nodes
         name, x, y, radius, colour, outline, note (for a hover) and appears (the highest threshold that shows it).
         Its label has label (the text), ink, and anchor_x, anchor_y, shift_x, shift_y and room, as in `labels.Placed`.
+        Its box has half_width and half_height, in font sizes. The text may be narrower, and `align` says where it sits.
     edges
         In the order of painting: source, target, probability, effect, note, colour, alpha, width, bend_source and
         bend_target (see routes.py), arrow_size and arrow, which is 1 towards the target, -1 towards the source, or 0.
@@ -133,7 +136,7 @@ def compose(
     nodes = _nodes(edges, positions, look, [name for name in always if name in positions])
     sizes = np.array([labels.extent(label) for label in nodes["label"]]).reshape(-1, 2)
     widest = sizes[:, 0].max(initial=1)
-    inside = not radii and len(nodes) <= min(len(always), FEW_VARIABLES) and widest <= _WIDEST_INSIDE
+    inside = not radii and len(nodes) <= min(len(always), _MOST_INSIDE) and widest <= _WIDEST_INSIDE
     theme, radius = palette.theme(look.dark), _DISC if inside else _DOT
     colours = [look.colouring.colours.get(name, theme.grid if inside else theme.node) for name in nodes["name"]]
     nodes = nodes.assign(
@@ -156,6 +159,8 @@ def compose(
         least = _LEAST_FONT if shown.sum() > 2 * FEW_VARIABLES else _LEAST_FONT_OF_FEW
         font = float(np.clip(placed.room[shown].min(initial=np.inf), least, labels.AMPLE_FONT))
     nodes[["anchor_x", "anchor_y", "shift_x", "shift_y", "room"]] = np.column_stack(placed)
+    nodes[["half_width", "half_height"]] = sizes / 2
+    nodes["align"] = np.array(["right", "center", "left"])[np.sign(placed.shift[:, 0]).astype(int) + 1]
     return Scene(nodes=nodes, edges=lines, look=look, font=font, names_inside=inside)
 
 
@@ -187,13 +192,13 @@ def _styled(edges: pd.DataFrame, theme: palette.Theme, radius: float) -> pd.Data
         alpha=(0.1 + 0.87 * np.minimum(probability, 1)) * fade,
         width=_widths(size, radius),
     )
-    lines["arrow_size"] = _LEAST_ARROW + 1.8 * lines["width"]
+    lines["arrow_size"] = _LEAST_ARROW + 1.4 * lines["width"]
     return lines.iloc[np.argsort(size, kind="stable")].reset_index(drop=True)
 
 
 def _widths(size: np.ndarray, radius: float) -> np.ndarray:
     """The scale is the same in every picture, so that two can be compared and a live one holds still."""
-    return _THINNEST + _WIDTH_AT_ONE[radius] * np.minimum(size, 1) ** 1.5
+    return _THINNEST + _WIDEST * radius * np.tanh(_WIDTH_AT_ONE * size**1.5 / (_WIDEST * radius))
 
 
 def _routed(

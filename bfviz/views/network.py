@@ -78,7 +78,7 @@ class Network(View):
         self.on(self._in_full_screen, lambda _: setattr(store, "presenting", False))
         self._present.js_on_click(args={"presenting": self._in_full_screen}, code=_FULL_SCREEN)
         self._options = parts.row(visible=False, margin=(4, 0), styles={"flex-wrap": "wrap", "gap": "6px"})
-        self._summary, self._legend = parts.text(kind="muted", min_width=220), parts.text(kind="muted")
+        self._summary, self._legend = parts.text(kind="muted", styles={"flex": "1 1 220px"}), parts.text(kind="muted")
         self._hint, self._warning = parts.text(), parts.text(visible=False)
         tools = [
             self._all,
