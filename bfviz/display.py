@@ -25,7 +25,7 @@ def _part(part: str | pd.DataFrame | Iterable[str]) -> str:
     if isinstance(part, str):
         return f"<p>{escape(part)}</p>" if part else ""
     if isinstance(part, pd.DataFrame):
-        return _table(part) if len(part) else ""
+        return _table(part) if part.size else ""
     points = list(part)
     if len(points) > _MOST_POINTS:
         points[_MOST_POINTS:] = [f"And {len(points) - _MOST_POINTS:,} more."]

@@ -17,6 +17,7 @@ from bfviz.data.covariates import Covariate
 from bfviz.data.depth import Depth
 from bfviz.data.ranking import Ranking
 from bfviz.data.reshaping import Recipe
+from bfviz.display import card
 from bfviz.io.dataset import Dataset
 from bfviz.io.loading import Source
 from bfviz.notes import Note
@@ -72,6 +73,10 @@ class Prepared:
 
     def __repr__(self) -> str:
         return f"Prepared({self.n} samples, {self.p} variables)"
+
+    def _repr_html_(self) -> str:
+        variables = self.describe().drop(columns="histogram")
+        return card(f"{self.p:,} variables, prepared from {self.n:,} samples", self.notes, variables)
 
     @property
     def p(self) -> int:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from bfviz.display import card
 from bfviz.errors import InputError
 from bfviz.notes import Note
 
@@ -32,6 +33,11 @@ class Dataset:
     declared: dict[str, "Declared"] = field(default_factory=dict, repr=False)  # by column, where the source says
     # Each sample's place under the file's header, from 1, counting blank and skipped rows. None if it is not a row.
     row_numbers: np.ndarray | None = field(default=None, repr=False)
+
+    def _repr_html_(self) -> str:
+        rows, columns = self.frame.shape
+        heading = f"{self.name or 'A table'}: {counted(rows, 'sample')}, {counted(columns, 'column')}"
+        return card(heading, self.notes, self.frame.iloc[:5, :12].astype(object))
 
 
 class OrientationError(InputError):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import holoviews as hv
 import numpy as np
+import panel as pn
 from bokeh.models.annotations.legends import ColorBar
 
 from bfviz.plots import palette
@@ -34,6 +35,7 @@ def ready_notebook() -> None:
     """In a notebook, let plots display with no further step and no internet. Elsewhere, do nothing."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if hasattr(shell, "kernel") and not hv.extension._loaded:
+        pn.config.inline = True  # or Panel would fetch its styles and widgets from outside
         hv.extension("bokeh", inline=True, logo=False, enable_mathjax=False)
 
 
@@ -101,7 +103,7 @@ def framed(
         figure.update(border_fill_color=theme.background, outline_line_color=None, output_backend="canvas")
         figure.toolbar.update(logo=None, autohide=True)
         figure.title.update(text_color=theme.text, text_font_size="12px", text_font_style="normal")
-        figure.grid.grid_line_color = theme.grid
+        figure.grid.grid_line_color = theme.grid if shared.get("show_grid") else None
         for axis in figure.axis:
             axis.update(axis_label_text_color=theme.text, major_label_text_color=theme.text)
             axis.update(axis_label_text_font_style="normal", axis_line_color=theme.muted, minor_tick_out=0)

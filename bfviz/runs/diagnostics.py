@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from bfviz.display import card
 from bfviz.engine.mcmc.summary import AGREEMENT, DRIFT, PRECISION, Summary
 from bfviz.io.dataset import counted
 from bfviz.models import Model
@@ -36,6 +37,16 @@ class Diagnostics:
     def advice(self) -> str:
         """What to try, in Python's words, or nothing."""
         return " ".join(self.suggestions)
+
+    def _repr_html_(self) -> str:
+        figures = {
+            "largest gap between chains": self.disagreement,
+            "largest Monte Carlo error": self.max_mc_error,
+            "largest R-hat": self.max_rhat,
+            "least effective sample size": self.min_ess,
+        }
+        unsettled = self.unsettled.filter(["source", "target", "probability", "spread", "rhat"])
+        return card(self.verdict, self.advice, pd.DataFrame([figures]).dropna(axis=1), unsettled)
 
 
 def diagnose(

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bfviz.data import Prepared
+from bfviz.display import card
 from bfviz.errors import InputError
 from bfviz.executors import Progress
 from bfviz.io.dataset import counted, listed
@@ -98,7 +99,7 @@ class Comparison:
         return table.iloc[order].reset_index(drop=True)
 
     def _repr_html_(self) -> str:
-        return self.summary().to_html(index=False) + self.differences().to_html(index=False, max_rows=20)
+        return card("The runs, and the edges that they differ on", self.summary(), self.differences(), self.notes)
 
 
 def compare_runs(first: Result, second: Result) -> Comparison:

@@ -140,6 +140,12 @@ class View(Viewer):
         pn.state.add_periodic_callback(self.sync, ALONE_TICK_MS)
         return pn.Column(self.layout, height=ALONE_HEIGHT, sizing_mode="stretch_width")
 
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
+        from bfviz.plots.holo import ready_notebook
+
+        ready_notebook()
+        return super()._repr_mimebundle_(include, exclude)
+
 
 def _same(a: Any, b: Any) -> bool:
     return a is b or (type(a) is type(b) and isinstance(a, str | float | int | tuple) and a == b)

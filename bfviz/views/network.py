@@ -40,7 +40,7 @@ _WELCOME = "<b>The network will form here.</b><span>Press Start. Each edge gets 
 
 def store_slider(slider: Any, store: Store, attribute: str) -> Viewable:
     """One of a plot's sliders, which now sets this attribute of the store."""
-    slider.update(stylesheets=[parts.CSS], margin=(0, 8, 0, 0), width=125)
+    slider.update(stylesheets=[parts.CSS], margin=(0, 8, 0, 0), width=112)
     slider.on_change("value", lambda attr, old, new: setattr(store, attribute, new))
     return pn.pane.Bokeh(slider, margin=0)
 
@@ -78,7 +78,10 @@ class Network(View):
         self.on(self._in_full_screen, lambda _: setattr(store, "presenting", False))
         self._present.js_on_click(args={"presenting": self._in_full_screen}, code=_FULL_SCREEN)
         self._options = parts.row(visible=False, margin=(4, 0), styles={"flex-wrap": "wrap", "gap": "6px"})
-        self._summary, self._legend = parts.text(kind="muted", styles={"flex": "1 1 220px"}), parts.text(kind="muted")
+        self._summary, self._legend = (
+            parts.text(kind="muted", styles={"width": "0", "flex": "1"}),
+            parts.text(kind="muted"),
+        )
         self._hint, self._warning = parts.text(), parts.text(visible=False)
         tools = [
             self._all,
@@ -89,7 +92,7 @@ class Network(View):
         ]
         picture = parts.hinted(parts.plot_pane(plot.figure), self._hint)
         sliders = store_slider(plot.slider, store, "threshold"), store_slider(plot.effect_slider, store, "min_effect")
-        footer = parts.row(*sliders, self._summary, self._in_full_screen, styles={"flex-wrap": "wrap", "row-gap": "0"})
+        footer = parts.row(*sliders, self._summary, self._in_full_screen)
         content = self._options, self._warning, picture, self._legend, footer
         return parts.card("Network", *content, tools=tools, grow=2.2)
 
