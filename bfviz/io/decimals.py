@@ -27,12 +27,23 @@ class Decimal(NamedTuple):
 
 def decimal_of(names: Sequence[str], columns: Sequence[Sequence[str]], separator: str, notes: list[Note]) -> Decimal:
     """The mark that a file's first cells point to. Where they leave a column in doubt, a note says so."""
+    if not any("," in cell for cells in columns for cell in cells) and (
+        separator == "," or any(_sign(cell) == "." for cells in columns for cell in cells)
+    ):
+        return Decimal()
     signs = [Counter(map(_sign, cells)) if not are_lists(cells, Decimal()) else Counter() for cells in columns]
     total = sum(signs, Counter())
     commas = total[","] + total["?,"] * (separator == ";")
     # A slip or two must not turn another column's 3.125 into thousands.
-    mark = "," if commas > max(total["."], total["?."] / 2) else "."
-    if mark == ",":
+    european = commas > max(total["."], total["?."] / 2)
+    # Whole numbers such as 977 beside 1.783, in a file that never shows a decimal point, are of the same size.
+    hundreds = sum(
+        sum(len(cell) == 3 and cell.isdecimal() for cell in cells)
+        for own, cells in zip(signs, columns, strict=True)
+        if own["?."]
+    )
+    mark = "," if european or hundreds > 1 and not total["."] and separator != "," else "."
+    if european:
         notes.append(Note("decimal_commas", "Commas in numbers are read as decimal marks."))
     for symbol, word in ((".", "point"), (",", "comma")):
         doubtful = [
@@ -78,8 +89,10 @@ def are_lists(texts: Iterable[str], decimal: Decimal) -> bool:
 
 def _sign(text: str) -> str:
     """The decimal mark that a number shows, "?," or "?." if its one mark could also separate thousands, or ""."""
-    if not (match := _DIGITS.fullmatch(text)) or not (marks := re.sub(r"\d", "", match[1])):
+    if not (match := _DIGITS.fullmatch(text.replace(" ", "").replace("'", ""))) or not (
+        marks := re.sub(r"\d", "", match[1])
+    ):
         return ""
-    if _THOUSANDS.fullmatch(match[1]):
+    if _THOUSANDS.fullmatch(match[1]) and match[1] in text:
         return f"?{marks}" if len(marks) == 1 else _OTHER[marks[0]]
     return marks[-1] if marks.count(marks[-1]) == 1 else ""

@@ -48,7 +48,7 @@ def read_table(
     columns = list(zip_longest(*layout.head, fillvalue=""))[: len(header)]
     names = {i for i, cells in enumerate(columns) if _are_names(i, header[i], cells, options.known_samples)}
     decimal = options.stated_decimal
-    if not (decimal.stated or typed) and any("," in cell or cell.count(".") > 1 for row in layout.head for cell in row):
+    if not (decimal.stated or typed):
         voters = [() if i in names else cells for i, cells in enumerate(columns)]
         decimal = decimal_of(header[: len(columns)], voters, layout.separator, notes)
     as_text = names | {i for i, cells in enumerate(columns) if _pandas_would_misread(cells, decimal)}

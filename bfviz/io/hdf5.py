@@ -1,13 +1,5 @@
-"""The arrays in an HDF5 file, read by another process.
+"""The arrays in an HDF5 file. This module is imported by the process that reads them, so it imports little."""
 
-The HDF5 library can crash on a damaged file, and would take every live run with it. The process imports this module
-and h5py alone, so that it starts quickly.
-"""
-
-import os
-import pickle
-import subprocess
-import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -24,37 +16,8 @@ class Item(NamedTuple):
     attributes: dict[str, Any]
 
 
-def read_items(path: os.PathLike) -> dict[str, Item]:
+def items_in(path: str) -> Iterator[tuple[str, Item]]:
     """The parts of an h5ad or 10x file that hold its matrix and names, by their paths, and all top-level names."""
-    command = [sys.executable, "-P", "-c", f"from {__name__} import _answer; _answer()", str(path)]
-    settings = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
-    items = {}
-    nothing = subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=nothing, stdout=subprocess.PIPE, stderr=nothing, env=settings) as child:
-        assert child.stdout
-        try:
-            while answer := pickle.load(child.stdout):
-                if isinstance(answer, Exception):
-                    raise answer
-                items[answer[0]] = answer[1]
-        except (EOFError, pickle.UnpicklingError):
-            raise RuntimeError("the HDF5 library crashed, or ran out of memory") from None
-    return items
-
-
-def _answer() -> None:
-    """Write one item at a time, so that this process never holds the whole matrix, and then None."""
-    last: Exception | None = None
-    try:
-        for item in _items(sys.argv[1]):
-            pickle.dump(item, sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
-            del item
-    except Exception as error:
-        last = error if isinstance(error, InputError) else RuntimeError(str(error))
-    pickle.dump(last, sys.stdout.buffer)
-
-
-def _items(path: str) -> Iterator[tuple[str, Item]]:
     import h5py
 
     with h5py.File(path) as file:

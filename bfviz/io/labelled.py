@@ -2,9 +2,10 @@
 
 import io
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from bfviz.io.cleaning import clean, text_of
 from bfviz.io.dataset import Dataset, counted, listed
 from bfviz.io.declared import Declared, Kind, declared_by_types
 from bfviz.io.files import beside, contents, reading
+from bfviz.io.isolation import isolated
 from bfviz.io.options import ReadOptions
 from bfviz.notes import Level, Note
 
@@ -26,22 +28,9 @@ _BATTERY = 3  # So many variables with the same labels are items on one scale.
 
 def read_labelled(path: Path, kind: str, options: ReadOptions, notes: list[Note]) -> Dataset:
     """The table in a file of one of the `PROGRAMS`."""
-    import pyreadstat
-
-    read, content = getattr(pyreadstat, f"read_{kind}"), contents(path)
-    errors = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError)
-    with reading(path, f"a file from {PROGRAMS[kind]}", *errors):
-        if kind == "xport" and len(content) % _XPORT_RECORD:
-            raise EOFError("it ends within a record")
-        about = read(io.BytesIO(content), metadataonly=True, **{"user_missing": True} if kind == "sav" else {})[1]
-        limits.check_shape(about.number_rows or 0, about.number_columns)
-        most = min(limits.MAX_ROWS, limits.MAX_VALUES // max(about.number_columns, 1))  # Some do not count their rows.
-        frame, whole = read(io.BytesIO(content), **{} if about.number_rows else {"row_limit": most + 1})
-        limits.check_shape(*frame.shape)
-        labels = whole.variable_value_labels
-        if kind == "sas7bdat" and (catalog := beside(path, ".sas7bcat")):
-            formats = pyreadstat.read_sas7bcat(io.BytesIO(contents(catalog)))[1].value_labels
-            labels = {name: formats[key] for name, key in whole.variable_to_label.items() if key in formats}
+    with reading(path, f"a file from {PROGRAMS[kind]}"):
+        catalog = beside(path, ".sas7bcat") if kind == "sas7bdat" else None
+        frame, about, labels = isolated(_parts, kind, contents(path), catalog and contents(catalog))
     measures = {name: _kind(measure) for name, measure in about.variable_measure.items()}
     stated = {
         name: Declared(
@@ -94,6 +83,25 @@ def with_labels(
             Note("declared_nominal", fact, unordered, Level.FINDING, "If they are a scale", {"order": unordered})
         )
     return Dataset(clean(frame, options.missing, notes), notes, declared=declared)
+
+
+def _parts(kind: str, content: bytes, catalog: bytes | None) -> Iterator[Any]:
+    """The table, what the file says about it, and each column's value labels, which SAS keeps in a catalog."""
+    import pyreadstat
+
+    if kind == "xport" and len(content) % _XPORT_RECORD:
+        raise EOFError("it ends within a record")
+    read = getattr(pyreadstat, f"read_{kind}")
+    about = read(io.BytesIO(content), metadataonly=True, **{"user_missing": True} if kind == "sav" else {})[1]
+    limits.check_shape(about.number_rows or 0, about.number_columns)
+    most = min(limits.MAX_ROWS, limits.MAX_VALUES // max(about.number_columns, 1))  # Some do not count their rows.
+    frame, whole = read(io.BytesIO(content), **{} if about.number_rows else {"row_limit": most + 1})
+    limits.check_shape(*frame.shape)
+    labels = whole.variable_value_labels
+    if catalog:
+        formats = pyreadstat.read_sas7bcat(io.BytesIO(catalog))[1].value_labels
+        labels = {name: formats[key] for name, key in whole.variable_to_label.items() if key in formats}
+    yield from (frame, SimpleNamespace(**vars(about)), labels)
 
 
 def _kind(measure: str) -> Kind:

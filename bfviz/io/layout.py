@@ -16,7 +16,7 @@ from bfviz.notes import Level, Note
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|mean|average", re.I)
 _COMMENT = re.compile(r'"*(#(?! of )|!|//|```)')  # "# of visits" is a name
-_CBIOPORTAL_TYPES = re.compile(r"#((STRING|NUMBER|BOOLEAN)\W*)+")
+_CBIOPORTAL_TYPES = re.compile(r'"?#((STRING|NUMBER|BOOLEAN)\W*)+')
 _QUALTRICS_IDS = '{"ImportId"'
 _HEAD = 200  # the lines looked at to find the layout
 
@@ -47,11 +47,13 @@ def find_table(lines: list[str], notes: list[Note], separator: str, headed: bool
     if not records:
         raise InputError("The table is empty. Give one with a header and a row for each sample.")
     comments = next((i for i, line in enumerate(records) if not _is_comment(line)), 0)
-    described = any(map(_CBIOPORTAL_TYPES.fullmatch, records[:comments]))  # Its first line holds longer names.
-    start = comments if described else _header_place(records[: comments + 40], separator, comments)
+    # cBioPortal describes its columns in four lines: longer names, descriptions, types and priorities.
+    types = next((i for i, line in enumerate(records[:10]) if _CBIOPORTAL_TYPES.fullmatch(line)), 0)
+    below = (i for i in range(types, len(records)) if types and not _is_comment(records[i]))
+    start = next(below, None) or _header_place(records[: comments + 40], separator, comments)
     skipped, first = records[:start], records[start]
     header = fields(first.removeprefix("# ") if _is_comment(first) else first, separator)
-    labels = fields(skipped[0].removeprefix("#"), separator) if described else []
+    labels = fields(records[types - 2].removeprefix("#"), separator) if types >= 2 else []
     limits.check_shape(len(records) - start - 1, len(header))
     body, kept, width = _body(first, records[start + 1 :], numbers[start + 1 :], separator, ended, skipped, notes)
     row_numbers = np.array(kept, int) - numbers[start]

@@ -16,6 +16,7 @@ from bfviz.io import (
     labelled,
     limits,
     matrices,
+    matrix_market,
     plink,
     plink_people,
     r_objects,
@@ -45,7 +46,7 @@ _TABLE_READERS = {
     "r": r_objects.read_r,
     "arff": arff.read_arff,
 }
-_MATRIX_READERS = {"hdf5": single_cell.read_hdf5, "mtx": single_cell.read_mtx}
+_MATRIX_READERS = {"hdf5": single_cell.read_hdf5, "mtx": matrix_market.read_mtx}
 
 
 def load(
@@ -144,7 +145,7 @@ def main_file(paths: Sequence[str | os.PathLike]) -> tuple[Path, Path | None]:
     kinds = {path: "mtx" if path.is_dir() else _kind_among_others(path) for path in map(Path, paths)}
     plain = ("text", *_TABLE_READERS, *labelled.PROGRAMS)  # Any of these may be the annotations.
     files = sorted(kinds, key=lambda path: (kinds[path] in plain, -path.stat().st_size))
-    parts = [path for path in files if kinds[files[0]] == "mtx" and single_cell.names_part_of(files[0], path)]
+    parts = [path for path in files if kinds[files[0]] == "mtx" and matrix_market.names_part_of(files[0], path)]
     tables = [path for path in files if stem_and_suffix(path)[1] not in MAIN_OF and path not in parts]
     if len(tables) > 2:
         raise InputError(
@@ -195,7 +196,7 @@ def _from_frame(frame: pd.DataFrame, options: ReadOptions, notes: list[Note]) ->
 
 def _read_file(path: Path, options: ReadOptions, notes: list[Note]) -> Dataset:
     if path.is_dir():
-        path = single_cell.matrix_in(path)
+        path = matrix_market.matrix_in(path)
     elif (suffix := stem_and_suffix(path)[1]) in MAIN_OF and path.exists():
         path = companion(path, MAIN_OF[suffix])
     kind = format_of(path)

@@ -113,7 +113,10 @@ def _genes_first(table: pd.DataFrame) -> pd.DataFrame:
     for place in texts if len(texts) < table.shape[1] / 2 else ():
         if _FEATURE_TITLE.fullmatch(table.columns[place]) and table.iloc[:, place].nunique() > len(table) / 2:
             before = [name for name in table.columns[:place] if not _GENE_DETAIL.fullmatch(name)]
-            if place == 0 or place == texts[0] == table.shape[1] - 1 or not before:
+            last = texts[0] == table.shape[1] - len(texts)  # All the text comes after the values.
+            described = place < len(texts) == texts[-1] + 1 and not any(map(names_samples, filter(None, before)))
+            probes = described and _mostly(_FEATURE_NAME, [text_of(name) for name in table.iloc[:200, place]])
+            if last or probes or not before:
                 return table.iloc[:, np.r_[place, :place, place + 1 : table.shape[1]]] if place else table
             if place == texts[0] == 1 and _ID_TITLE.fullmatch(before[0]):
                 return table.iloc[:, 1:]

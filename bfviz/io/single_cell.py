@@ -1,30 +1,27 @@
-"""Single-cell formats: AnnData's h5ad, 10x Genomics' HDF5, and Matrix Market with its files of names."""
+"""Single-cell formats: AnnData's h5ad, and 10x Genomics' HDF5."""
 
-import re
 from collections.abc import Collection
 from importlib.util import find_spec
 from pathlib import Path
-from types import SimpleNamespace
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bfviz.errors import InputError
-from bfviz.io import limits
 from bfviz.io.annotations import with_annotations
 from bfviz.io.cleaning import clean
-from bfviz.io.dataset import Dataset, counted, listed
+from bfviz.io.dataset import Dataset, listed
 from bfviz.io.declared import declared_by_types
-from bfviz.io.files import read_lines, reading, stem_and_suffix, unpacked
+from bfviz.io.files import reading
 from bfviz.io.formats import refuse_by_name
-from bfviz.io.hdf5 import Item, read_items
+from bfviz.io.hdf5 import Item, items_in
+from bfviz.io.isolation import isolated
 from bfviz.io.matrices import as_floats, compressed, from_matrix
 from bfviz.io.options import ReadOptions
 from bfviz.notes import Level, Note
 
 _OTHER_HDF5 = {"observation": ".biom", "row_attrs": ".loom", "assays": ".h5seurat", "mod": ".h5mu"}  # by a group
-_GENES, _CELLS = "features|genes", "barcodes"
 
 
 def read_hdf5(path: Path, options: ReadOptions, notes: list[Note]) -> Dataset:
@@ -32,7 +29,7 @@ def read_hdf5(path: Path, options: ReadOptions, notes: list[Note]) -> Dataset:
     if not find_spec("h5py"):
         raise InputError("Reading h5ad and 10x files needs h5py. Install it with pip, or use Python 3.14 or older.")
     with reading(path, "HDF5", LookupError, TypeError, AttributeError):
-        items = read_items(path)
+        items = dict(isolated(items_in, str(path)))
         for group in items.keys() & _OTHER_HDF5.keys():
             refuse_by_name(path, _OTHER_HDF5[group])
         if "obs" in items:
@@ -40,71 +37,6 @@ def read_hdf5(path: Path, options: ReadOptions, notes: list[Note]) -> Dataset:
         if group := next((name.removesuffix("/barcodes") for name in items if name.endswith("/barcodes")), ""):
             return _from_10x(items, group, options.missing, notes)
     raise InputError(f"{path.name} is HDF5, but neither h5ad nor a 10x matrix. Save its table as one, or as CSV.")
-
-
-def read_mtx(path: Path, options: ReadOptions, notes: list[Note]) -> Dataset:
-    """Genes are the rows, as 10x has them, unless the files of names or the user say otherwise."""
-    from scipy.io import mminfo, mmread
-
-    with reading(path, "Matrix Market", OverflowError):
-        with unpacked(path) as file:
-            rows, columns, stored, layout, *_ = mminfo(_stream(file))
-        if layout == "array":
-            limits.check_shape(columns, rows)
-        limits.check_sparse(max(rows, columns), min(rows, columns), stored)
-        with unpacked(path) as file:
-            matrix = mmread(_stream(file))
-        if layout != "array":
-            matrix.data = as_floats(matrix.data)
-    genes, cells = _names(path, _GENES), _names(path, _CELLS)
-    fits_turned = rows != columns and (len(genes) == columns or len(cells) == rows)
-    samples = options.samples or ("rows" if fits_turned else "columns")
-    matrix = matrix.T if samples == "columns" else matrix
-    for names, count, what in zip((cells, genes), matrix.shape, ("cell", "gene"), strict=True):
-        if names and len(names) != count:
-            raise InputError(
-                f"{path.name} holds {counted(count, what)}, and the file beside it names {len(names):,}. "
-                "Give the files of one run together."
-            )
-    if not genes:
-        fact = "No features.tsv or genes.tsv lies beside the matrix, so the genes are called V1, V2 and so on."
-        notes.append(Note("no_header", fact, (), Level.FINDING))
-    if not (genes or cells or options.samples):
-        fact = "The matrix's columns are taken to be the cells, as in 10x files."
-        notes.append(Note("orientation", fact, (), Level.FINDING, "If they are the genes", {"samples": "rows"}))
-    genes = genes or [f"V{i + 1}" for i in range(matrix.shape[1])]
-    data = from_matrix(matrix, cells or pd.RangeIndex(matrix.shape[0]), genes, options.missing, notes)
-    data.samples = samples
-    return data
-
-
-def matrix_in(folder: Path) -> Path:
-    """The one Matrix Market file in a folder."""
-    with reading(folder):
-        found = sorted(path for path in folder.iterdir() if stem_and_suffix(path)[1] == ".mtx" and path.name[0] != ".")
-    if len(found) != 1:
-        holds = f"several matrices ({listed(path.name for path in found)})" if found else "no matrix.mtx"
-        raise InputError(f"{folder} is a folder with {holds}. Give a file, or a folder of one 10x matrix.")
-    return found[0]
-
-
-def names_part_of(matrix: Path, path: Path, what: str = f"{_GENES}|{_CELLS}") -> bool:
-    """Whether `path` is named as a file of this matrix's names is: GSM1_barcodes.tsv.gz for GSM1_matrix.mtx.gz."""
-    prefix = re.escape(stem_and_suffix(matrix)[0].removesuffix("matrix"))
-    stem, suffix = stem_and_suffix(path)
-    return suffix in (".tsv", ".txt") and bool(re.fullmatch(rf"{prefix}[._-]?({what})", stem))
-
-
-def _stream(file: IO[bytes]) -> Any:
-    """SciPy rewinds a file that it can seek in, even once that is closed, and the error then aborts the process."""
-    return SimpleNamespace(read=file.read)
-
-
-def _names(matrix: Path, what: str) -> list[str]:
-    """The barcodes, or the genes' symbols, which follow their identifiers. There are none if the file is absent."""
-    path = next((path for path in sorted(matrix.parent.iterdir()) if names_part_of(matrix, path, what)), None)
-    rows = [line.strip().split("\t") for line in read_lines(path) if line.strip()] if path else []
-    return [row[1] if what == _GENES and len(row) > 1 else row[0] for row in rows]
 
 
 def _from_10x(items: dict[str, Item], group: str, missing: Collection[str], notes: list[Note]) -> Dataset:

@@ -29,18 +29,12 @@ def simulate():
 
 
 COUNTS, ABOUT = simulate()
+NAMES = [f"g{i}" for i in range(GENES)]
 
 
-def write(folder, values):
-    io.mmwrite(folder / "matrix.mtx", sparse.coo_matrix(values.T))
-    (folder / "genes.tsv").write_text("".join(f"g{i}\n" for i in range(GENES)))
-    (folder / "barcodes.tsv").write_text("".join(f"c{i}\n" for i in range(len(values))))
-    return folder
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return write(tmp_path_factory.mktemp("cells"), COUNTS)
+def cells(values=COUNTS):
+    """As the readers of single-cell files give them."""
+    return matrices.from_matrix(sparse.csr_array(values, dtype=float), ABOUT["cell"], NAMES, (), [])
 
 
 @pytest.fixture(autouse=True)
@@ -53,10 +47,12 @@ def edges(data, **options):
     return {frozenset(pair) for pair in zip(found.source, found.target, strict=True)}
 
 
-def test_the_frame_holds_the_counts_and_never_their_zeros(folder):
-    load(folder)  # so that no import is measured
+@pytest.mark.slow
+def test_the_frame_holds_the_counts_and_never_their_zeros(tmp_path):
+    io.mmwrite(tmp_path / "matrix.mtx", sparse.coo_matrix(COUNTS.T))
+    prepare(cells(), Settings(variables=10))  # so that no import is measured
     tracemalloc.start()
-    prepare(data := load(folder), Settings(variables=10))
+    prepare(data := load(tmp_path), Settings(variables=10))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < COUNTS.size * 12  # A dense copy, and the one that preparing makes, would take 16.
@@ -65,9 +61,9 @@ def test_the_frame_holds_the_counts_and_never_their_zeros(folder):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("logged", [False, True])
-def test_depth_makes_no_edge(tmp_path, logged):
+def test_depth_makes_no_edge(logged):
     values = np.log1p(1e4 * COUNTS / COUNTS.sum(axis=1, keepdims=True)) if logged else COUNTS
-    assert edges(write(tmp_path, values), variables=30, model="pairwise") == PAIRS
+    assert edges(cells(values), variables=30, model="pairwise") == PAIRS
 
 
 @pytest.mark.slow
@@ -90,17 +86,17 @@ def test_the_most_abundant_genes_share_no_error_of_the_depth():
 
 
 @pytest.mark.slow
-def test_it_would_if_it_were_not_held_fixed(folder):
-    assert len(edges(folder, variables=30, model="pairwise", rank_samples=False) - PAIRS) > 10
+def test_it_would_if_it_were_not_held_fixed():
+    assert len(edges(cells(), variables=30, model="pairwise", rank_samples=False) - PAIRS) > 10
 
 
 @pytest.mark.slow
-def test_tables_get_counts_of_one_depth(folder):
-    assert edges(folder, variables=30, model="graph", data_type="categorical") == PAIRS
+def test_tables_get_counts_of_one_depth():
+    assert edges(cells(), variables=30, model="graph", data_type="categorical") == PAIRS
 
 
-def test_genes_are_chosen_by_name_association_or_within_rows(folder):
-    data = load(folder, annotations=ABOUT)
+def test_genes_are_chosen_by_name_association_or_within_rows():
+    data = load(cells().frame, annotations=ABOUT)
 
     def chosen(**options):
         return set(prepare(data, Settings(model="pairwise", **options)).names)
@@ -116,8 +112,8 @@ def test_genes_are_chosen_by_name_association_or_within_rows(folder):
 
 
 @pytest.mark.parametrize("dense", [False, True])
-def test_new_cells_get_the_depth_of_the_fitted_ones(folder, dense):
-    fitted = prepare(data := load(folder), Settings(model="pairwise", variables=6))
+def test_new_cells_get_the_depth_of_the_fitted_ones(dense):
+    fitted = prepare(data := cells(), Settings(model="pairwise", variables=6))
     new = load(data.frame[:40].sparse.to_dense()) if dense else data
     np.testing.assert_allclose(new_samples.encode_covariates(fitted, new)[:, :40], fitted.covariates[:, :40], atol=1e-5)
     scores = new_samples.encode(fitted, new)[0]  # which are interpolated between quantiles

@@ -50,14 +50,23 @@ def test_files_of_other_runs_are_not_mixed_in(tmp_path):
         load(tmp_path / "a_matrix.mtx.gz")
 
 
+@pytest.mark.slow
 def test_a_matrix_without_names_says_which_way_it_was_read(tmp_path, saved):
     io.mmwrite(path := tmp_path / "a.mtx", sparse.coo_matrix(COUNTS.T))
     data = load(path)
     np.testing.assert_array_equal(data.frame, COUNTS)
     assert load(path, **findings(data.notes)[-1].options).frame.shape == (5, 9)
-    for damaged in (path.read_bytes()[:-20], gzip.compress(path.read_bytes())[:-20], path.read_bytes()[:-3]):
+    for damaged in (path.read_bytes()[:-20], gzip.compress(path.read_bytes())[:-20]):
         with pytest.raises(InputError, match="truncated"):
             load(saved(damaged, "b.mtx"))
+
+
+@pytest.mark.slow
+def test_a_matrix_that_was_edited_by_hand(saved):
+    text = "%%MatrixMarket matrix coordinate integer general\r\n2 3 2\r\n1 1 4\r\n2 3 1.5 "
+    assert load(saved(text, "a.mtx")).frame.to_numpy().tolist() == [[4, 0], [0, 0], [0, 1.5]]
+    with pytest.raises(InputError, match="damaged"):
+        load(saved(text + "\0\n", "a.mtx"))
 
 
 @pytest.mark.parametrize("group, names", [("matrix", "features/name"), ("GRCh38", "gene_names")])

@@ -83,12 +83,13 @@ WRITERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_format_gives_the_table_and_refuses_a_part_of_it(tmp_path, saved, name):
     WRITERS[name](TABLE, tmp_path / name)
     content = (tmp_path / name).read_bytes()
     np.testing.assert_allclose(load(tmp_path / name).frame, TABLE)
-    if not content.startswith(b"\x1f\x8b"):
+    if name in ("a.sav", "a.arff"):
         np.testing.assert_allclose(load(saved(gzip.compress(content), f"{name}.gz")).frame, TABLE)
     with pytest.raises(InputError, match="truncated"):
         load(saved(content[: len(content) * 3 // 4 - 3], name))

@@ -15,10 +15,6 @@ from bfviz.notes import findings
 WEIGHTS = [3.125, 2.875, 4.625, 3.375, 2.125, 3.875]
 
 
-def kinds(data):
-    return {note.kind: note for note in data.notes}
-
-
 @pytest.mark.parametrize("separator", "\t;|")
 @pytest.mark.parametrize("odd", ["1,2", "2,5", "1,2,3"])
 def test_one_comma_does_not_multiply_another_column(saved, separator, odd):
@@ -48,6 +44,13 @@ def test_a_mark_that_nothing_settles_is_a_finding_with_its_option(saved):
     assert not findings(load(saved("income\tbmi\n1,250\t21.5\n980\t30.25\n")).notes)
     with pytest.raises(InputError, match="decimal"):
         load(path, decimal="comma")
+
+
+def test_thousands_as_europe_writes_them(saved):
+    assert load(saved("a;b\n1 250,5;0,25\n980,75;1,5\n")).frame["a"].tolist() == [1250.5, 980.75]
+    data = load(saved("a;b\n1.783;1\n977;2\n168;3\n"))
+    assert data.frame["a"].tolist() == [1783, 977, 168] and findings(data.notes)[0].options == {"decimal": "."}
+    assert load(saved("a;b\n1.783;1.5\n977;2\n168;3\n")).frame["a"].tolist() == [1.783, 977, 168]
 
 
 @pytest.mark.parametrize("separator", ",;\t")
