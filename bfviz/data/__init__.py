@@ -3,7 +3,7 @@
 from bfviz.data.coder import COLUMN_TYPES
 from bfviz.data.preparation import prepare
 from bfviz.data.prepared import Prepared
-from bfviz.io.dataset import Dataset, OrientationError, shareable
+from bfviz.io.dataset import Dataset, OrientationError
 from bfviz.io.loading import load, main_file
 
-__all__ = ["COLUMN_TYPES", "Dataset", "OrientationError", "Prepared", "load", "main_file", "prepare", "shareable"]
+__all__ = ["COLUMN_TYPES", "Dataset", "OrientationError", "Prepared", "load", "main_file", "prepare"]

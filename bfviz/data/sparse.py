@@ -178,22 +178,27 @@ def _choose(genes: _Genes, settings: Settings, notes: list[Note]) -> list[int]:
         return sorted(needed | {i for i in found if i < len(places)})
     table = Columns.of(genes.filled(sorted(needed)).frame, [])
     kept = rows.matching_rows(table, settings.where, []) if settings.where else np.ones(genes.cells, bool)
+    most = settings.variables if isinstance(settings.variables, int) else None
     if settings.associated_with:
         target = choosing.place_of([*table.names, *genes.names], settings.associated_with, "associated_with")
         kept &= ~np.isnan(table.values[target])
         scores = _association(genes, table.values[target, kept], target in table.unordered, kept)
-        count, how = _POOL * (settings.variables or choosing.ASSOCIATED), f"most correlated with {table.names[target]}"
+        count, how = _POOL * (most or choosing.ASSOCIATED), f"most correlated with {table.names[target]}"
     else:
         scores = _excess_variance(genes, kept)
-        count, how = settings.variables or USUAL_GENES, "that vary most for their mean"
+        count, how = most or USUAL_GENES, "that vary most for their mean"
     scores[[i for name, i in places.items() if choosing.CONTROL.match(name)]] = np.nan
     scores[[places[name] for name in (*settings.adjust_for, *(settings.columns or ())) if name in places]] = np.nan
     best = np.argsort(-scores, kind="stable")[: min(count, np.isfinite(scores).sum())]
     fact = f"Of {len(places):,} genes, took the {len(best):,} {how}."
-    if settings.variables or settings.associated_with:
+    if most or settings.associated_with:
         notes.append(Note("most_variable", fact))
     else:
-        notes.append(Note("most_variable", fact, (), Level.FINDING, "For more", {"variables": 5 * USUAL_GENES}))
+        notes.append(
+            Note(
+                "most_variable", fact, (), Level.FINDING, f"To take {5 * USUAL_GENES:,}", {"variables": 5 * USUAL_GENES}
+            )
+        )
     return sorted(needed | set(best.tolist()))
 
 

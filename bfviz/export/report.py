@@ -11,7 +11,6 @@ from bokeh.resources import Resources
 
 from bfviz import __version__
 from bfviz.analysis.analysed import Analysed
-from bfviz.data import shareable
 from bfviz.export import plain_words
 from bfviz.export.markup import cell, render, table
 from bfviz.export.methods import methods
@@ -58,7 +57,7 @@ def report_html(
         overview=overview(result),
         standing=plain_words.standing(result),
         warning=captions.warning(result),
-        cautions=[(shareable(note.fact), note.level == Level.SERIOUS) for note in result.findings],
+        cautions=[(note.fact, note.level == Level.SERIOUS) for note in result.findings],
         main_findings=plain_words.main_findings(result, look),
         strongest=plain_words.strongest_links(result, look),
         how_to_read=plain_words.how_to_read(result, scene),
@@ -70,7 +69,7 @@ def report_html(
         rates=_false_discovery_rates(result, look),
         tables=_tables(result),
         figures=_figures(result),
-        notes=[shareable(note.fact) for note in result.notes if note.level == Level.ROUTINE and note.kind != "choice"],
+        notes=[note.fact for note in result.notes if note.level == Level.ROUTINE and note.kind != "choice"],
         options=_options(result),
         methods=methods(result, look.threshold),
         recipe=(as_python(result), as_command(result)),

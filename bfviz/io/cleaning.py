@@ -203,7 +203,7 @@ def _texts(
         notes.append(Note("text_among_numbers", fact, strays, examples=listed(strays.values(), 3)))
     if lists and not decimal.stated:
         fact = f"In {listed(lists)}, cells such as 1,4 are read as lists of options."
-        notes.append(Note("lists", fact, lists, Level.FINDING, "If they are numbers", {"decimal": ","}))
+        notes.append(Note("lists", fact, lists, Level.FINDING, "To read them as decimals", {"decimal": ","}))
     return columns
 
 

@@ -14,8 +14,6 @@ from bfviz.notes import Note
 if TYPE_CHECKING:
     from bfviz.io.declared import Declared
 
-_QUOTING = " For instance: "
-
 
 @dataclass(eq=False)
 class Dataset:
@@ -57,8 +55,3 @@ def listed(names: Iterable[object], most: int = 5) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def shareable(note: str) -> str:
-    """A note with nothing in it about single samples."""
-    return note.fact if isinstance(note, Note) else note.partition(_QUOTING)[0]

@@ -37,11 +37,8 @@ def decimal_of(names: Sequence[str], columns: Sequence[Sequence[str]], separator
     # A slip or two must not turn another column's 3.125 into thousands.
     european = commas > max(total["."], total["?."] / 2)
     # Whole numbers such as 977 beside 1.783, in a file that never shows a decimal point, are of the same size.
-    hundreds = sum(
-        sum(len(cell) == 3 and cell.isdecimal() for cell in cells)
-        for own, cells in zip(signs, columns, strict=True)
-        if own["?."]
-    )
+    dotted = (cell for own, cells in zip(signs, columns, strict=True) if own["?."] for cell in cells)
+    hundreds = sum(len(cell) == 3 and cell.isdecimal() for cell in dotted)
     mark = "," if european or hundreds > 1 and not total["."] and separator != "," else "."
     if european:
         notes.append(Note("decimal_commas", "Commas in numbers are read as decimal marks."))
@@ -53,7 +50,9 @@ def decimal_of(names: Sequence[str], columns: Sequence[Sequence[str]], separator
             role = "is the decimal mark" if symbol == mark else "separates thousands"
             fact = f"In {listed(doubtful)}, numbers like 1{symbol}250 can be read two ways. The {word} {role} here."
             level = Level.ROUTINE if symbol == separator else Level.FINDING
-            notes.append(Note("decimal_mark", fact, doubtful, level, "If that is wrong", {"decimal": _OTHER[mark]}))
+            notes.append(
+                Note("decimal_mark", fact, doubtful, level, "To read them the other way", {"decimal": _OTHER[mark]})
+            )
     return Decimal(mark)
 
 

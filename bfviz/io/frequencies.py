@@ -25,7 +25,7 @@ def find_counts(frame: pd.DataFrame, notes: list[Note]) -> str | None:
     if crossed and not others.duplicated().any():
         return titled[0]
     if titled[0].lower() != "n":
-        fact, purpose = f"{titled[0]} is read as a variable.", "If it says how many samples each row stands for"
+        fact, purpose = f"{titled[0]} is read as a variable.", "To read it as how many samples a row stands for"
         notes.append(Note("perhaps_counts", fact, titled, Level.FINDING, purpose, {"counts": titled[0]}))
     return None
 
@@ -40,7 +40,7 @@ def expand(frame: pd.DataFrame, name: str, guessed: bool, notes: list[Note]) -> 
     limits.check_shape(total, frame.shape[1] - 1)
     fact = f"{name} is read as frequencies: {len(frame):,} rows stand for {total:,.0f} samples."
     level = Level.FINDING if guessed else Level.ROUTINE
-    notes.append(Note("frequencies", fact, [name], level, "If it is a variable", {"counts": "none"}))
+    notes.append(Note("frequencies", fact, [name], level, "To read it as a variable", {"counts": "none"}))
     rows = np.repeat(np.arange(len(frame)), frame[name].to_numpy(np.int64))
     return frame.drop(columns=name).iloc[rows].reset_index(drop=True)
 

@@ -80,7 +80,7 @@ def with_labels(
     if unordered:
         fact = f"The file calls {listed(unordered)} nominal, so the numbers there are levels without an order."
         notes.append(
-            Note("declared_nominal", fact, unordered, Level.FINDING, "If they are a scale", {"order": unordered})
+            Note("declared_nominal", fact, unordered, Level.FINDING, "To read them as a scale", {"order": unordered})
         )
     return Dataset(clean(frame, options.missing, notes), notes, declared=declared)
 

@@ -42,7 +42,7 @@ def read_mtx(path: Path, options: ReadOptions, notes: list[Note]) -> Dataset:
         notes.append(Note("no_header", fact, (), Level.FINDING))
     if not (genes or cells or options.samples):
         fact = "The matrix's columns are taken to be the cells, as in 10x files."
-        notes.append(Note("orientation", fact, (), Level.FINDING, "If they are the genes", {"samples": "rows"}))
+        notes.append(Note("orientation", fact, (), Level.FINDING, "To swap them", {"samples": "rows"}))
     genes = genes or [f"V{i + 1}" for i in range(matrix.shape[1])]
     data = from_matrix(matrix, cells or pd.RangeIndex(matrix.shape[0]), genes, options.missing, notes)
     data.samples = samples

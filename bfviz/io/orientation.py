@@ -85,7 +85,7 @@ def _oriented(table: pd.DataFrame, samples: str | None, notes: list[Note]) -> Da
     if not samples:
         samples, reason = _guess(table, title)
         fact, other = f"Samples are taken to be in {samples}, because {reason}.", {"rows": "columns", "columns": "rows"}
-        notes.append(Note("orientation", fact, purpose="If they are not", options={"samples": other[samples]}))
+        notes.append(Note("orientation", fact, purpose="To turn the table", options={"samples": other[samples]}))
     if samples == "columns":
         return transposed(table, notes)
     notes.append(Note("sample_names", f"The first column{f', {title},' * bool(title)} names the samples."))

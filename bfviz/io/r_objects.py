@@ -72,7 +72,7 @@ def read_r(path: Path, options: ReadOptions, notes: list[Note]) -> Dataset:
     if len(tables) > 1 and not options.sheet:
         other = {"sheet": next(each for each in tables if each != name)}
         fact = f"Read {name}, the largest of the tables {listed(tables)}."
-        notes.append(Note("sheet", fact, purpose="For another", options=other))
+        notes.append(Note("sheet", fact, purpose="To read another", options=other))
     if isinstance(table := tables[name], _Sparse):
         return _from_sparse(table, options, notes)
     limits.check_shape(*table.frame.shape)

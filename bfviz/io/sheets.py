@@ -42,7 +42,7 @@ def read_sheet(path: Path, options: ReadOptions, notes: list[Note]) -> Dataset:
     if len(names) > 1 and not sheet:
         other = {"sheet": next(name for name in names if name != chosen)}
         fact = f"Read {chosen}, the largest of the sheets {listed(names)}."
-        notes.append(Note("sheet", fact, purpose="For another", options=other))
+        notes.append(Note("sheet", fact, purpose="To read another", options=other))
     return read_table(_as_lines(rows, options.decimal or "."), options, notes, "\t", typed=True)
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from bfviz import InputError, load
-from bfviz.data import main_file, shareable
+from bfviz.data import main_file
 from tests.io.study import noted
 
 
@@ -14,7 +14,7 @@ def test_annotations_join_by_name(study, saved):
     data = load(study / "genes.tsv", annotations=path)
     np.testing.assert_array_equal(data.frame["age"], [0, 1, np.nan, np.nan, np.nan, 5])
     assert data.annotations == ["age"] and json.loads(json.dumps(data.options)) == {"annotations": "table.csv"}
-    assert noted(data, "GSM1002") and not any("GSM1002" in shareable(note) for note in data.notes)
+    assert noted(data, "GSM1002") and not any("GSM1002" in note.fact for note in data.notes)
     with pytest.raises(InputError, match="none of the samples"):
         load(study / "genes.tsv", annotations=study / "survey.csv")
     with pytest.raises(InputError, match="differing rows"):
