@@ -6,6 +6,7 @@ from scipy.stats import chi2_contingency
 from bfviz import Settings, fit
 from bfviz.data import prepare
 from bfviz.examples import EXAMPLES, simulate
+from bfviz.notes import findings
 
 
 def g_squared(a, b):
@@ -22,7 +23,7 @@ def test_an_example_is_ready_to_run(name):
 def test_the_survey_is_as_described_and_every_edge_can_have_a_sign():
     example = EXAMPLES["survey"]
     data = prepare(example.load(), Settings(data_type="auto"))
-    assert f"{data.n:,} adults" in example.title and data.ordered.all()
+    assert f"{data.n:,} adults" in example.title and data.ordered.all() and not findings(data.notes)
     assert data.higher[data.names.index("general health")] == "Excellent"
 
 

@@ -48,7 +48,7 @@ def blank(table: Columns, i: int, cells: Cells) -> None:
     table.unanswered.setdefault(i, []).extend(cells)
 
 
-def blank_guessed(table: Columns, places: Collection[int], orders: Mapping[int, Cells], notes: list[str]) -> None:
+def blank_guessed(table: Columns, places: Collection[int], orders: Mapping[int, Cells], notes: list[Note]) -> None:
     """Make missing the words and codes that stand for no answer, unless they have a place in the stated `orders`."""
     found: dict[int, list[str | float]] = {}
 
@@ -119,7 +119,7 @@ def names_categories(name: str) -> bool:
     return bool(_NOMINAL_NAME.fullmatch(name))
 
 
-def mark_nominal(table: Columns, places: list[int], notes: list[str]) -> None:
+def mark_nominal(table: Columns, places: list[int], notes: list[Note]) -> None:
     """Take away the order of numbers that only name categories, as in a column called country."""
     named = [i for i in places if names_categories(table.names[i])]
     found = []

@@ -15,18 +15,17 @@ from bfviz.data.wordings import NEGATION
 from bfviz.io.dataset import listed
 from bfviz.notes import Level, Note
 
-_LEAST_QUESTIONS = 3
-_LABELS = range(3, 12)
+_LEAST_QUESTIONS, _LEAST_ROWS = 4, 250
+_LABELS = range(4, 12)
 _SAMPLED_QUESTIONS, _SAMPLED_ROWS = 40, 5000
 _DOMINANCE = 2  # On a scale, one ordering explains this many times as much as any other. Names have no such favourite.
-_EVENNESS = 0.9  # the least correlation of the scores with their ranks
-_STANDARD_ERRORS = 5
+_LEAST_STEP = 0.25  # of the mean step. Labels with closer scores could be either way round.
 
 
-def order_by_answers(table: Columns, places: list[int], notes: list[str]) -> None:
+def order_by_answers(table: Columns, places: list[int], notes: list[Note]) -> None:
     """Give an order to those of these columns that share labels which behave as the steps of a scale."""
     batteries: dict[frozenset[str], list[int]] = defaultdict(list)
-    for i in places:
+    for i in places if table.rows >= _LEAST_ROWS else ():
         if i in table.unordered and len(table.labels.get(i, ())) in _LABELS and not table.kind(i):
             batteries[frozenset(map(word_key, table.labels[i]))].append(i)
     for labels in sorted(batteries, key=len):  # Nobody may have given the rarest answer to some of the questions.
@@ -71,13 +70,44 @@ def _scores(chosen: np.ndarray) -> np.ndarray | None:
     products = (flat @ flat.T).reshape(count, size, count, size).swapaxes(1, 2)
     products /= np.sqrt(answered.mean() * flat.shape[1])
     tables = products[~np.eye(count, dtype=bool)]
+    # Habits of answering are the same in every pair of questions, so what differs between pairs is the safer guide.
+    found = (_favourite(each, shares) for each in (tables - tables.mean(axis=0), tables))
+    return next((scores for scores in found if scores is not None), None)
+
+
+def _favourite(tables: np.ndarray, shares: np.ndarray) -> np.ndarray | None:
+    """The scores that account for most of these (pairs, labels, labels) tables, if they are those of a scale."""
     sizes, directions = np.linalg.eigh(np.einsum("pij,pkj->ik", tables, tables))
-    chance = len(tables) * (size - 1)
-    first, second = sizes[-1] - chance, sizes[-2] - chance
-    if first < max(_DOMINANCE * second, _STANDARD_ERRORS * np.sqrt(4 * chance), chance):
-        return None
-    scores = directions[:, -1] / np.sqrt(shares.clip(1e-9))
-    return scores if np.corrcoef(np.sort(scores), np.arange(size))[0, 1] >= _EVENNESS else None
+    chance = len(tables) * (len(shares) - 1)
+    *_, third, second, first = sizes - chance
+    scores = directions[:, :-3:-1].T / np.sqrt(shares.clip(1e-9))
+    if first > _DOMINANCE**2 * max(second, chance / 4):
+        fitting = [scores[0]]
+    else:  # A liking for extreme answers gives a second set of scores, which bends along the first like a horseshoe.
+        pairs = [(first, *scores), (second, *scores[::-1])]
+        fitting = [
+            own for strength, own, other in pairs if strength > _DOMINANCE * max(third, chance) and _bends(other, own)
+        ]
+    fitting = [refined for each in fitting if _evenly_spaced(refined := _refined(each, tables, shares))]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _refined(scores: np.ndarray, tables: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Score each label by the mean rank of the answers that go with it, counting each question by its correlation."""
+    ranks = np.argsort(np.argsort(scores)) * np.sqrt(shares)
+    partners = tables @ ranks
+    return (partners @ ranks) @ partners / np.sqrt(shares.clip(1e-9))
+
+
+def _bends(scores: np.ndarray, along: np.ndarray) -> bool:
+    """Whether these scores fall and then rise, or the reverse, in the order of the others."""
+    signs = np.sign(np.diff(scores[np.argsort(along)]))
+    return np.count_nonzero(np.diff(signs)) == 1
+
+
+def _evenly_spaced(scores: np.ndarray) -> bool:
+    steps = np.diff(np.sort(scores))
+    return bool(steps.min() > _LEAST_STEP * steps.mean())
 
 
 def _runs_downward(order: list[str]) -> bool:

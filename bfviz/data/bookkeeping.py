@@ -42,7 +42,7 @@ _EVEN_SHARE = 0.7  # of the steps of a calendar; one of working days has 0.8
 
 
 def set_aside(
-    table: Columns, places: Iterable[int], kind: str, reason: str, notes: list[str], level: Level = Level.ROUTINE
+    table: Columns, places: Iterable[int], kind: str, reason: str, notes: list[Note], level: Level = Level.ROUTINE
 ) -> None:
     """Keep these columns out of the network. `reason` follows the words "Set aside 3 columns"."""
     if places := sorted(places):
@@ -53,7 +53,7 @@ def set_aside(
         notes.append(Note(kind, fact, names, level, purpose, {"columns": dict.fromkeys(names, "keep")}))
 
 
-def set_aside_bookkeeping(table: Columns, places: list[int], notes: list[str]) -> None:
+def set_aside_bookkeeping(table: Columns, places: list[int], notes: list[Note]) -> None:
     """Find the table's clock, if it has one, and set aside those of these columns that only keep the books."""
     table.clock = _clock(table)
     places = table.unclaimed(places)

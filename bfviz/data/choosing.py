@@ -19,7 +19,7 @@ ASSOCIATED = 50  # how many variables associated_with keeps, unless told
 CONTROL = re.compile(r"AFFX|ERCC-\d|__[a-z]|N_(unmapped|multimapping|noFeature|ambiguous)")
 
 
-def find(names: list[str], wanted: Sequence[str], notes: list[str]) -> list[int]:
+def find(names: list[str], wanted: Sequence[str], notes: list[Note]) -> list[int]:
     """The places of the wanted names. Case is forgiven, and a gene's symbol finds its probes, as in GATA3|X58072_at."""
     exact = {name: [i] for i, name in enumerate(names)}
     loose: dict[str, list[int]] = {}
@@ -48,7 +48,7 @@ def _hint(name: str, names: list[str]) -> str:
     return f"Did you mean {near[0]!r}?" if near else f"The columns are {listed(names)}."
 
 
-def by_variability(table: Columns, places: list[int], notes: list[str]) -> list[int]:
+def by_variability(table: Columns, places: list[int], notes: list[Note]) -> list[int]:
     """`places` from the most variable down, without control probes."""
     if controls := [i for i in places if CONTROL.match(table.names[i])]:
         names = table.named(controls)

@@ -31,9 +31,10 @@ class Coder:
     ranked: set[int] = field(default_factory=set)  # columns that hold ranks within each sample
     all_continuous: bool = False  # whether every ordered variable gets normal scores, however few its values
     unusable: dict[int, str] = field(default_factory=dict)  # why columns could not be coded
+    gaussian: bool = field(init=False)  # whether the codings are for the regression score
 
     def __post_init__(self) -> None:
-        table = self.table
+        table, self.gaussian = self.table, self.settings.gaussian
         for name, given in (self.settings.columns or {}).items():
             i = place_of(table.names, name, "columns")
             self.kinds[i] = asked = int(given) if str(given).isdecimal() else given
@@ -47,7 +48,7 @@ class Coder:
                 raise InputError(f"{name} holds text, such as {shown}, so it can only be categorical or ordered.")
             if asked == "categorical":
                 table.unordered.add(i)
-            elif asked == "ordered":
+            elif asked in ("ordered", "continuous"):
                 table.unordered.discard(i)
 
     def codings(self, places: list[int], most: float = math.inf) -> dict[int, Coding]:
@@ -66,10 +67,10 @@ class Coder:
     def values(self, codings: dict[int, Coding]) -> np.ndarray:
         """(p, n): these columns as the engine takes them."""
         table, places = self.table, np.array(list(codings), int)
-        values = np.empty((len(places), table.rows), float if self.settings.gaussian else np.int8)
+        values = np.empty((len(places), table.rows), float if self.gaussian else np.int8)
         for row, (i, each) in enumerate(codings.items()):
             if each.kind != "continuous":
-                values[row] = (each.score if self.settings.gaussian else each.encode)(table.values[i])
+                values[row] = (each.score if self.gaussian else each.encode)(table.values[i])
         scored = np.flatnonzero([each.kind == "continuous" for each in codings.values()])
         for block in coding.blocks(len(scored), table.rows):
             columns = places[scored[block]]
@@ -99,7 +100,7 @@ class Coder:
             numbered = i not in self.ranked and names_samples(table.names[i]) and whole(values)
             if i in table.unordered or numbered:
                 raise Unusable("of identifiers")
-        result = (self._for_regression if self.settings.gaussian else self._for_tables)(i, values, starts)
+        result = (self._for_regression if self.gaussian else self._for_tables)(i, values, starts)
         if gap_level and len(result.labels) < MAX_LEVELS:
             result = replace(result, labels=[*result.labels, "(missing)"], missing_level=True)
         result.ordered = len(result.labels) == 2 or not (i in table.unordered and distinct > 2 or result.missing_level)

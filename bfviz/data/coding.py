@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from bfviz.io.cleaning import text_of
@@ -165,8 +164,17 @@ def continuous(ordered: np.ndarray, starts: np.ndarray, labels: list[str] | None
 
 def mid_ranks(values: np.ndarray) -> np.ndarray:
     """Ranks along each row as shares between 0 and 1. Ties get their mean, and NaN stays."""
-    ranks = pd.DataFrame(values.T, copy=False).rank().to_numpy().T
-    return (ranks - 0.5) / (~np.isnan(values)).sum(axis=1, keepdims=True).clip(1)
+    missing = np.isnan(values)
+    order = np.argsort(np.where(missing, np.inf, values), axis=1)  # NaN would put the sort on a slower path.
+    ordered = np.take_along_axis(values, order, axis=1)
+    first = np.ones(values.shape, bool)
+    np.not_equal(ordered[:, 1:], ordered[:, :-1], out=first[:, 1:])
+    starts = np.flatnonzero(first)
+    ties = np.diff(starts, append=first.size)
+    ranks = np.empty(values.shape)
+    np.put_along_axis(ranks, order, np.repeat(starts % values.shape[1] + ties / 2, ties).reshape(values.shape), axis=1)
+    ranks[missing] = np.nan
+    return ranks / (~missing).sum(axis=1, keepdims=True).clip(1)
 
 
 def normal_scores(values: np.ndarray, names: list[str]) -> np.ndarray:

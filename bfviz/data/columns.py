@@ -16,6 +16,7 @@ from bfviz.io.genotypes import allele_pairs, commonest_first
 from bfviz.notes import Note
 
 FEW_DATES = 10  # No more dates than this are batches, and keep their levels.
+_MANY_NAMES = 10_000
 _TIME_OF_DAY = re.compile(r"\d+:\d+")
 
 
@@ -39,7 +40,7 @@ class Columns:
     subjects_source: str = ""  # the column that names those subjects
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, notes: list[str]) -> "Columns":
+    def of(cls, frame: pd.DataFrame, notes: list[Note]) -> "Columns":
         """A copy of a cleaned frame."""
         numeric = is_number(frame)
         if numeric.all() and len(frame) < 10_000:  # At once is quicker for many short columns, but may copy twice.
@@ -121,6 +122,10 @@ class Columns:
             self.dates.add(i)
             if len({time[0] for text in texts[:1000] if (time := _TIME_OF_DAY.search(text))}) > FEW_DATES:
                 self.timed.add(i)
+            return False
+        if len(texts) == len(cells) > _MANY_NAMES:  # These are identifiers or remarks, with no spellings to merge.
+            self.values[i], self.labels[i] = codes, texts
+            self.unordered.add(i)
             return False
         counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:].tolist()
         keys = level_keys(texts)

@@ -35,7 +35,7 @@ class Rows:
 
 
 def make_independent(
-    coder: Coder, codings: dict[int, Coding], rows: Rows, genes: bool, notes: list[str]
+    coder: Coder, codings: dict[int, Coding], rows: Rows, genes: bool, notes: list[Note]
 ) -> tuple[Rows, str]:
     """The rows to test on, and how they were made: "" for as they are, "series", "within" or "both".
 
@@ -84,10 +84,10 @@ def _in_series(coder: Coder, codings: dict[int, Coding], values: np.ndarray, gen
     places = [row for row, (i, each) in enumerate(codings.items()) if each.ordered and not is_time(table, i)]
     places = places[:: 1 + len(places) // _SAMPLED_VARIABLES]
     uncut = np.ix_(np.array(list(codings))[places], order)
-    sample = values[places][:, order] if coder.settings.gaussian else mid_ranks(table.values[uncut])
-    groupings = table.values[sorted({*table.labels, *range(min(len(table.names), _SAMPLED_VARIABLES))})][:, order]
+    sample = values[np.ix_(np.array(places, int), order)] if coder.settings.gaussian else mid_ranks(table.values[uncut])
     if table.clock is None:
-        return series.is_series(sample, groupings)
+        groupings = sorted({*table.labels, *range(min(len(table.names), _SAMPLED_VARIABLES))})
+        return series.is_series(sample, table.values[groupings, :_SAMPLED_ROWS])
     return series.is_series(sample) or len(series.season_columns(sample)) > 0
 
 

@@ -28,7 +28,7 @@ def read_new(fitted: Prepared, rows: Source) -> Dataset:
     return read(rows, samples="columns", **options) if turned else data
 
 
-def encode(fitted: Prepared, data: Dataset) -> tuple[np.ndarray, list[str]]:
+def encode(fitted: Prepared, data: Dataset) -> tuple[np.ndarray, list[Note]]:
     """(p, m) values like `fitted.values`, and notes."""
     data = alleles.matched(data, alleles.variants_of(fitted))
     notes = list(data.notes)
@@ -83,7 +83,7 @@ def _columns_of(fitted: Prepared) -> set[str]:
     return {*fitted.names, *fitted.adjusted_for, *(name for recipe in fitted.recipes for name in recipe.sources)}
 
 
-def _as_table(fitted: Prepared, data: Dataset, notes: list[str]) -> Columns:
+def _as_table(fitted: Prepared, data: Dataset, notes: list[Note]) -> Columns:
     data = sparse.for_new_samples(data, _columns_of(fitted), every_gene=fitted.ranking is not None)
     table = Columns.of(data.frame, notes)
     table.names = _known_as(_columns_of(fitted), table.names)

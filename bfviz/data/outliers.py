@@ -12,14 +12,14 @@ from bfviz.notes import Level, Note
 
 _LEAST_VARIABLES = 5
 _LEAST_ROWS = 20
-_MOST_SHARE = 0.05  # More rows than this are a group of their own, and not a few accidents.
+_MOST_SHARE = 0.08  # More rows than this are a group of their own, and not a few accidents.
 _ORDINARY = 1.5  # Most of an ordinary row's values lie within this many standard deviations.
 _GAP = 2  # A wild row is this many times as far out as any other. The tail of a skewed table has no such gap.
 _SAMPLED_VARIABLES = 100
 _SAMPLED_ROWS = 2000
 
 
-def drop_wild_rows(table: Columns, continuous: list[int], notes: list[str]) -> bool:
+def drop_wild_rows(table: Columns, continuous: list[int], notes: list[Note]) -> bool:
     """Drop the few rows that stand far from all others in most of these columns, and say whether there were any."""
     if len(continuous) < _LEAST_VARIABLES or table.rows < _LEAST_ROWS:
         return False

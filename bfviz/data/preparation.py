@@ -100,18 +100,16 @@ def _check_options(settings: Settings) -> None:
         )
 
 
-def _check_enough(codings: dict[int, Coding], coder: Coder, notes: list[str]) -> None:
+def _check_enough(codings: dict[int, Coding], coder: Coder, notes: list[Note]) -> None:
     if len(codings) < 2:
         removed = set(coder.table.named(coder.table.aside))
-        causes = [
-            note for note in notes if isinstance(note, Note) and (note.kind == "merged" or removed & {*note.columns})
-        ]
+        causes = [note for note in notes if note.kind == "merged" or removed & {*note.columns}]
         problem = f"A network needs two variables that vary, and the data have {len(codings)}."
         raise InputError(" ".join([problem, *causes, *coder.notes()]))
 
 
 def _make_samples_comparable(
-    coder: Coder, data: Dataset, roles: Roles, notes: list[str]
+    coder: Coder, data: Dataset, roles: Roles, notes: list[Note]
 ) -> tuple[ranking.Ranking | None, Depth | None]:
     """Rank within samples, or hold their depth fixed, if that is asked for or suits the data."""
     table, settings, asked = coder.table, coder.settings, coder.settings.rank_samples
@@ -140,7 +138,7 @@ def _make_samples_comparable(
     return None, None
 
 
-def _choose(coder: Coder, roles: Roles, notes: list[str]) -> dict[int, Coding]:
+def _choose(coder: Coder, roles: Roles, notes: list[Note]) -> dict[int, Coding]:
     """The variables to keep, by their places in the table."""
     settings, table = coder.settings, coder.table
     most = settings.variables if isinstance(settings.variables, int) else None
@@ -171,7 +169,7 @@ def _choose(coder: Coder, roles: Roles, notes: list[str]) -> dict[int, Coding]:
     return target | {i: pool[i] for i in sorted(best.tolist())} | annotations
 
 
-def _drop_rows(coder: Coder, codings: dict[int, Coding], data: Dataset, notes: list[str]) -> dict[int, Coding]:
+def _drop_rows(coder: Coder, codings: dict[int, Coding], data: Dataset, notes: list[Note]) -> dict[int, Coding]:
     """Drop wild and incomplete rows, and code afresh: fewer rows can make a level rare, or a column constant."""
     table, settings = coder.table, coder.settings
     continuous = [i for i, each in codings.items() if each.kind == "continuous" and table.names[i] not in data.alleles]

@@ -51,7 +51,7 @@ class Prepared:
     names: list[str]
     values: np.ndarray
     codings: list[Coding]
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     source: str = ""
     load_options: dict[str, Any] = field(default_factory=dict)
     ranking: Ranking | None = None
@@ -115,11 +115,6 @@ class Prepared:
     def adjusted_for(self) -> list[str]:
         """The names of the variables that are held fixed."""
         return [covariate.name for covariate in self.adjustments]
-
-    @property
-    def suits_gaussian(self) -> bool:
-        """Whether the variables are continuous or ordinal, but for a few such as a phenotype."""
-        return bool(np.mean([coding.kind in ("cut", "continuous") for coding in self.codings]) > 0.8)
 
     @property
     def discrete(self) -> bool:
@@ -204,7 +199,7 @@ class Prepared:
         """Everything but the `arrays`, as plain JSON values."""
         plain = {spec.name: getattr(self, spec.name) for spec in fields(self) if spec.name not in _ARRAYS}
         return plain | {
-            "notes": [note.record() if isinstance(note, Note) else note for note in self.notes],
+            "notes": [note.record() for note in self.notes],
             "codings": [vars(coding) for coding in self.codings],
             "ranking": self.ranking and vars(self.ranking),
             "adjustments": [asdict(covariate) for covariate in self.adjustments],
@@ -222,14 +217,15 @@ class Prepared:
         parts["adjustments"] = [
             Covariate(**each | {"coding": Coding(**each["coding"])}) for each in record.get("adjustments", ())
         ]
-        parts["notes"] = [Note(**note) if isinstance(note, dict) else note for note in record["notes"]]
-        data = cls(values=values, **parts | arrays)
+        parts["notes"] = [Note(**note) for note in record["notes"]]
+        parts |= arrays
+        data = cls(values=values, **parts)
         for array in (data.covariates, np.ones((1, data.n)) if data.weights is None else data.weights[None]):
             if array.dtype != float or array.shape[1:] != (data.n,) or not np.isfinite(array).all():
                 raise ValueError("its covariates or weights are not sound")
         return data
 
-    def encode(self, rows: Dataset | Source) -> tuple[np.ndarray, list[str]]:
+    def encode(self, rows: Dataset | Source) -> tuple[np.ndarray, list[Note]]:
         """New samples as (p, m) values, by the cuts, levels and ranks of these, with notes."""
         return new_samples.encode(self, rows if isinstance(rows, Dataset) else self.read_new(rows))
 

@@ -43,7 +43,7 @@ class Ranking:
             _to_ranks(table.values, genes, np.array([self.extremes.get(name, [None, None]) for name in names], float))
 
 
-def suits(table: Columns, genes: np.ndarray, expression: bool, notes: list[str]) -> bool:
+def suits(table: Columns, genes: np.ndarray, expression: bool, notes: list[Note]) -> bool:
     """Whether these columns are a whole expression matrix that still has each gene's level."""
     if len(genes) < LEAST_GENES or _are_codes(sample := _sample(table, genes)):
         return False
@@ -55,7 +55,7 @@ def suits(table: Columns, genes: np.ndarray, expression: bool, notes: list[str])
     return expression or not (sample < 0).any() and rise_together(sample) > _TOGETHER_IN_A_MATRIX
 
 
-def point_out_brightness(table: Columns, genes: np.ndarray, notes: list[str]) -> None:
+def point_out_brightness(table: Columns, genes: np.ndarray, notes: list[Note]) -> None:
     """Say so if a panel that is too small to rank seems to follow the samples' brightness."""
     if not _LEAST_PANEL <= len(genes) < LEAST_GENES or _are_codes(sample := _sample(table, genes)):
         return
@@ -89,7 +89,7 @@ def _are_centred(sample: np.ndarray) -> bool:
         return bool(np.nanmedian(offset) < 0.3 and (sample < 0).mean() > 0.2)
 
 
-def rank(table: Columns, genes: np.ndarray, notes: list[str]) -> Ranking:
+def rank(table: Columns, genes: np.ndarray, notes: list[Note]) -> Ranking:
     """Overwrite these columns with their ranks within each sample."""
     extremes = np.vstack([_tied_extremes(table.values[genes[b]]) for b in blocks(len(genes), table.values.shape[1])])
     _to_ranks(table.values, genes, extremes)
@@ -99,7 +99,7 @@ def rank(table: Columns, genes: np.ndarray, notes: list[str]) -> Ranking:
     return Ranking(names, {name: pair for name, pair in zip(names, pairs, strict=True) if pair != [None, None]})
 
 
-def thin_if_sparse(table: Columns, genes: np.ndarray, notes: list[str]) -> Ranking | None:
+def thin_if_sparse(table: Columns, genes: np.ndarray, notes: list[Note]) -> Ranking | None:
     """Bring counts with many zeros to one depth, by a seeded draw of each sample's reads.
 
     Ranks fail here. A shallow sample has zeros in every gene at once, and splits every gene's 1s and 2s the same way.

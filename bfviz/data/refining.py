@@ -24,7 +24,7 @@ _PARTNERS = 4
 _MARGIN = 0.5  # of what an edge needs under the default prior; an automatic scale asks for less
 
 
-def refine(coder: Coder, codings: dict[int, Coding], values: np.ndarray, notes: list[str]) -> None:
+def refine(coder: Coder, codings: dict[int, Coding], values: np.ndarray, notes: list[Note]) -> None:
     """Code afresh, in place, the numbers that need more levels."""
     places, rows = list(codings), values.shape[1]
     cut = [row for row, i in enumerate(places) if codings[i].kind == "cut" and coder.kinds.get(i, "keep") == "keep"]

@@ -1,7 +1,9 @@
 """Notes on what the coding did, and on what it leaves the data unable to show."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain, islice
 
 import numpy as np
 
@@ -11,19 +13,36 @@ from bfviz.data.columns import Columns
 from bfviz.io.dataset import counted, listed
 from bfviz.notes import Level, Note
 
+_MOST_SHOWN = 20
+
 
 def remarks(table: Columns, codings: dict[int, Coding], values: np.ndarray) -> Iterator[Note]:
     """For the columns of `table` at the places in `codings`, which were coded as `values`."""
     by_name = {table.names[i]: each for i, each in codings.items()}
-    if higher := {name: each.higher for name, each in by_name.items() if each.higher}:
-        shown = listed((f"{level} in {name}" for name, level in higher.items()), 10)
-        yield Note("higher_levels", f"For the signs of edges, the highest level is {shown}.", higher)
+    yield from _on_signs(by_name)
     if table.subjects is None:  # Visits fill each other's gaps.
         yield from _on_gaps(table, codings, values)
     if values.dtype.kind == "f":
         yield from _on_scores(by_name, table.rows)
     else:
         yield from _on_tables(by_name, table.rows)
+
+
+def _on_signs(codings: dict[str, Coding]) -> Iterator[Note]:
+    by_level = defaultdict(list)
+    for name, each in codings.items():
+        if each.higher:
+            by_level[each.higher].append(name)
+    if by_level:
+        shown = "; ".join(f"{level} in {listed(names)}" for level, names in islice(by_level.items(), _MOST_SHOWN))
+        fact = f"For the signs of edges, the highest level is {shown}{'; and others' * (len(by_level) > _MOST_SHOWN)}."
+        yield Note("higher_levels", fact, chain(*by_level.values()))
+    if unordered := [name for name, each in codings.items() if not each.ordered]:
+        yield Note(
+            "no_order",
+            f"The levels of {listed(unordered)} have no known order, so no edge of theirs has a sign.",
+            unordered,
+        )
 
 
 def _on_scores(codings: dict[str, Coding], rows: int) -> Iterator[Note]:

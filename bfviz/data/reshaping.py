@@ -38,7 +38,7 @@ class Recipe:
         return len(self.sources) > 1
 
 
-def reshape(table: Columns, places: list[int], chosen: Collection[int], notes: list[str]) -> list[Recipe]:
+def reshape(table: Columns, places: list[int], chosen: Collection[int], notes: list[Note]) -> list[Recipe]:
     """Add the joined and split forms of these columns, which are then set aside.
 
     Indicators are left alone if the user has `chosen` some of them and not the others.
@@ -142,8 +142,12 @@ def _ticked(table: Columns, i: int, option: str) -> np.ndarray:
 
 def _blanks_are_empty_lists(ticks: np.ndarray) -> bool:
     """Whether no more cells are empty than would tick nothing by chance. To leave them out would link the options."""
-    expected = np.prod(1 - np.nan_to_num(ticks).mean(axis=1)) * ticks.shape[1]
-    return bool(np.isnan(ticks[0]).sum() <= 1.5 * expected + 3 * np.sqrt(expected))
+    blank = np.isnan(ticks[0])
+    shares, nothing = ticks[:, ~blank].mean(axis=1), 0.0
+    for _ in range(20):  # The shares are of those who ticked something, so the chance of nothing is a fixed point.
+        nothing = np.prod(1 - shares * (1 - nothing))
+    expected = np.sum(~blank) * nothing / (1 - nothing)
+    return bool(blank.sum() <= 1.5 * expected + 3 * np.sqrt(expected))
 
 
 def _tick_boxes(table: Columns, places: list[int]) -> list[int]:
@@ -152,7 +156,7 @@ def _tick_boxes(table: Columns, places: list[int]) -> list[int]:
     marked = [i for i in places if lowest[i] == highest[i] and np.isnan(table.values[i]).mean() > _LEAST_UNTICKED]
     marked = [i for i in marked if len(table.labels.get(i, ())) == 1 or i not in table.labels and lowest[i] > 0]
     runs = np.split(np.array(marked, int), np.flatnonzero(np.diff(marked) > 1) + 1)
-    varied = (run for run in runs if len(np.unique(np.isnan(table.values[run]), axis=0)) >= 3)
+    varied = (run for run in runs if len({np.isnan(table.values[i]).tobytes() for i in run}) >= 3)
     return [i for run in varied for i in run.tolist()] if table.rows >= _LEAST_ROWS else []
 
 

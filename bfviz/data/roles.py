@@ -6,6 +6,7 @@ from bfviz.data import answers, batteries, bookkeeping, choosing, reshaping, row
 from bfviz.data.columns import Columns
 from bfviz.errors import InputError
 from bfviz.io.dataset import Dataset
+from bfviz.notes import Note
 from bfviz.settings import Settings
 
 
@@ -25,7 +26,7 @@ class Roles:
         self.annotations = [i for i in self.annotations if i != place]
 
 
-def assign_roles(table: Columns, data: Dataset, settings: Settings, notes: list[str]) -> Roles:
+def assign_roles(table: Columns, data: Dataset, settings: Settings, notes: list[Note]) -> Roles:
     """Read the columns' answers, keep the rows of `where`, and sort the columns by what they are for."""
     wanted_rows = rows.matching_rows(table, settings.where, notes) if settings.where else None
     table.protected = _places(table, _named_by_options(settings))
@@ -72,7 +73,7 @@ def _named_by_options(settings: Settings) -> set[str]:
 
 
 def _sorted_roles(
-    table: Columns, data: Dataset, settings: Settings, recipes: list[reshaping.Recipe], notes: list[str]
+    table: Columns, data: Dataset, settings: Settings, recipes: list[reshaping.Recipe], notes: list[Note]
 ) -> Roles:
     held = list(dict.fromkeys(choosing.place_of(table.names, name, "adjust_for") for name in settings.adjust_for))
     weights = None

@@ -22,7 +22,7 @@ _WEIGHT_NAME = re.compile(
 )
 
 
-def matching_rows(table: Columns, where: Mapping[str, Sequence[str | float]], notes: list[str]) -> np.ndarray:
+def matching_rows(table: Columns, where: Mapping[str, Sequence[str | float]], notes: list[Note]) -> np.ndarray:
     """A mask of the rows that have, in each of these columns, one of the values listed for it."""
     kept = np.ones(table.rows, bool)
     for name, cells in where.items():
@@ -49,7 +49,7 @@ def _as_held(table: Columns, i: int, cell: str | float) -> Sequence[float]:
     return [{"true": 1.0, "false": 0.0}.get(text.casefold(), number_of(text))]
 
 
-def drop_lacking(table: Columns, places: list[int], role: str, notes: list[str]) -> None:
+def drop_lacking(table: Columns, places: list[int], role: str, notes: list[Note]) -> None:
     """Drop the rows that lack one of these columns.
 
     Filling a covariate in, or giving its gaps a level, would leave those rows unadjusted, and so leave edges behind.
@@ -65,7 +65,7 @@ def drop_lacking(table: Columns, places: list[int], role: str, notes: list[str])
         notes.append(Note("rows_lacking", fact, names, level))
 
 
-def drop_unweighted(table: Columns, i: int, notes: list[str]) -> None:
+def drop_unweighted(table: Columns, i: int, notes: list[Note]) -> None:
     """Check a column of survey weights, and drop the rows that have none."""
     if i in table.labels or i in table.dates or (table.values[i] < 0).any():
         held = f"text, such as {listed(table.labels[i], 3)}" if i in table.labels else "negative numbers or dates"
@@ -74,7 +74,7 @@ def drop_unweighted(table: Columns, i: int, notes: list[str]) -> None:
     drop_lacking(table, [i], "a weight", notes)
 
 
-def weights_of(table: Columns, i: int, notes: list[str]) -> np.ndarray:
+def weights_of(table: Columns, i: int, notes: list[Note]) -> np.ndarray:
     """A column's survey weights, with a mean of 1."""
     weights = table.values[i] / table.values[i].max()
     weights /= weights.mean()
@@ -86,7 +86,7 @@ def weights_of(table: Columns, i: int, notes: list[str]) -> np.ndarray:
     return weights
 
 
-def point_out_weights(table: Columns, places: list[int], notes: list[str]) -> None:
+def point_out_weights(table: Columns, places: list[int], notes: list[Note]) -> None:
     """Say so if one of the variables is named like survey weights. It could as well be the mass of a sample."""
     for i in table.unclaimed(places):
         name = table.names[i]

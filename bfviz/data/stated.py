@@ -13,6 +13,7 @@ from bfviz.errors import InputError
 from bfviz.io.dataset import listed
 from bfviz.io.declared import Declared
 from bfviz.io.limits import MAX_LEVELS
+from bfviz.notes import Note
 
 
 def by_column(table: Columns, given: Mapping[str, Cells] | None, option: str) -> dict[int, Cells]:
@@ -59,7 +60,7 @@ def read_answers(
     open_to_guesses: list[int],
     missing_codes: Mapping[str, Cells] | None,
     order: Mapping[str, Cells] | None,
-    notes: list[str],
+    notes: list[Note],
 ) -> None:
     """A column's stated codes take the place of any guess, and a level that has a stated place is an answer."""
     codes, orders = by_column(table, missing_codes, "missing_codes"), by_column(table, order, "order")

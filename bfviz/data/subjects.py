@@ -19,6 +19,7 @@ from bfviz.notes import Level, Note
 from bfviz.settings import Settings
 
 _REPLICATE = re.compile(r"(.+?)(?:[_.-](?:rep|r)?\d{1,3}|[_ .-]?rep[_ ]?\d+)", re.I)
+_VISIT = re.compile(r"(.*\d)[_ .-]([a-z]\w*)", re.I)
 _REPLICATE_NAME = re.compile(
     r"(tech(nical)?[ _.-]?)?(rep(licate)?|run|well|aliquot|injection)[ _.-]?(id|no|num)?", re.I
 )
@@ -31,7 +32,7 @@ _CODE = re.compile(r"[a-z]*[ _-]?\d+|[\da-f-]{8,}", re.I)  # as in P017
 _SEARCHED_COLUMNS, _FIRST_COLUMNS = 2000, 20  # In a wider table, only the first columns can name subjects.
 LEAST_SUBJECTS = 10  # Fewer stems are conditions or batches, as in ALL_1 ... AML_24.
 _REPLICATES_AGREE = 0.8  # The rows of a subject that agree less than this are visits, and not repeated measurements.
-_SAMPLED_VARIABLES = 200
+_SAMPLED_VARIABLES, _SAMPLED_ROWS = 200, 20_000
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Subjects:
         return int(self.codes.max()) + 1
 
 
-def settle(table: Columns, settings: Settings, notes: list[str]) -> tuple[int | None, bool]:
+def settle(table: Columns, settings: Settings, notes: list[Note]) -> tuple[int | None, bool]:
     """Merge replicates, or mark visits in `table.subjects` to be dealt with once the variables are coded.
 
     Returns the place of the column that names the subjects, if one does, and whether rows were merged.
@@ -69,7 +70,7 @@ def settle(table: Columns, settings: Settings, notes: list[str]) -> tuple[int | 
     return found.place, True
 
 
-def _find_subjects(table: Columns, group: str | None, can_stay_apart: bool, notes: list[str]) -> Subjects | None:
+def _find_subjects(table: Columns, group: str | None, can_stay_apart: bool, notes: list[Note]) -> Subjects | None:
     """The subjects that `group` names or, without it, that both the names and the values show.
 
     If rows `can_stay_apart` and need not be merged, a few subjects with many rows each are no loss.
@@ -84,11 +85,11 @@ def _find_subjects(table: Columns, group: str | None, can_stay_apart: bool, note
             raise InputError(f"{group} puts every row in one group. Name the column that tells subjects apart.")
         return subjects
     for place in _naming_columns(table):
-        found = _subjects(table, place)
+        found = _subjects(table, place) or (_named_visits(table, place) if can_stay_apart else None)
         if found is None or not 2 <= found.count <= table.rows / 1.5:
             continue
         # Other identifiers that repeat, such as school_id, may not be of subjects.
-        names_subjects = place is None or _SUBJECT.fullmatch(found.source) or found.suffixed
+        names_subjects = not found.clusters and (place is None or _SUBJECT.fullmatch(found.source) or found.suffixed)
         if can_stay_apart and not names_subjects and found.count >= LEAST_SUBJECTS and _are_alike(table, found):
             return replace(found, clusters=True)
         # A few large groups are more likely batches or cell types, and merging them would leave almost no rows.
@@ -132,7 +133,7 @@ def occasion_columns(table: Columns, subjects: np.ndarray) -> list[int]:
     return found
 
 
-def _merge(table: Columns, subjects: Subjects, guessed: bool, notes: list[str]) -> None:
+def _merge(table: Columns, subjects: Subjects, guessed: bool, notes: list[Note]) -> None:
     """Put one row in the place of each subject's: numbers by their mean, and levels by the commonest."""
     rows, codes = table.rows, subjects.codes
     merged = np.empty((len(table.names), subjects.count))
@@ -208,20 +209,38 @@ def _subjects(table: Columns, place: int | None) -> Subjects | None:
         names = [match[1] if (match := _REPLICATE.fullmatch(name)) else "" for name in names]
     keys = np.append(np.where(np.array(names) == "", -1, pd.factorize(np.array(names, object))[0]), -1)[codes]
     keys = np.where(keys < 0, -1 - np.arange(table.rows), keys)
-    source = (table.index.name or "index") if place is None else table.names[place]
-    return Subjects(pd.factorize(keys)[0], place, str(source), bool(suffixed))
+    return Subjects(pd.factorize(keys)[0], place, _source(table, place), bool(suffixed))
+
+
+def _named_visits(table: Columns, place: int | None) -> Subjects | None:
+    """From names such as P01_pre and P01_day7, in which most subjects have most of the endings."""
+    if place is not None and len(table.labels.get(place, ())) != table.rows:
+        return None
+    names = table.index if place is None else [table.labels[place][code] for code in table.codes(place)]
+    if not all(_VISIT.fullmatch(text_of(name)) for name in names):
+        return None
+    parts = pd.Series(names).map(text_of).str.extract(_VISIT)
+    if parts[0].nunique() * parts[1].nunique() > 2 * table.rows or parts[1].nunique() > parts[0].nunique():
+        return None
+    return Subjects(pd.factorize(parts[0])[0], place, _source(table, place), suffixed=False, clusters=True)
+
+
+def _source(table: Columns, place: int | None) -> str:
+    return str(table.index.name or "index") if place is None else table.names[place]
 
 
 def _are_alike(table: Columns, subjects: Subjects) -> bool:
-    """Whether a subject's rows resemble each other beyond chance, in a quarter of the columns."""
-    return bool(_agreement(table, subjects, allow_for_chance=True).quantile(0.75) > 0.1)
+    """Whether a subject's rows resemble each other beyond chance, in a quarter of the columns or clearly in two."""
+    agreement = _agreement(table, subjects, allow_for_chance=True)
+    return bool(agreement.quantile(0.75) > 0.1 or not subjects.suffixed and (agreement > 0.4).sum() > 1)
 
 
 def _agreement(table: Columns, subjects: Subjects, allow_for_chance: bool) -> pd.Series:
     """The correlation between two rows of one subject, in each of a sample of the columns."""
     others = [i for i in range(len(table.names)) if i != subjects.place and i not in table.aside]
-    ranks = pd.DataFrame(mid_ranks(table.values[others[:: 1 + len(others) // _SAMPLED_VARIABLES]]).T)
-    by_subject = ranks.groupby(subjects.codes)
+    some = subjects.codes % min(1 + table.rows // _SAMPLED_ROWS, 1 + subjects.count // 100) == 0
+    ranks = pd.DataFrame(mid_ranks(table.values[others[:: 1 + len(others) // _SAMPLED_VARIABLES]][:, some]).T)
+    by_subject = ranks.groupby(subjects.codes[some])
     freedom = ranks.count() - by_subject.count().gt(0).sum()
     within = ((ranks - by_subject.transform("mean")) ** 2).sum() / freedom
     correlation = 1 - within / ranks.var()

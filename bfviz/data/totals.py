@@ -23,7 +23,7 @@ _EXACT_SHARE = 0.95  # of the rows; the rest may have been added up wrongly
 _COPY = 0.999  # A squared correlation above this makes a column a copy, and not a part.
 
 
-def set_aside_totals(table: Columns, places: list[int], notes: list[str]) -> None:
+def set_aside_totals(table: Columns, places: list[int], notes: list[Note]) -> None:
     """Set aside those of these columns that are a sum, a mean or any exact weighting of several of the others."""
     ordered = [i for i in places if i not in table.unordered or len(table.labels.get(i, ())) == 2]
     values = table.values[:, :: -(-table.rows // _ROWS)]
@@ -32,14 +32,15 @@ def set_aside_totals(table: Columns, places: list[int], notes: list[str]) -> Non
         return
     # Scores are often put at the end of the file, far from their items.
     named = [i for i in ordered if _TOTAL_NAME.search(table.names[i]) or _SCORE_NAME.search(table.names[i])]
-    found: dict[int, list[int]] = {}
+    found = _recodings(table, values, ordered, ())  # These go first, as a copy of an item would hide its part in a sum.
     for start in range(0, max(len(ordered) - width // 2, 1), width // 2):
         window = sorted({*ordered[start : start + width], *named[-(width // 3) :]} - found.keys())
         while total := _one_total(table, values, window):
             found[total[0]] = total[1]
             window.remove(total[0])
     found |= _ratios(table, values, [i for i in ordered if i not in found])
-    found |= _recodings(table, values, ordered, found)
+    totals = [i for i, parts in found.items() if len(parts) > 1]
+    found |= _recodings(table, values, [i for i in ordered if i in totals or i not in found], totals) if totals else {}
     for i, parts in sorted(found.items()):
         table.aside[i] = "computed from other columns"
         name, items = table.names[i], table.named(part for part in parts if part not in found) or table.named(parts)

@@ -63,7 +63,7 @@ DEGREES = {
         -5: "not, non, do not, don't",
         -2: "not very, not much, not so, not too, not really",
         1: "slightly, a little, a little bit, a bit, mildly",
-        2: "somewhat, tend to, partly, partially",
+        2: "somewhat, some, tend to, partly, partially",
         3: "moderately, fairly, rather",
         4: "mostly, mainly, quite, quite a bit",
         6: "very, much, very much, a lot, strongly, highly, definitely, certainly",

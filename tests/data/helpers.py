@@ -5,7 +5,6 @@ import pandas as pd
 
 from bfviz import Settings
 from bfviz.data import prepare
-from bfviz.notes import Note
 
 
 def automatic(data, **options):
@@ -24,7 +23,7 @@ def beside_noise(**columns):
 
 def note(data, kind):
     """The note of this kind, or None."""
-    return next((each for each in data.notes if isinstance(each, Note) and each.kind == kind), None)
+    return next((each for each in data.notes if each.kind == kind), None)
 
 
 def undone(frame, data, kind):

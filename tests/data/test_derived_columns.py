@@ -29,9 +29,21 @@ def with_gaps(frame, share):
         lambda q: q.q0 + (6 - q.q1) + q.q4 + q.q7,
         lambda q: q.fillna(0) @ np.linspace(0.2, 1, 8),
         lambda q: q.sum(axis=1, skipna=False),
+        lambda q: q.mean(axis=1).round(),
+        lambda q: np.log(q.sum(axis=1)),
         lambda q: q.sum(axis=1) + 5 * (q.index % 100 == 0),
     ],
-    ids=["sum", "rounded mean", "two items", "reversed item", "weighted", "only if complete", "a few slips"],
+    ids=[
+        "sum",
+        "rounded mean",
+        "two items",
+        "reversed item",
+        "weighted",
+        "only if complete",
+        "whole mean",
+        "log",
+        "a few slips",
+    ],
 )
 @pytest.mark.parametrize("share", [0, 0.03, 0.15])
 def test_a_score_is_set_aside(score, share):
@@ -70,6 +82,27 @@ def test_close_relations_are_no_totals():
     assert not automatic(frame).set_aside
 
 
+def test_curves_that_nearly_determine_each_other_are_no_totals():
+    rng, wavelengths = np.random.default_rng(0), np.linspace(0, 1, 30)
+    spectra = rng.normal(size=(300, 3)) @ np.vander(wavelengths, 3).T + rng.normal(0, 0.01, (300, 30))
+    assert not automatic(pd.DataFrame(spectra).round(4)).set_aside
+
+
+def test_bands_and_recodings_are_set_aside_and_a_follow_up_is_not():
+    frame = items().assign(score=lambda q: q.sum(axis=1), age=np.random.default_rng(1).integers(18, 80, 400))
+    severity = pd.cut(frame.score, [0, 18, 28, 40], labels=["mild", "moderate", "severe"]).astype(str)
+    frame = frame.assign(severity=severity, case=frame.score > 25, q2_r=6 - frame.q2, Zq3=frame.q3 / 1.2 - 2.5)
+    frame = frame.assign(age_group=frame.age // 20, q1_after=items(seed=1).q1, q10=frame.q1 // 3)
+    assert set(automatic(frame).set_aside) == {"score", "severity", "case", "q2_r", "Zq3", "age_group"}
+
+
+def test_a_ratio_is_set_aside_only_beside_its_parts():
+    rng = np.random.default_rng(0)
+    frame = beside_noise(height=rng.normal(170, 9, 300).round(), weight=rng.normal(75, 12, 300).round())
+    frame = frame.assign(BMI=(1e4 * frame.weight / frame.height**2).round(1), heart_rate=rng.normal(70, 8, 300))
+    assert list(automatic(frame).set_aside) == ["BMI"] and not automatic(frame.drop(columns="height")).set_aside
+
+
 def regions(rows=300):
     return pd.Series(np.random.default_rng(0).choice(["north", "northeast", "south", "west"], rows), name="region")
 
@@ -91,6 +124,30 @@ def test_indicators_with_no_shared_name_and_a_choice_of_some():
     frame = pd.get_dummies(regions()).join(noise(300))
     assert automatic(frame).labels[2] == ["north", "northeast", "south", "west"]
     assert automatic(frame, variables=["north", "south", "n0"]).names == ["north", "south", "n0"]
+
+
+def test_indicators_beside_their_source_are_set_aside():
+    frame = pd.get_dummies(regions(), prefix="is").join(regions()).join(noise(300))
+    assert automatic(frame).names == ["region", "n0", "n1"]
+
+
+def test_boxes_that_are_ticked_or_empty():
+    ticks = np.random.default_rng(0).random((300, 3)) < 0.4
+    frame = pd.DataFrame(np.where(ticks, ["Bus", "Car", "Bike"], None), columns=["Q1_1", "Q1_2", "Q1_3"]).join(
+        noise(300)
+    )
+    data = automatic(frame)
+    assert data.names[2:] == ["Q1_1: Bus", "Q1_2: Car", "Q1_3: Bike"] and (ticks == data.values[2:].T).all()
+    assert (ticks == data.encode(frame)[0][2:].T).all()
+    one_only = pd.get_dummies(regions(), prefix="region", dtype=float).replace(0, np.nan).join(noise(300))
+    assert (joined := automatic(one_only)).names[2:] == ["region"] and not np.isnan(joined.encode(one_only)[0]).any()
+    skipped_together = beside_noise(**dict.fromkeys("abc", [1, np.nan] * 30))
+    assert automatic(skipped_together).names == ["n0", "n1"]
+
+
+def test_many_empty_lists_are_no_answers():
+    frame = beside_noise(why=["a;b", "a;c", "b;c", "a;b;c", "a", "b", "c", None, None, None, None, None] * 30)
+    assert (np.isnan(automatic(frame).values[2]) == frame["why"].isna()).all()
 
 
 def test_rare_symptoms_are_not_joined():
@@ -117,6 +174,7 @@ def test_ticked_options_are_split(separator):
         ["Yes, often", "Yes, once", "No"],
         ["Austin, TX", "Dallas, TX", "Paris, TX", "Paris, France", "Monaco"],
         ["0|0", "0|1", "1|1"],
+        ["White", "Black/African", "Asian/Pacific", "Other/mixed"],
     ],
 )
 def test_labels_with_commas_are_not_split(labels):
@@ -128,8 +186,9 @@ def test_row_numbers_are_set_aside():
     group = np.arange(200) // 100
     frame = beside_noise(X=rng.permutation(300)[:200], line=np.arange(200) + 7, group=group)
     frame = frame.assign(rank=rng.permutation(200), age=np.sort(rng.integers(18, 80, 200)))
+    frame["lfd"] = np.sort(rng.permutation(300)[:200]) + 1000
     data = automatic(frame)
-    assert list(data.set_aside) == ["X", "line"] and "line" in undone(frame, data, "row_numbers").names
+    assert list(data.set_aside) == ["X", "line", "lfd"] and "line" in undone(frame, data, "row_numbers").names
     assert "line" in automatic(frame, variables=["line", "group"]).names
 
 
@@ -139,3 +198,20 @@ def test_timestamps_are_set_aside_and_dates_of_birth_are_not():
     born = pd.Timestamp("1950-01-01") + pd.to_timedelta(rng.integers(20_000, size=200), "D")
     data = automatic(beside_noise(began=began, ended=(began + pd.Timedelta("5min")).astype(str), born=born))
     assert list(data.set_aside) == ["began", "ended"] and not data.transformed
+
+
+def test_what_survey_tools_write_beside_the_answers_is_set_aside():
+    rng = np.random.default_rng(0)
+    seconds, status = 1_700_000_000 + rng.integers(10**6, size=100), rng.choice([0, 2], 100)
+    frame = beside_noise(
+        started=seconds, submit_time=1000 * seconds, endurance=rng.normal(9, 1, 100), phq_complete=status
+    )
+    assert list(automatic(frame).set_aside) == ["started", "submit_time"]
+    assert "phq_complete" in automatic(frame.assign(record_id=range(100))).set_aside
+
+
+@pytest.mark.parametrize("write", ["/".join, " + ".join, str])
+def test_other_ways_to_write_a_list(write):
+    ticks = np.random.default_rng(0).random((300, 3)) < 0.6
+    lists = [write(np.array(["bus", "car", "tram"])[row].tolist()) for row in ticks]
+    np.testing.assert_array_equal(automatic(beside_noise(how=lists)).values[2:].T, ticks)

@@ -120,6 +120,14 @@ def test_a_shared_trend_or_season_makes_no_edge():
     assert not linked(automatic(frame.assign(day=days)))
 
 
+def test_weekends_and_quick_cycles_make_no_edge():
+    days = np.arange(400)
+    dates = pd.date_range("2023-01-02", periods=400)
+    assert not linked(automatic((noise(400, 6) + 1.5 * (days % 7 > 4)[:, None]).assign(date=dates)))
+    assert not linked(automatic(noise(400, 6) + 2 * np.sin(days / 8)[:, None]))
+    assert not automatic(noise(400, 6).assign(date=dates)).transformed
+
+
 def test_tables_say_that_they_cannot_allow_for_a_series():
     data = automatic(drifting(400, 4, 0.9), data_type="categorical")
     assert not data.transformed and note(data, "series_ignored").options == {"data_type": "auto"}
@@ -152,6 +160,28 @@ def test_visits_give_links_within_and_between_subjects(days, memory):
     assert data.transformed == "both" and set(found.index[found > 20]) == {("n0", "n1"), ("n2", "n3")}
     assert statistics(data)["n4", "sex"] > 100 and undone(frame, data, "visits").n == len(frame)
     assert automatic(frame, repeats="merge").n == 300
+
+
+@pytest.mark.parametrize(
+    "named",
+    [
+        lambda frame: frame.rename(columns={"id": "Proband"}),
+        lambda frame: frame.drop(columns="day").rename(columns={"id": "school_id"}),
+        lambda frame: frame.set_axis([f"P{i}_d{day}" for i, day in frame[["id", "day"]].values]).iloc[:, :8],
+        lambda frame: noise(len(frame), 25, seed=2).add_prefix("other_").join(frame),
+    ],
+    ids=["any title", "clusters", "in the rows' names", "in a late column"],
+)
+def test_subjects_are_found_by_the_shape_of_the_table(named):
+    data = automatic(load(named(diary(60, 6).drop(columns="sex")), samples="rows"))
+    assert data.transformed == "both" and linked(data) == {("n0", "n1"), ("n2", "n3")}
+
+
+def test_a_variable_that_the_file_is_sorted_by_names_no_subject():
+    rng = np.random.default_rng(1)
+    age, site = np.sort(rng.integers(20, 60, 600)), np.repeat(np.arange(12), 50)
+    frame = (noise(600, 5) + age[:, None] / 10).assign(age=age, site_id=site, year=rng.integers(2000, 2020, 600))
+    assert not automatic(frame).transformed
 
 
 def test_changes_within_subjects_alone():
