@@ -31,11 +31,12 @@ def statistic(values, a, b, given):
     """Z and d of a against b, for (p, n) values: integer codes, or floats for the Gaussian test."""
     n, given = values.shape[1], list(given)
     if values.dtype.kind == "f":
-        design = np.c_[np.ones(n), values[given].T]
-        x, y = (values[v] - design @ np.linalg.lstsq(design, values[v])[0] for v in (a, b))
-        if min(x @ x, y @ y) < 1e-9:
-            return 0.0, 1
-        return -(n - len(given) - 2.5) * log(max(1 - (x @ y) ** 2 / (x @ x) / (y @ y), 1e-12)), 1
+        matrix = np.corrcoef(values) + 1e-11 * np.eye(len(values))
+        logs = [
+            np.linalg.slogdet(matrix[np.ix_(s, s)])[1] if s else 0
+            for s in ([*given, a, b], given, [*given, a], [*given, b])
+        ]
+        return max(-(n - len(given) - 2.5) * (logs[0] + logs[1] - logs[2] - logs[3]), 0), 1
 
     def h(members):
         return sum(count * log(count) for count in Counter(map(tuple, values[members].T)).values())

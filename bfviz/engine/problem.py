@@ -10,7 +10,17 @@ import numpy as np
 from bfviz.engine.graph_prior import GraphPrior
 from bfviz.engine.moves.screen import Screen, make_screen
 from bfviz.engine.moves.state import Model, Rules
-from bfviz.engine.scores.table import WIDTH, filled, least_overlap, make_table, missing_cells, pack
+from bfviz.engine.scores.regression import Design
+from bfviz.engine.scores.table import (
+    WIDTH,
+    Table,
+    filled,
+    least_overlap,
+    make_table,
+    missing_cells,
+    pack,
+    regression_table,
+)
 
 NO_TIER = -1
 
@@ -30,6 +40,7 @@ class Problem:
     start: np.ndarray = field(default_factory=no_pairs)  # The model makes it a graph of its space, as (tail, head).
     known: np.ndarray = field(default_factory=no_pairs)  # distinct pairs that earlier work suggests, smaller end first
     tiers: np.ndarray | None = None  # (p,) each variable's place in time, or NO_TIER. No arc runs to a lower tier.
+    design: Design | None = None  # the same data for the regression score, if that is the score
     legacy: bool = False  # whether the run began in bfviz 0.2 or before, and so keeps that release's sampler and score
     shared: dict[Any, Any] = field(default_factory=dict)  # costly work that all runs of these same data can use
 
@@ -53,18 +64,26 @@ class Problem:
 
     @cached_property
     def missing(self) -> np.ndarray:
-        """(cells, 2): the variable and the sample of each missing cell."""
-        return np.ascontiguousarray(np.argwhere(missing_cells(self.values)))
+        """(cells, 2): the variable and sample of each cell that chains redraw. The regression score redraws none."""
+        return no_pairs() if self.design else np.ascontiguousarray(np.argwhere(self.values < 0))
+
+    def table(self, *seed: int) -> Table:
+        """The data for one chain's score. For tables, `seed` fills in the missing cells to start with."""
+        if not self.design:
+            return make_table(filled(self.values, *seed), self.levels)
+        # A run from bfviz 0.2 keeps its target, unless that had imputed cells in it.
+        return regression_table(self.design, priced=not self.legacy or bool(np.isnan(self.values).any()))
 
     def screen(self) -> Screen:
         """The pairs and triples that moves favour. On a wide table, screening them is most of the wait."""
         if "screen" not in self.shared:
-            self.shared["screen"] = make_screen(make_table(filled(self.values, 0), self.levels))
+            self.shared["screen"] = make_screen(self.table(0))
         return self.shared["screen"]
 
     def rules(self) -> Rules:
         """The constraints and the graph prior, as kernels read them."""
         p, prior = self.p, self.graph_prior or GraphPrior(self.p)
+        gaps = missing_cells(self.values)
         return Rules(
             limit=self.limit,
             restricted=self.restricted,
@@ -74,7 +93,7 @@ class Problem:
             by_parents=prior.by_parents(np.arange(WIDTH)),
             required=self._codes(self.required),
             forbidden=self._codes(self.forbidden),
-            observed=pack(~missing_cells(self.values)) if len(self.missing) else np.zeros((0, 0), np.int64),
+            observed=pack(~gaps) if gaps.any() else np.zeros((0, 0), np.int64),
             overlap=least_overlap(self.n),
         )
 

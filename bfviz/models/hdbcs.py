@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from bfviz.errors import InputError
 from bfviz.models.base import Model
+from bfviz.notes import Level, Note
 
 if TYPE_CHECKING:
     from bfviz.data import Prepared
@@ -35,6 +36,20 @@ class Hdbcs(Model):
         super().check(settings)
         if settings.required or settings.start:
             raise InputError("HdBCS builds its own graphs, so it takes no required or start edges. Use the dag model.")
+        if settings.sample_weights:
+            raise InputError("HdBCS cannot allow for survey weights. Leave out sample_weights, or leave out model.")
+
+    def data_for(self, data: Prepared, settings: Settings) -> Prepared:
+        """Its regressions take one column for each variable, which unordered levels are not."""
+        single = data.design.widths == 1
+        if single.all():
+            return data
+        if single.sum() < 2:
+            raise InputError("HdBCS needs at least two variables that are numbers or ordered. Leave out model.")
+        unordered = [name for name, kept in zip(data.names, single, strict=True) if not kept]
+        fact = f"HdBCS takes only numbers and ordered levels, so it left out {', '.join(map(repr, unordered))}."
+        note = Note("unordered", fact, unordered, Level.FINDING, "To keep them", {"model": "auto"})
+        return replace(data.select(single.nonzero()[0].tolist()), notes=[*data.notes, note])
 
     def problem(self, plain: Problem, data: Prepared, settings: Settings) -> Problem:
         return replace(plain, limit=min(self.size_limits(settings)[0] + 1, data.n - 1))

@@ -101,7 +101,7 @@ class TemperedModel(Model):
         return f"a sparse prior on graphs that corrects for the number of pairs{further}"
 
     def missing_cells(self, result: Snapshot) -> str:
-        return "imputed by data augmentation"
+        return super().missing_cells(result) if result.data.gaussian else "imputed by data augmentation"
 
     def remedies(self, settings: Settings) -> list[Note]:
         if not settings.published:

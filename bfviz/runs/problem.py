@@ -11,6 +11,7 @@ import numpy as np
 
 from bfviz.data import Prepared
 from bfviz.engine.problem import NO_TIER, Problem
+from bfviz.engine.scores.regression import Design, make_design
 from bfviz.errors import InputError
 from bfviz.io.limits import MAX_VARIABLES
 from bfviz.models import MODELS, Model
@@ -55,6 +56,7 @@ def make_problem(data: Prepared, settings: Settings, history: History | None = N
         start=places_of_pairs(data.names, "start", settings.start),
         known=history.known,
         tiers=_tiers(data.names, settings) if settings.tiers else None,
+        design=_design(data, history) if data.gaussian else None,
         legacy=history.legacy,
         shared=_shared.setdefault(data, {}),
     )
@@ -63,6 +65,11 @@ def make_problem(data: Prepared, settings: Settings, history: History | None = N
         if {a, b} in wanted:
             raise InputError(f"{a!r} with {b!r} is forbidden, and also required or in start. Drop one.")
     return model_at_work(settings, history).problem(plain, data, settings)
+
+
+def _design(data: Prepared, history: History) -> Design:
+    """bfviz 0.2 took every variable for one column of numbers."""
+    return make_design(data.values, data.levels, np.ones(data.p)) if history.legacy else data.design
 
 
 def places_of_pairs(names: list[str], option: str, pairs: Pairs) -> np.ndarray:

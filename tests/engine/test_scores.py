@@ -14,7 +14,8 @@ from bfviz.engine.moves.screen import best_partners, make_screen
 from bfviz.engine.scores.bayes import PRIORS
 from bfviz.engine.scores.cliques import make_score, with_prior
 from bfviz.engine.scores.evidence import clique_tests, edge_tests, observed_tests
-from bfviz.engine.scores.table import make_table
+from bfviz.engine.scores.regression import make_design
+from bfviz.engine.scores.table import make_table, regression_table
 from tests import exact
 
 
@@ -67,14 +68,20 @@ def test_bayes_factors_broadcast_and_check_their_input():
             bfviz.log_bayes_factor(**{"z": 1, "df": 1, "n": 9} | bad)
 
 
+def table_of(values, levels):
+    if values.dtype == float:
+        return regression_table(make_design(values, levels, np.ones(len(levels))))
+    return make_table(values, levels)
+
+
 @st.composite
-def tables(draw):
+def tables(draw, numbers=True):
     """From thin tables, which are counted by hashing, to long ones, which are counted by bits."""
     rng = np.random.default_rng(draw(st.integers(0, 1000)))
     n, most = draw(st.sampled_from([12, 64, 65, 700])), draw(st.sampled_from([2, 3, 9]))
     x = rng.normal(size=(5, n)) + rng.normal(size=n)
-    if draw(st.booleans()):
-        x[4] = draw(st.sampled_from([x[4], x[3], x[2] - x[3]]))
+    if numbers and draw(st.booleans()):
+        x[4] = draw(st.sampled_from([x[4], x[3], x[2] - x[3]])) + 0.01 * rng.normal(size=n)
         return x, np.zeros(5, int)
     levels = rng.integers(2, most + 1, 5)
     return (x.argsort().argsort() * levels[:, None] // n).astype(np.int8), levels
@@ -83,18 +90,20 @@ def tables(draw):
 @given(tables(), st.permutations(range(5)), st.integers(0, 3))
 def test_statistics_match_the_definition(table, order, k):
     values, levels = table
-    score = make_score(make_table(values, levels), 0, 2.0, 64)
+    score = make_score(table_of(values, levels), 0, 2.0, 64)
     a, b, *others = order
     z, d, _ = edge_tests(score, np.array([a]), np.array([b]), np.array([others[:k] + [-1] * (4 - k)]))
     assert (z[0], d[0]) == pytest.approx(exact.statistic(values, a, b, others[:k]), rel=1e-6, abs=1e-6)
 
 
-@given(tables(), st.lists(st.permutations(range(5)), min_size=1, max_size=3), st.sampled_from([0, 0.1, 0.5]))
+@given(
+    tables(numbers=False), st.lists(st.permutations(range(5)), min_size=1, max_size=3), st.sampled_from([0, 0.1, 0.5])
+)
 def test_tests_on_observed_rows_are_those_of_the_table_without_the_others(table, orders, share):
     values, levels = table
     gaps = np.random.default_rng(0).random(values.shape) < share
     sets = np.array([[-1] * i + order[i:] for i, order in enumerate(orders, 1)])
-    holed = np.where(gaps, np.nan if values.dtype == float else -1, values).astype(values.dtype)
+    holed = np.where(gaps, -1, values).astype(values.dtype)
     for members, *found in zip(sets, *observed_tests(holed, levels, sets), strict=True):
         whole = np.ascontiguousarray(values[:, ~gaps[members[members >= 0]].any(axis=0)])
         assert found[3] == whole.shape[1] and found[0] >= 0
@@ -108,7 +117,7 @@ def test_tests_on_observed_rows_are_those_of_the_table_without_the_others(table,
 @given(tables(), st.sampled_from([8, 4096]))
 def test_set_scores_match_the_definition_whatever_the_cache_holds(table, slots):
     values, levels = table
-    score = make_score(make_table(values, levels), 2, 0.1, slots)
+    score = make_score(table_of(values, levels), 2, 0.1, slots)
     sets = [members for k in (5, 2, 3) for members in combinations(range(5), k)]
     padded = np.array([members + (-1,) * (5 - len(members)) for members in sets])
     for prior, scale in (("local", 2.0), ("mom", 0.05)):
@@ -129,7 +138,7 @@ def test_signs_follow_the_trend_within_strata():
 @pytest.mark.parametrize("gaussian", [False, True])
 def test_the_screen_is_the_same_on_any_number_of_threads(monkeypatch, gaussian):
     values = np.random.default_rng(0).integers(2, size=(500, 12)).astype(float if gaussian else np.int8)  # many ties
-    table, found = make_table(values, np.full(500, 2 * (not gaussian))), []
+    table, found = table_of(values, np.full(500, 2 * (not gaussian))), []
     for threads in (1, 2, 3):
         monkeypatch.setattr("bfviz.engine.moves.screen.THREADS", threads)
         found.append(best_partners(table, 8))

@@ -18,7 +18,8 @@ from scipy.special import gammaln
 from bfviz.engine.jit import helper, inline, kernel
 from bfviz.engine.moves.state import Rules, may_join
 from bfviz.engine.rng import scramble
-from bfviz.engine.scores.table import WIDTH, dot
+from bfviz.engine.scores.regression import dot
+from bfviz.engine.scores.table import WIDTH
 
 _MOST_STEPS = 4 * WIDTH
 

@@ -21,7 +21,7 @@ from bfviz.engine.problem import Problem
 from bfviz.engine.rng import seeded
 from bfviz.engine.scores.bayes import LOCAL
 from bfviz.engine.scores.cliques import make_score
-from bfviz.engine.scores.table import WIDTH, make_table
+from bfviz.engine.scores.table import WIDTH
 
 FILTERING, BUILDING = -2, -1  # a lane's phases; from 0 on, the number of its sweep
 FIRST_POWER, LAST_POWER, QUENCH = 1.0, 3.0, 30.0  # of the weights, in annealing and in the last tenth of the sweeps
@@ -195,16 +195,24 @@ def significant(models: np.ndarray, totals: np.ndarray, epsilon: float, most: in
     return models[kept], totals[kept]
 
 
+def _adjusted(problem: Problem) -> np.ndarray:
+    """The values with any covariates taken out, and each row scaled by its weight."""
+    design = problem.design
+    if design is None or not (len(design.covariates) or design.weights is not None):
+        return problem.values
+    return design.columns if design.weights is None else design.columns * np.sqrt(design.weights)
+
+
 class Search(Sampler):
     """One lane for each start, so the result does not depend on how many of them work at once."""
 
     lanes: list[Start]
 
     def __init__(self, problem: Problem, plan: Plan) -> None:
-        self.plan, self.scale = plan, plan.tau
+        self.problem, self.plan, self.scale = problem, plan, plan.tau
         rules = problem.rules()
-        scores = fill_once(problem.values, rules, plan.delta, plan.tau, plan.seed)
-        self.score = make_score(make_table(scores, problem.levels), LOCAL, 1.0, 2**14)  # for Z and signs only
+        scores = fill_once(_adjusted(problem), rules, plan.delta, plan.tau, plan.seed)
+        self.score = make_score(problem.table(), LOCAL, 1.0, 2**14)  # for Z and signs only
         self.lanes = [Start(scores, rules, plan, number) for number in range(plan.starts)]
 
     def advance(self, updates: int, executor: Executor) -> None:
@@ -256,6 +264,7 @@ class Search(Sampler):
         weights = np.exp(totals - np.logaddexp.reduce(totals))
         shown = np.searchsorted(weights.cumsum(), (np.arange(SHOWN) + 0.5) / SHOWN)
         summary = summarise(
+            self.problem,
             [tally_of(models, weights, True)],
             self.score,
             best=models[0],

@@ -1,4 +1,4 @@
-"""One chain: its graphs, its completed table, its score cache and its random state. Chains share nothing mutable."""
+"""One chain: its graphs, its table, its score cache and its random state. Chains share nothing mutable."""
 
 from typing import Any, Self
 
@@ -16,7 +16,7 @@ from bfviz.engine.problem import Problem
 from bfviz.engine.rng import seeded
 from bfviz.engine.scores.bayes import LOCAL
 from bfviz.engine.scores.cliques import make_score, with_prior
-from bfviz.engine.scores.table import WIDTH, filled, make_table, refresh
+from bfviz.engine.scores.table import WIDTH, refresh
 
 TRACE_LENGTH = 1024
 
@@ -31,7 +31,7 @@ class Chain(Saving):
         self.model = problem.model
         self.clock = 0  # updates made
         p = problem.p
-        table = make_table(filled(problem.values, seed, number), problem.levels)
+        table = problem.table(seed, number)
         kinds = np.repeat(np.arange(len(self.model.moves)), list(self.model.moves.values()))
         self.walker = Walker(
             make_score(table, prior, scale, 2 ** min(8 + 2 * p.bit_length(), 21)),
@@ -164,18 +164,16 @@ class Chain(Saving):
             values.append(status[SCORE] + status[PRIOR])
         return np.array(values)
 
-    @property
-    def completed(self) -> np.ndarray:
-        table = self.walker.score.table
-        return table.scores if table.gaussian else table.codes
-
     def state(self) -> State:
         rows = self.replicas.rows.reshape(-1, self.replicas.rows.shape[2])
         row, place = np.nonzero(np.arange(rows.shape[1] - 1) < rows[:, :1])
         state = {name: getattr(self.replicas, name) for name in _SAVED_REPLICAS}
         state |= {f"tally_{name}": array for name, array in tallies.contents(self.tally).items()}
         state |= {"rng": self.walker.rng, "region": self.walker.region}
-        state |= {"entries": np.c_[row, rows[row, place + 1]], "imputed": self.completed[tuple(self.problem.missing.T)]}
+        state |= {"entries": np.c_[row, rows[row, place + 1]]}
+        state["imputed"] = self.walker.score.table.codes[tuple(self.problem.missing.T)].astype(
+            self.problem.values.dtype
+        )
         return super().state() | {name: np.array(value) for name, value in state.items()}
 
     def restore(self, state: State) -> None:
@@ -189,7 +187,7 @@ class Chain(Saving):
         self.walker.rng[:], self.walker.region[:] = state["rng"], state["region"]
         score, missing = self.walker.score, self.problem.missing
         if len(missing):
-            self.completed[tuple(missing.T)] = state["imputed"]
+            score.table.codes[tuple(missing.T)] = state["imputed"]
             refresh(score.table, np.arange(self.problem.p))
             score.keys[:] = np.random.default_rng([1, self.clock]).integers(-(2**63), 2**63, self.problem.p)
         self.walker = self.walker._replace(score=with_prior(score, self.prior, self.scale))
@@ -197,6 +195,8 @@ class Chain(Saving):
             _, measured, strongest = self.inspect(graph)
             require(strongest >= 0 and measured[EDGES] == status[EDGES], "graph")
             require(self.model.directed or measured[RANK] == status[RANK], "graph")
+        if len(state["imputed"]) > len(missing):  # bfviz 0.2 imputed numbers too, so its totals are of other data.
+            self.measure_all()
 
     def __reduce__(self) -> tuple:
         """Travel to another process without the caches."""

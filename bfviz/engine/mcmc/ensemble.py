@@ -13,6 +13,7 @@ from bfviz.engine.mcmc.soundness import require
 from bfviz.engine.mcmc.summary import Estimates, Summary
 from bfviz.engine.mcmc.tally import EDGE, Tally, has_unsampled
 from bfviz.engine.problem import Problem
+from bfviz.engine.scores.table import sample_size
 
 WARM_ROUNDS = 4
 WORTH_SEARCHING = 5.0  # a gain in log posterior after which a round goes mostly to the search
@@ -84,7 +85,7 @@ class Ensemble(Sampler):
 
     def _rescale(self) -> bool:
         """Move to the scale at which the best graph of any chain is most probable. Says whether that is a change."""
-        floor = self.auto * min(10 / self.problem.n, 1)
+        floor = self.auto * min(10 / sample_size(self.lanes[0].walker.score.table), 1)
         grid = np.geomspace(self.auto, floor, 2 + int(12 * np.log10(self.auto / floor)))
         scales = np.r_[self.scale, np.clip([float(f"{scale:.2g}") for scale in grid[1:]], floor, self.auto), self.auto]
         fits = np.max([chain.best_at(scales) for chain in self.lanes], axis=0)
@@ -133,6 +134,7 @@ class Ensemble(Sampler):
         graphs = np.concatenate([chain.graphs for chain in chains])
         proposed, accepted = sum(chain.replicas.moves[0] for chain in chains).T  # type: ignore[union-attr]
         summary = summarise(
+            self.problem,
             self._tallies(),
             leader.walker.score,
             best=best,

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from bfviz.engine.mcmc.graphs import Graphs
-from bfviz.engine.mcmc.summary import CliqueTests, EdgeTests, Estimates, Summary, worth_listing
+from bfviz.engine.mcmc.summary import ALWAYS_LISTED, CliqueTests, EdgeTests, Estimates, Summary, worth_listing
 from bfviz.engine.mcmc.tally import ARC, CLIQUE, EDGE, Tally, contents, make_tally, record_all
+from bfviz.engine.problem import Problem
 from bfviz.engine.scores.bayes import fill_log_bf
 from bfviz.engine.scores.cliques import Score
-from bfviz.engine.scores.evidence import clique_tests, edge_tests
+from bfviz.engine.scores.evidence import clique_tests, edge_tests, observed_tests
 
 
 def tally_of(graphs: np.ndarray, weights: np.ndarray, directed: bool) -> Tally:
@@ -19,7 +20,9 @@ def tally_of(graphs: np.ndarray, weights: np.ndarray, directed: bool) -> Tally:
     return tally
 
 
-def summarise(tallies: list[Tally], score: Score, best: np.ndarray, graphs: np.ndarray, **rest: Any) -> Summary:
+def summarise(
+    problem: Problem, tallies: list[Tally], score: Score, best: np.ndarray, graphs: np.ndarray, **rest: Any
+) -> Summary:
     """The summary of these counts, with each edge tested given the rest of its most probable clique.
 
     `best` and `graphs` are rows of parents, and `rest` are the other fields of `Summary`.
@@ -27,8 +30,13 @@ def summarise(tallies: list[Tally], score: Score, best: np.ndarray, graphs: np.n
     edges, arcs, cliques = (estimate(tallies, kind) for kind in (EDGE, ARC, CLIQUE))
     given = companions(edges.members, cliques.members)
     z, df, sign = edge_tests(score, edges.members[:, 0], edges.members[:, 1], given)
-    log_bf = np.empty(len(z))
-    fill_log_bf(score.prior, np.full(len(z), score.spread), z, df.clip(1), log_bf)
+    log_bf, spread = np.empty(len(z)), np.full(len(z), score.spread)
+    if len(problem.missing):  # Cells that were drawn from the graph would flatter its edges.
+        sets = np.column_stack([given, edges.members[:, :2]])
+        retested = np.isin(sets, problem.missing[:, 0]).any(axis=1) & (edges.probability >= ALWAYS_LISTED)
+        z[retested], _, sign[retested], rows = observed_tests(problem.values, problem.levels, sets[retested])
+        spread[retested] *= rows.clip(1) / problem.n
+    fill_log_bf(score.prior, spread, z, df.clip(1), log_bf)
     return Summary(
         edges=edges,
         edge_tests=EdgeTests(z, df, log_bf, sign, given),

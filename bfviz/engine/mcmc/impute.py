@@ -1,11 +1,11 @@
-"""Data augmentation: one Gibbs sweep over the missing cells, given a graph as rows of parents."""
+"""Data augmentation for tables: one Gibbs sweep over the missing cells, given a graph as rows of parents."""
 
 import math
 
 import numpy as np
 
 from bfviz.engine.jit import inline, kernel
-from bfviz.engine.rng import normal, uniform
+from bfviz.engine.rng import uniform
 from bfviz.engine.scores.table import Table, refresh
 
 
@@ -20,56 +20,15 @@ def redraw(table: Table, missing: np.ndarray, parents: np.ndarray, rng: np.ndarr
     order = np.argsort(families[holder, place], kind="stable")
     starts = np.searchsorted(families[holder, place][order], np.arange(p + 1))
     holders = np.column_stack([holder, place])[order]
-    if table.gaussian:
-        _redraw_scores(table.scores, missing, families, starts, holders, *_regressions(table.scores, families), rng)
-    else:
-        # A family's table has the child's levels and then their total, for each combination of the parents' levels.
-        sides = np.where(families >= 0, table.levels[families], 1) + (np.arange(width) == 0)
-        ends = sides.cumprod(axis=1)
-        offsets = np.r_[0, ends[:, -1].cumsum()]
-        counts, weights = np.zeros(offsets[-1], np.int32), np.zeros(table.levels.max())
-        arrays = families, starts, holders, ends // sides, offsets, counts, weights
-        _redraw_codes(table.codes, table.levels, missing, *arrays, rng)
+    # A family's table has the child's levels and then their total, for each combination of the parents' levels.
+    sides = np.where(families >= 0, table.levels[families], 1) + (np.arange(width) == 0)
+    ends = sides.cumprod(axis=1)
+    offsets = np.r_[0, ends[:, -1].cumsum()]
+    counts, weights = np.zeros(offsets[-1], np.int32), np.zeros(table.levels.max())
+    arrays = families, starts, holders, ends // sides, offsets, counts, weights
+    _redraw_codes(table.codes, table.levels, missing, *arrays, rng)
     refresh(table, variables)
     return variables
-
-
-def _regressions(scores: np.ndarray, families: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each family, weights and an offset that turn its values into a residual of unit variance."""
-    weights, offsets = np.zeros(families.shape), np.zeros(len(families))
-    sizes = (families >= 0).sum(axis=1)
-    for size in np.unique(sizes):
-        x = scores[families[sizes == size, :size]]
-        means = x.mean(axis=2)
-        x -= means[..., None]
-        precision = np.linalg.inv(np.einsum("fin,fjn->fij", x, x) / max(x.shape[2] - size, 1) + 1e-6 * np.eye(size))
-        weights[sizes == size, :size] = row = precision[:, 0] / np.sqrt(precision[:, :1, 0])
-        offsets[sizes == size] = -(row * means).sum(axis=1)
-    return weights, offsets
-
-
-@kernel
-def _redraw_scores(
-    scores: np.ndarray,
-    missing: np.ndarray,
-    families: np.ndarray,
-    starts: np.ndarray,
-    holders: np.ndarray,
-    weights: np.ndarray,
-    offsets: np.ndarray,
-    rng: np.ndarray,
-) -> None:
-    for cell in range(len(missing)):
-        v, i = missing[cell, 0], missing[cell, 1]
-        scores[v, i] = precision = pull = 0.0
-        for h in range(starts[v], starts[v + 1]):
-            f = holders[h, 0]
-            residual, weight = offsets[f], weights[f, holders[h, 1]]
-            for j in range(families.shape[1]):
-                residual += weights[f, j] * scores[families[f, j], i]
-            precision += weight * weight
-            pull -= weight * residual
-        scores[v, i] = pull / precision + normal(rng) / math.sqrt(precision)
 
 
 @inline

@@ -8,7 +8,8 @@ import numpy as np
 
 from bfviz.engine.jit import THREADS, inline, kernel, popcount
 from bfviz.engine.rng import below, bits, scramble
-from bfviz.engine.scores.table import Table, correlation, entropy, pack, shared_bits, with_own_scratch
+from bfviz.engine.scores.blocks import association
+from bfviz.engine.scores.table import Table, count_logs, pack, shared_bits, with_own_scratch
 
 PARTNERS = 32
 TRIPLES = 4
@@ -109,9 +110,9 @@ def _screen_pairs(
         for a in range(max(start, b + 1), stop):
             pair[0] = a
             if table.gaussian:
-                strength = abs(correlation(table, a, b))
+                strength = association(table.blocks, a, b)
             else:
-                z = 2 * (entropy(table, pair, 2) + table.xlogx[table.n] - singles[a] - singles[b])
+                z = 2 * (count_logs(table, pair, 2) + table.xlogx[table.n] - singles[a] - singles[b])
                 strength = z - 3 * (table.levels[a] - 1) * (table.levels[b] - 1)
             # With no ties, the lists do not depend on which thread met a pair.
             strength += (1 + abs(strength)) * (scramble(a << 32 | b) >> 32) * 2.0**-51

@@ -22,7 +22,7 @@ from bfviz.engine.published.moves import STRONGEST
 from bfviz.engine.rng import seeded
 from bfviz.engine.scores.bayes import LOCAL
 from bfviz.engine.scores.cliques import make_score
-from bfviz.engine.scores.table import WIDTH, filled, make_table
+from bfviz.engine.scores.table import WIDTH
 
 # A lane's legs. From 0 on, the even ones are main chains and the odd ones auxiliary.
 WANDERING, SETTLING, WARMING = -3, -2, -1
@@ -133,7 +133,7 @@ class Restarts(Sampler):
         self, problem: Problem, prior: int, scale: float, seed: int, chains: int, runs: int, cycles: int | None
     ) -> None:
         self.scale, self.runs = scale, runs
-        self.score = make_score(make_table(filled(problem.values, seed, 0), problem.levels), prior, scale, 2**14)
+        self.score = make_score(problem.table(seed, 0), prior, scale, 2**14)
         shares = [range(first, runs, chains) for first in range(min(chains, runs))]
         self.lanes = [Runner(problem, prior, scale, seed, share, cycles) for share in shares]
 
@@ -164,6 +164,7 @@ class Restarts(Sampler):
         tally = make_tally(max(chain.problem.p, int(graphs[..., 0].sum()) // 16), False, batches=1)
         record_all(tally, graphs, np.ones(len(graphs)))
         summary = summarise(
+            chain.problem,
             [tally],
             self.score,
             best=graphs[totals.argmax()],

@@ -2,8 +2,9 @@
 
     f(C) = min over pairs a, b in C of  f(C-a) + f(C-b) - f(C-a-b) + log BF(a, b | C-a-b)
 
-and 0 for fewer than two. A set is known by the sum of its members' random keys. Its score depends on nothing but the
-set, so what the cache happens to hold never changes a chain.
+and 0 for fewer than two. Under the regression score each pair's own log prior is added to its log BF, and so counts
+once for every edge of a graph. A set is known by the sum of its members' random keys. Its score depends on nothing but
+the set, so what the cache happens to hold never changes a chain.
 """
 
 import math
@@ -14,7 +15,8 @@ import numpy as np
 from bfviz.engine.jit import helper, inline, popcount
 from bfviz.engine.rng import scramble
 from bfviz.engine.scores.bayes import LOCAL, log_bf
-from bfviz.engine.scores.table import WIDTH, Table, correlation, entropy
+from bfviz.engine.scores.blocks import log_determinant, pair_term, width, wilks_test
+from bfviz.engine.scores.table import WIDTH, Table, count_logs, sample_size
 
 WAYS = 4
 
@@ -26,10 +28,9 @@ class Score(NamedTuple):
     keys: np.ndarray  # (p,) A variable gets a new key when its values change, which retires its cached sets.
     tags: np.ndarray  # (buckets, 2 * WAYS) int64: WAYS keys, newest first, and in the same cache line...
     values: np.ndarray  # ...their scores: the same memory as float64. NaN once the prior has changed.
-    statistics: np.ndarray  # (buckets, WAYS): each set's entropy or correlation, which no prior changes
+    statistics: np.ndarray  # (buckets, WAYS): each set's `count_logs` or `log_determinant`, which no prior changes
     sets: np.ndarray  # scratch: (2, WIDTH), the set in order and a subset of it
     subsets: np.ndarray  # scratch: (2 ** WIDTH, 2), statistic and score by bit mask
-    matrix: np.ndarray  # scratch: (WIDTH, WIDTH)
 
 
 def make_score(table: Table, prior: int, scale: float, slots: int) -> Score:
@@ -38,16 +39,17 @@ def make_score(table: Table, prior: int, scale: float, slots: int) -> Score:
     memory = np.zeros((buckets + 1) * 2 * WAYS, np.int64)
     tags = memory[-memory.ctypes.data % 64 // 8 :][: buckets * 2 * WAYS].reshape(buckets, -1)
     keys = np.random.default_rng(0).integers(-(2**63), 2**63, len(table.levels))
-    scratch = np.zeros((2, WIDTH), np.int64), np.zeros((2**WIDTH, 2)), np.zeros((WIDTH, WIDTH))
-    spread = float(table.n * scale)
+    scratch = np.zeros((2, WIDTH), np.int64), np.zeros((2**WIDTH, 2))
+    spread = float(sample_size(table) * scale)
     return Score(table, prior, spread, keys, tags, tags.view(float), np.zeros((buckets, WAYS)), *scratch)
 
 
 def with_prior(score: Score, prior: int, scale: float) -> Score:
     """The same cache under another prior. `score` itself must not be used again."""
-    if (prior, score.table.n * scale) != (score.prior, score.spread):
+    spread = float(sample_size(score.table) * scale)
+    if (prior, spread) != (score.prior, score.spread):
         score.values[:, WAYS:] = np.nan
-    return score._replace(prior=prior, spread=float(score.table.n * scale))
+    return score._replace(prior=prior, spread=spread)
 
 
 @inline
@@ -126,9 +128,9 @@ def work_out(score: Score, members: np.ndarray, k: int, every_subset: bool) -> f
         if way >= 0:
             subsets[mask, 0] = score.statistics[bucket, way]
         elif table.gaussian:
-            subsets[mask, 0] = correlation(table, subset[0], subset[1]) if size == 2 else 0.0
+            subsets[mask, 0] = log_determinant(table.blocks, subset, size)
         else:
-            subsets[mask, 0] = entropy(table, subset, size)
+            subsets[mask, 0] = count_logs(table, subset, size)
         if way < 0 or math.isnan(value):
             value = 0.0 if size < 2 else _additive(score, mask) if additive else _least(score, mask)
             keep(score, key, subsets[mask, 0], value)
@@ -152,6 +154,7 @@ def _least(score: Score, mask: int) -> float:
                 z, d = pair_test(score, mask, i, j)
                 a, b = 1 << i, 1 << j
                 evidence = log_bf(score.prior, score.spread, z, d)
+                evidence += pair_term(score.table.blocks, score.sets[0, i], score.sets[0, j])
                 least = min(least, f[mask - a] + f[mask - b] - f[mask - a - b] + evidence)
     return least
 
@@ -173,39 +176,20 @@ def independence_test(score: Score, mask: int) -> tuple[float, float]:
 @inline
 def pair_test(score: Score, mask: int, i: int, j: int) -> tuple[float, float]:
     """Z and d for places i and j given the rest of `mask`, in the set last worked out."""
-    if score.table.gaussian:
-        rho = partial_correlation(score.subsets, score.matrix, mask, i, j)
-        return -max(score.table.n - popcount(mask) - 0.5, 0.0) * math.log(max(1 - rho * rho, 1e-12)), 1.0
     h, a, b = score.subsets[:, 0], 1 << i, 1 << j
+    information = h[mask] + h[mask - a - b] - h[mask - a] - h[mask - b]
+    if score.table.gaussian:
+        blocks, members, columns = score.table.blocks, score.sets[0], 0
+        for m in range(WIDTH):
+            if mask >> m & 1:
+                columns += width(blocks, members[m])
+        one, other = width(blocks, members[i]), width(blocks, members[j])
+        return wilks_test(blocks, information, one, other, columns, popcount(mask)), float(one * other)
     d = 1.0
     for m in range(WIDTH):
         if mask >> m & 1:
             d *= score.table.levels[score.sets[0, m]] - (m == i) - (m == j)
-    return max(2 * (h[mask] + h[mask - a - b] - h[mask - a] - h[mask - b]), 0.0), d
-
-
-@helper
-def partial_correlation(subsets: np.ndarray, matrix: np.ndarray, mask: int, i: int, j: int) -> float:
-    """By elimination, passing over variables that the others determine. Zero if they determine i or j."""
-    order = i | j << 4  # places, four bits each: i, j, then the rest
-    size = 2
-    for m in range(WIDTH):
-        if mask >> m & 1 and m != i and m != j:
-            order |= m << 4 * size
-            size += 1
-    for r in range(size):
-        for c in range(r):
-            matrix[r, c] = subsets[1 << (order >> 4 * r & 15) | 1 << (order >> 4 * c & 15), 0]
-        matrix[r, r] = 1.0
-    for m in range(size - 1, 1, -1):
-        if matrix[m, m] > 1e-10:
-            for r in range(m):
-                weight = matrix[m, r] / matrix[m, m]
-                for c in range(r + 1):
-                    matrix[r, c] -= weight * matrix[m, c]
-    if min(matrix[0, 0], matrix[1, 1]) <= 1e-10:
-        return 0.0
-    return matrix[1, 0] / math.sqrt(matrix[0, 0] * matrix[1, 1])
+    return max(2 * information, 0.0), d
 
 
 @inline

@@ -7,6 +7,7 @@ import numpy as np
 from bfviz.engine.jit import inline, kernel
 from bfviz.engine.rng import scramble
 from bfviz.engine.scores.bayes import LOCAL
+from bfviz.engine.scores.blocks import log_determinant, pair_term, width
 from bfviz.engine.scores.cliques import (
     Score,
     edge_key,
@@ -16,7 +17,6 @@ from bfviz.engine.scores.cliques import (
     keep,
     make_score,
     pair_test,
-    partial_correlation,
     work_out,
 )
 from bfviz.engine.scores.table import WIDTH, Table, make_table, refresh
@@ -24,13 +24,12 @@ from bfviz.engine.scores.table import WIDTH, Table, make_table, refresh
 _STRATA = 4096
 
 
-def observed_tests(values: np.ndarray, levels: np.ndarray, sets: np.ndarray) -> tuple[np.ndarray, ...]:
+def observed_tests(codes: np.ndarray, levels: np.ndarray, sets: np.ndarray) -> tuple[np.ndarray, ...]:
     """Z, d, the sign and n for the last two of each set given the rest, on the rows that hold the whole set."""
-    room = make_table(np.zeros((WIDTH, values.shape[1]), values.dtype), np.full(WIDTH, levels.max()))
-    codes, scores = (room.codes, values) if room.gaussian else (values, room.scores)
+    room = make_table(np.zeros((WIDTH, codes.shape[1]), np.int8), np.full(WIDTH, levels.max()))
     sets, out = np.array(sets, np.int64, order="C"), np.zeros((4, len(sets)))
     score, places = make_score(room, LOCAL, 1.0, 2**10), np.arange(WIDTH)
-    _fill_observed(score, codes, scores, levels, sets, places, np.zeros((_STRATA, 3)), out)
+    _fill_observed(score, codes, levels, sets, places, np.zeros((_STRATA, 3)), out)
     return out[0], out[1], out[2].astype(int), out[3].astype(int)
 
 
@@ -41,7 +40,7 @@ def edge_tests(score: Score, a: np.ndarray, b: np.ndarray, given: np.ndarray) ->
 
 
 def clique_tests(score: Score, members: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Z and d against mutual independence, and the score f, for each row of members (-1 padded)."""
+    """Z and d against mutual independence, and the log Bayes factor, for each row of members (-1 padded)."""
     return tuple(_describe(score, members, False))
 
 
@@ -65,14 +64,13 @@ def _close_up(members: np.ndarray) -> int:
 def _fill_observed(
     score: Score,
     codes: np.ndarray,
-    scores: np.ndarray,
     levels: np.ndarray,
     sets: np.ndarray,
     places: np.ndarray,
     strata: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """`score` has room for one set, whose whole rows are copied to its start. Zeros after them add to no sum."""
+    """`score` has room for one set, whose whole rows are copied to its start."""
     room = score.table
     for row in range(len(sets)):
         members, rows = sets[row], 0
@@ -80,17 +78,11 @@ def _fill_observed(
         for i in range(room.n):
             whole = True
             for j in range(k):
-                if room.gaussian:
-                    room.scores[j, i], room.scores[j, rows] = 0.0, scores[members[j], i]
-                    whole &= not math.isnan(room.scores[j, rows])
-                else:
-                    room.codes[j, rows] = codes[members[j], i]
-                    whole &= room.codes[j, rows] >= 0
+                room.codes[j, rows] = codes[members[j], i]
+                whole &= room.codes[j, rows] >= 0
             rows += whole
         for j in range(k):
             room.levels[j], score.keys[j] = levels[members[j]], scramble(row * WIDTH + j + 1)
-            if rows < room.n and room.gaussian:
-                room.scores[j, rows] = 0.0
         own = Score(Table(rows, *room[1:]), *score[1:])
         refresh(own.table, places[:k])
         z, d = edge_test(own, places, k)
@@ -108,10 +100,12 @@ def _fill(score: Score, sets: np.ndarray, edges: bool, strata: np.ndarray, out: 
             z, d = edge_test(score, members, k)
             extra = _sign(score, members, k, z - d + 1, strata)
         elif score.table.gaussian:  # one edge at a time, each given the members that come before both ends
-            extra, z, d = work_out(score, members, k, True), 0.0, k * (k - 1) / 2
+            extra, z, d = work_out(score, members, k, True), 0.0, 0.0
             for i in range(k):
                 for j in range(i):
-                    z += pair_test(score, 1 << i | (2 << j) - 1, i, j)[0]
+                    test = pair_test(score, 1 << i | (2 << j) - 1, i, j)
+                    z, d = z + test[0], d + test[1]
+                    extra -= pair_term(score.table.blocks, score.sets[0, i], score.sets[0, j])
         else:
             extra = work_out(score, members, k, False)
             z, d = independence_test(score, full)
@@ -121,10 +115,12 @@ def _fill(score: Score, sets: np.ndarray, edges: bool, strata: np.ndarray, out: 
 @inline
 def _sign(score: Score, members: np.ndarray, k: int, excess: float, strata: np.ndarray) -> float:
     if score.table.gaussian:
-        i = j = 0
-        for m in range(k):
-            i, j = (m if score.sets[0, m] == members[k - 2] else i), (m if score.sets[0, m] == members[k - 1] else j)
-        return np.sign(partial_correlation(score.subsets, score.matrix, (1 << k) - 1, i, j))
+        blocks, columns = score.table.blocks, 0
+        for j in range(k):
+            columns += width(blocks, members[j])
+        log_determinant(blocks, members, k)
+        single = width(blocks, members[k - 2]) * width(blocks, members[k - 1]) == 1
+        return np.sign(blocks.factor[columns - 1, columns - 2]) if single else 0.0
     key = edge_key(score, members, k, 0)
     bucket, way = find(score.tags, key)
     r = score.statistics[bucket, way] if way >= 0 else _trend(score.table, members, k, strata)

@@ -1,27 +1,27 @@
-"""The data as kernels see it, and the two statistics that every test is built from."""
+"""The data as the clique score's kernels see it, and the counting of contingency tables."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from bfviz.engine.jit import helper, inline, kernel, popcount
+from bfviz.engine.jit import inline, kernel, popcount
 from bfviz.engine.rng import scramble
+from bfviz.engine.scores.blocks import Blocks, make_blocks, no_blocks
+from bfviz.engine.scores.regression import Design
 
 WIDTH = 8  # the most variables in any set that is scored
 
 
 class Table(NamedTuple):
-    """A table with no missing cells, and room to count in. One of `codes` and `scores` has no columns."""
+    """Levels with no missing cells, and room to count in; or, if `gaussian`, the regression score's `blocks` alone."""
 
     n: int
     gaussian: bool
+    blocks: Blocks
     codes: np.ndarray  # (p, n) int8
     levels: np.ndarray  # (p,)
     first: np.ndarray  # (p,) each variable's first row in `bits`
     bits: np.ndarray  # (all levels, words) the samples that have each level
-    scores: np.ndarray  # (p, n) float64
-    moments: np.ndarray  # (p, 2) of the scores: sum / sqrt(n), and 1 / sqrt(centred sum of squares)
     xlogx: np.ndarray  # (n + 1,)
     masks: np.ndarray  # scratch: (WIDTH + 1, words or more)
     cells: np.ndarray  # scratch: (n,)
@@ -54,69 +54,56 @@ def filled(values: np.ndarray, *seed: int) -> np.ndarray:
     return full
 
 
-def make_table(full: np.ndarray, levels: np.ndarray) -> Table:
-    """Wrap (p, n) values with no missing cells. After changing them in place, call `refresh`."""
-    p, n = full.shape
-    gaussian = full.dtype.kind == "f"
-    levels = np.array(levels, np.int64)
-    words = -(-n // 64)
-    x = np.arange(n + 1.0)
-    table = Table(
-        n,
-        gaussian,
-        np.empty((p, 0), np.int8) if gaussian else full,
-        levels,
-        np.cumsum(levels) - levels,
-        np.zeros((levels.sum(), words), np.int64),
-        full if gaussian else np.empty((p, 0)),
-        np.zeros((p, 2)),
-        x * np.log(np.maximum(x, 1)),
-        np.zeros((WIDTH + 1, max(words, 2 * WIDTH)), np.int64),
-        np.zeros(n, np.int64),
-        np.zeros((2 << n.bit_length(), 2), np.int64),
-    )
-    refresh(table, np.arange(p))
+def make_table(codes: np.ndarray, levels: np.ndarray) -> Table:
+    """Wrap (p, n) int8 levels with no missing cells. After changing them in place, call `refresh`."""
+    table = _blank(codes, np.array(levels, np.int64))
+    refresh(table, np.arange(len(codes)))
     return table
 
 
+def regression_table(design: Design, priced: bool = False) -> Table:
+    """The data for the regression score. If `priced`, thin and seldom observed pairs are asked for more evidence."""
+    table = _blank(np.zeros((design.p, 0), np.int8), np.zeros(design.p, np.int64))
+    return table._replace(gaussian=True, blocks=make_blocks(design, WIDTH, priced))
+
+
+def _blank(codes: np.ndarray, levels: np.ndarray) -> Table:
+    n = codes.shape[1]
+    words, counts = -(-n // 64), np.arange(n + 1.0)
+    return Table(
+        n=n,
+        gaussian=False,
+        blocks=no_blocks(),
+        codes=codes,
+        levels=levels,
+        first=np.cumsum(levels) - levels,
+        bits=np.zeros((levels.sum(), words), np.int64),
+        xlogx=counts * np.log(np.maximum(counts, 1)),
+        masks=np.zeros((WIDTH + 1, max(words, 2 * WIDTH)), np.int64),
+        cells=np.zeros(n, np.int64),
+        counts=np.zeros((2 << n.bit_length(), 2), np.int64),
+    )
+
+
+def sample_size(table: Table) -> float:
+    """The n of a Bayes factor."""
+    return table.blocks.margins.n if table.gaussian else table.n
+
+
 def with_own_scratch(table: Table) -> Table:
-    """The same data, for another thread."""
+    """The same data, for another thread that screens pairs."""
     return table._replace(**{name: np.zeros_like(getattr(table, name)) for name in ("masks", "cells", "counts")})
 
 
 @kernel
 def refresh(table: Table, variables: np.ndarray) -> None:
-    """Bring the packed bits or the moments of `variables` up to date with their values."""
+    """Bring the packed bits of `variables` up to date with their codes."""
     for v in variables:
-        if table.gaussian:
-            total = squares = 0.0
-            for x in table.scores[v]:
-                total += x
-                squares += x * x
-            table.moments[v, 0] = total / math.sqrt(table.n)
-            table.moments[v, 1] = 1 / math.sqrt(max(squares - total * total / table.n, 1e-300))
-            continue
         for row in range(table.first[v], table.first[v] + table.levels[v]):
             for w in range(table.bits.shape[1]):
                 table.bits[row, w] = 0
         for i in range(table.n):
             table.bits[table.first[v] + table.codes[v, i], i >> 6] |= 1 << (i & 63)
-
-
-@inline
-def correlation(table: Table, a: int, b: int) -> float:
-    centred = dot(table.scores[a], table.scores[b]) - table.moments[a, 0] * table.moments[b, 0]
-    return centred * (table.moments[a, 1] * table.moments[b, 1])
-
-
-def dot(x: np.ndarray, y: np.ndarray) -> float:
-    total = 0.0
-    for i in range(len(x)):
-        total += x[i] * y[i]
-    return total
-
-
-dot = helper(dot, fastmath={"reassoc", "contract"})  # free to reorder, so that it can use vector instructions
 
 
 @inline
@@ -128,7 +115,7 @@ def shared_bits(x: np.ndarray, y: np.ndarray) -> int:
 
 
 @inline
-def entropy(table: Table, members: np.ndarray, k: int) -> float:
+def count_logs(table: Table, members: np.ndarray, k: int) -> float:
     """The sum of count * log(count) over the contingency table of the first `k` members."""
     if k == 0:
         return table.xlogx[table.n]
