@@ -65,7 +65,7 @@ def test_compound_moves_respect_the_space(move, options):
 @pytest.mark.parametrize(("model", "move"), [("graph", "shift"), ("dag", "shift"), ("cluster", "transfer")])
 def test_a_wrong_proposal_ratio_is_caught(model, move):
     def misstate_the_chances(chain):
-        screen = chain.problem.screen
+        screen = chain.problem.screen()
         chain.walker = chain.walker._replace(screen=screen._replace(chances=screen.chances**-2))
 
     assert error_with(model, shares_for(model, move), misstate_the_chances)[0] > 0.02

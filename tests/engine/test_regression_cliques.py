@@ -49,7 +49,8 @@ def test_a_column_that_the_others_determine_has_no_partial_correlation():
 def test_runs_on_mixed_columns_match_enumeration(options, monkeypatch):
     result = bfviz.fit(mixed(), data_type="gaussian", adjust_for=["age"], scale=0.1, updates=4 * 10**6, **options)
     design = result.data.design
-    assert design.widths.max() == 2 and pair_log_priors(design.margins, np.array([[2, 3]])) < -0.1
+    margins = regression_table(design).blocks.margins
+    assert design.widths.max() == 2 and pair_log_priors(margins, np.array([[2, 3]])) < -0.1
 
     @cache
     def f(members):
@@ -58,8 +59,7 @@ def test_runs_on_mixed_columns_match_enumeration(options, monkeypatch):
             rest = members - {a, b}
             (z,), (d,), _ = pair_tests(design, np.array([[a, b]]), np.array([[*rest, -1]]))
             evidence = (
-                exact.log_bf(z, d, design.n, options["prior"], 0.1)
-                + pair_log_priors(design.margins, np.array([[a, b]]))[0]
+                exact.log_bf(z, d, design.n, options["prior"], 0.1) + pair_log_priors(margins, np.array([[a, b]]))[0]
             )
             totals.append(f(members - {a}) + f(members - {b}) - f(rest) + evidence)
         return min(totals, default=0.0)

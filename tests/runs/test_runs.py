@@ -178,7 +178,7 @@ def test_monte_carlo_errors_match_the_spread_between_seeds():
 
 def test_a_clique_limit_that_binds_is_reported():
     frame = noise(600, 4)
-    frame["v3"] = frame.v0 ^ frame.v1 ^ frame.v2
+    frame["v3"] = (frame.v0 + frame.v1 + frame.v2 + frame.v3) // 2
     assert "max_clique=4" in bfviz.fit(frame, max_clique=3, updates=10**5).diagnostics.advice
     assert not bfviz.fit(star(8), max_clique=2, updates=10**5).diagnostics.capped
 

@@ -9,8 +9,8 @@ from bfviz.engine.hdbcs.score import Searcher, climb, make_scorer, make_searcher
 from bfviz.engine.jit import helper, kernel
 from bfviz.engine.moves.screen import best_partners, make_room
 from bfviz.engine.moves.state import Rules
-from bfviz.engine.scores.regression import dot, make_design
-from bfviz.engine.scores.table import WIDTH, filled, regression_table
+from bfviz.engine.scores.regression import dot
+from bfviz.engine.scores.table import WIDTH, filled, numbers_table
 
 _SCANS = (24, 8, 8)  # the variables that each scan of a residual adds to the pool
 _MARGINAL = 6  # partners that are kept for their correlation alone
@@ -33,7 +33,7 @@ def fill_once(values: np.ndarray, rules: Rules, delta: float, tau: float, seed: 
     p, incomplete = len(values), np.flatnonzero(missing.any(axis=1))
     if len(incomplete):
         rng = np.random.default_rng([seed, 1])
-        partners = best_partners(regression_table(make_design(full, np.zeros(p), np.ones(p))), _FILL_POOL)
+        partners = best_partners(numbers_table(full), _FILL_POOL)
         rules = rules._replace(forbidden=rules.forbidden[:0], observed=rules.observed[:0])
         for v in np.tile(incomplete, _FILL_ROUNDS):
             local, seen = full[np.r_[v, partners[v]]], ~missing[v]

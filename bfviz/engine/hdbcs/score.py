@@ -18,6 +18,7 @@ from scipy.special import gammaln
 from bfviz.engine.jit import helper, inline, kernel
 from bfviz.engine.moves.state import Rules, may_join
 from bfviz.engine.rng import scramble
+from bfviz.engine.scores.blocks import Blocks, no_blocks, pair_term, prices_alone
 from bfviz.engine.scores.regression import dot
 from bfviz.engine.scores.table import WIDTH
 
@@ -26,6 +27,7 @@ _MOST_STEPS = 4 * WIDTH
 
 class Scorer(NamedTuple):
     scores: np.ndarray  # (p, n), standardised
+    prices: Blocks  # for each pair's own log prior
     tau: float
     power: float  # (n + delta) / 2
     constants: np.ndarray  # (WIDTH,) the terms that depend on k alone
@@ -51,14 +53,16 @@ def standardised(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(centred / centred.std(axis=1, keepdims=True).clip(1e-12))
 
 
-def make_scorer(scores: np.ndarray, delta: float, tau: float, odds: float = 1.0) -> Scorer:
+def make_scorer(
+    scores: np.ndarray, delta: float, tau: float, odds: float = 1.0, prices: Blocks | None = None
+) -> Scorer:
     p, n = scores.shape
     k = np.arange(WIDTH)
     constants = gammaln((n + delta + k) / 2) - gammaln((delta + k) / 2) + k * math.log(tau * odds)
     constants += (n + delta) / 2 * math.log(tau + n) - constants[0]
     products = np.zeros((2 ** min(2 * p.bit_length(), 19), 2))
     scratch = np.zeros(WIDTH + 1, np.int64), np.zeros((WIDTH + 1, WIDTH + 1))
-    return Scorer(scores, tau, (n + delta) / 2, constants, products, *scratch)
+    return Scorer(scores, prices_alone(prices or no_blocks()), tau, (n + delta) / 2, constants, products, *scratch)
 
 
 def make_searcher(scorer: Scorer, rules: Rules) -> Searcher:
@@ -117,6 +121,15 @@ def _score(scorer: Scorer, k: int, determinant: float, left: float) -> float:
     return scorer.constants[k] - math.log(determinant) / 2 - (scorer.power + k / 2) * math.log(left)
 
 
+@inline
+def _pair_terms(scorer: Scorer, v: int, k: int) -> float:
+    """The log priors of v with each of the first k members."""
+    total = 0.0
+    for j in range(k):
+        total += pair_term(scorer.prices, v, scorer.members[j])
+    return total
+
+
 @helper
 def regress(scorer: Scorer, v: int, row: np.ndarray, skip: int) -> tuple[float, float, float]:
     """The score, |M| and tau + q of v on its row without place `skip` (0 for none). Leaves their factor behind."""
@@ -126,7 +139,7 @@ def regress(scorer: Scorer, v: int, row: np.ndarray, skip: int) -> tuple[float, 
             determinant *= _extend(scorer, k, np.int64(row[j]))  # type: ignore[arg-type]
             k += 1
     left = _extend(scorer, k, v)
-    return _score(scorer, k, determinant, left) if k else 0.0, determinant, left
+    return _score(scorer, k, determinant, left) + _pair_terms(scorer, v, k) if k else 0.0, determinant, left
 
 
 @inline
@@ -171,6 +184,7 @@ def survey(searcher: Searcher, v: int, row: np.ndarray, size: int) -> tuple[floa
         elif score > best:
             best, dropped, added = score, skip, -1
         searcher.work[0] += size + 1
+        terms = _pair_terms(scorer, v, k)
         for j in range(size if k + 1 < searcher.rules.limit else 0):
             u = searcher.pool[j]
             allowed = place_of(row, u) == 0
@@ -182,6 +196,7 @@ def survey(searcher: Searcher, v: int, row: np.ndarray, size: int) -> tuple[floa
             given_all = _extend(scorer, k + 1, u)
             given_parents = given_all + scorer.factor[k + 1, k] ** 2
             score = _score(scorer, k + 1, determinant * given_parents, left * given_all / given_parents)
+            score += terms + pair_term(scorer.prices, v, u)
             searcher.merits[j] = max(searcher.merits[j], score)
             if score > best:
                 best, dropped, added = score, skip, u

@@ -20,8 +20,9 @@ from bfviz.engine.moves.state import Rules
 from bfviz.engine.problem import Problem
 from bfviz.engine.rng import seeded
 from bfviz.engine.scores.bayes import LOCAL
+from bfviz.engine.scores.blocks import Blocks, prices_alone
 from bfviz.engine.scores.cliques import make_score
-from bfviz.engine.scores.table import WIDTH
+from bfviz.engine.scores.table import WIDTH, numbers_table
 
 FILTERING, BUILDING = -2, -1  # a lane's phases; from 0 on, the number of its sweep
 FIRST_POWER, LAST_POWER, QUENCH = 1.0, 3.0, 30.0  # of the weights, in annealing and in the last tenth of the sweeps
@@ -49,8 +50,8 @@ class Start(Saving):
 
     SAVED = ("clock", "spent", "phase", "step", "found", "strongest", "models", "totals", "best_positions", "trace")
 
-    def __init__(self, scores: np.ndarray, rules: Rules, plan: Plan, number: int) -> None:
-        self.scores, self.rules, self.plan, self.number = scores, rules, plan, number
+    def __init__(self, scores: np.ndarray, prices: Blocks, rules: Rules, plan: Plan, number: int) -> None:
+        self.scores, self.prices, self.rules, self.plan, self.number = scores, prices, rules, plan, number
         p = len(scores)
         self.clock = self.spent = self.step = 0
         self.phase = FILTERING
@@ -67,7 +68,7 @@ class Start(Saving):
         """The searcher, and the scores in single precision or, after filtering, the candidates."""
         plan, filtering = self.plan, self.phase == FILTERING
         odds = 1 / len(self.scores) if filtering else self.odds
-        searcher = make_searcher(make_scorer(self.scores, plan.delta, plan.tau, odds), self.rules)
+        searcher = make_searcher(make_scorer(self.scores, plan.delta, plan.tau, odds, self.prices), self.rules)
         if filtering:
             return searcher._replace(rules=self.rules._replace(limit=WIDTH)), self.scores.astype(np.float32)
         return searcher, both_ways(self.found)
@@ -178,7 +179,7 @@ class Start(Saving):
 
     def __reduce__(self) -> tuple:
         """Travel to another process without the caches."""
-        return type(self), (self.scores, self.rules, self.plan, self.number), self.state()
+        return type(self), (self.scores, self.prices, self.rules, self.plan, self.number), self.state()
 
     def __setstate__(self, state: State) -> None:
         self.scores = np.require(self.scores, requirements="W")
@@ -212,8 +213,9 @@ class Search(Sampler):
         self.problem, self.plan, self.scale = problem, plan, plan.tau
         rules = problem.rules()
         scores = fill_once(_adjusted(problem), rules, plan.delta, plan.tau, plan.seed)
-        self.score = make_score(problem.table(), LOCAL, 1.0, 2**14)  # for Z and signs only
-        self.lanes = [Start(scores, rules, plan, number) for number in range(plan.starts)]
+        table = numbers_table(scores) if problem.legacy else problem.table()  # bfviz 0.2 tested the filled-in values.
+        self.score = make_score(table, LOCAL, 1.0, 2**14)  # for Z and signs only
+        self.lanes = [Start(scores, prices_alone(table.blocks), rules, plan, number) for number in range(plan.starts)]
 
     def advance(self, updates: int, executor: Executor) -> None:
         self.advance_lanes([updates] * len(self.lanes), executor)

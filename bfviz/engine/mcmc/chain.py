@@ -16,7 +16,7 @@ from bfviz.engine.problem import Problem
 from bfviz.engine.rng import seeded
 from bfviz.engine.scores.bayes import LOCAL
 from bfviz.engine.scores.cliques import make_score, with_prior
-from bfviz.engine.scores.table import WIDTH, refresh
+from bfviz.engine.scores.table import WIDTH, Table, numbers_table, refresh
 
 TRACE_LENGTH = 1024
 
@@ -30,11 +30,13 @@ class Chain(Saving):
         self.problem, self.prior, self.scale, self.seed, self.number = problem, prior, scale, seed, number
         self.model = problem.model
         self.clock = 0  # updates made
+        # bfviz 0.2 drew missing numbers too. A chain that it saved keeps them until it next moves.
+        self._old_draws = np.zeros(0)
         p = problem.p
         table = problem.table(seed, number)
         kinds = np.repeat(np.arange(len(self.model.moves)), list(self.model.moves.values()))
         self.walker = Walker(
-            make_score(table, prior, scale, 2 ** min(8 + 2 * p.bit_length(), 21)),
+            make_score(table, prior, scale, _cache_slots(p)),
             problem.rules(),
             no_screen(),
             seeded(seed, number),
@@ -77,6 +79,10 @@ class Chain(Saving):
         if not len(self.walker.screen.partners):  # Arrays from another process may be read-only.
             screen = Screen._make(np.require(array, requirements="W") for array in problem.screen())
             self.walker = self.walker._replace(screen=screen)
+        if len(self._old_draws):
+            self._old_draws = np.zeros(0)
+            self._use(problem.table())
+            self.measure_all()
         interval = max(200 * problem.p, 2 * problem.n, 2000) if len(problem.missing) else 2**62
         while self.clock < end:
             count = min(end - self.clock, interval - self.clock % interval)
@@ -171,9 +177,8 @@ class Chain(Saving):
         state |= {f"tally_{name}": array for name, array in tallies.contents(self.tally).items()}
         state |= {"rng": self.walker.rng, "region": self.walker.region}
         state |= {"entries": np.c_[row, rows[row, place + 1]]}
-        state["imputed"] = self.walker.score.table.codes[tuple(self.problem.missing.T)].astype(
-            self.problem.values.dtype
-        )
+        codes = self.walker.score.table.codes
+        state["imputed"] = self._old_draws if self.problem.design else codes[tuple(self.problem.missing.T)]
         return super().state() | {name: np.array(value) for name, value in state.items()}
 
     def restore(self, state: State) -> None:
@@ -185,6 +190,10 @@ class Chain(Saving):
         self.replicas = self.replicas._replace(rows=rows, **{name: np.array(state[name]) for name in _SAVED_REPLICAS})
         tallies.refill(self.tally, *(state[f"tally_{name}"] for name in tallies.contents(self.tally)))
         self.walker.rng[:], self.walker.region[:] = state["rng"], state["region"]
+        if self.problem.design and len(state["imputed"]):
+            self._old_draws, values = state["imputed"], self.problem.values.copy()
+            values[np.isnan(values)] = self._old_draws
+            self._use(numbers_table(values))
         score, missing = self.walker.score, self.problem.missing
         if len(missing):
             score.table.codes[tuple(missing.T)] = state["imputed"]
@@ -195,8 +204,11 @@ class Chain(Saving):
             _, measured, strongest = self.inspect(graph)
             require(strongest >= 0 and measured[EDGES] == status[EDGES], "graph")
             require(self.model.directed or measured[RANK] == status[RANK], "graph")
-        if len(state["imputed"]) > len(missing):  # bfviz 0.2 imputed numbers too, so its totals are of other data.
-            self.measure_all()
+
+    def _use(self, table: Table) -> None:
+        self.walker = self.walker._replace(
+            score=make_score(table, self.prior, self.scale, _cache_slots(self.problem.p))
+        )
 
     def __reduce__(self) -> tuple:
         """Travel to another process without the caches."""
@@ -207,6 +219,10 @@ class Chain(Saving):
 
 
 _SAVED_REPLICAS = ("status", "heading", "ladder", "cursor", "moves", "jumps")
+
+
+def _cache_slots(p: int) -> int:
+    return 2 ** min(8 + 2 * p.bit_length(), 21)
 
 
 def _width(degree: int) -> int:

@@ -31,7 +31,8 @@ def summarise(
     given = companions(edges.members, cliques.members)
     z, df, sign = edge_tests(score, edges.members[:, 0], edges.members[:, 1], given)
     log_bf, spread = np.empty(len(z)), np.full(len(z), score.spread)
-    if len(problem.missing):  # Cells that were drawn from the graph would flatter its edges.
+    # Cells that were drawn from the graph would flatter its edges. A run from bfviz 0.2 shows what it showed there.
+    if len(problem.missing) and not problem.legacy:
         sets = np.column_stack([given, edges.members[:, :2]])
         retested = np.isin(sets, problem.missing[:, 0]).any(axis=1) & (edges.probability >= ALWAYS_LISTED)
         z[retested], _, sign[retested], rows = observed_tests(problem.values, problem.levels, sets[retested])

@@ -50,6 +50,7 @@ def check_chain(state: State, problem: Problem) -> None:
     require(within(state["region"], 0, p) and within(state["tally_members"], -1, p), "list of variables")
     if problem.values.dtype == np.int8:
         require(within(state["imputed"], 0, problem.levels[problem.missing[:, 0]]), "filled-in table")
+    require(np.isfinite(state["imputed"]).all(), "filled-in table")
 
     (cursor,) = state["cursor"]
     steps = STEPS if cursor["searching"] else cursor["cold_visits"] + len(ladder) - 1

@@ -1,15 +1,16 @@
 """The regression score's view of a small set of variables, for the kernels that score cliques and families."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bfviz.engine.jit import helper, inline
 from bfviz.engine.scores.regression import Correlations, Design, correlation
-from bfviz.engine.scores.regression_margins import Margins, pair_log_prior
+from bfviz.engine.scores.regression_margins import Margins, needed_statistic, pair_log_prior
 
 RIDGE = 1e-11  # It lets a set hold columns that the others determine.
+_NORMAL_TAILS = 1e-4  # Two complete columns whose tails multiply to less need no log prior of their own.
 
 
 class Blocks(NamedTuple):
@@ -26,7 +27,9 @@ class Blocks(NamedTuple):
 def make_blocks(design: Design, most: int, priced: bool) -> Blocks:
     """With room for sets of `most` variables."""
     room = np.sort(design.widths)[-most:].sum()
-    correlations, margins = (type(part)(*map(_own, part)) for part in (design.correlations, design.margins))
+    correlations, margins = Correlations(*map(_own, design.correlations)), Margins(*map(_own, design.margins))
+    # Chance must not link a thin pair even in an empty graph, where the odds against an edge are highest.
+    margins = margins._replace(needed=needed_statistic(design.n, design.p * (design.p - 1) / 2))
     return Blocks(correlations, _own(design.first), margins, priced, np.zeros(room, np.int64), np.zeros((room, room)))
 
 
@@ -37,7 +40,12 @@ def no_blocks() -> Blocks:
     return Blocks(Correlations(matrix, matrix), places, margins, False, places, matrix)
 
 
-def _own(value: np.ndarray) -> np.ndarray:
+def prices_alone(blocks: Blocks) -> Blocks:
+    """What `pair_term` needs and no more, for a search that has a score of its own."""
+    return no_blocks()._replace(margins=Margins(*map(_own, blocks.margins)), priced=blocks.priced)
+
+
+def _own(value: Any) -> Any:
     """An array from another process may be read-only, which numba takes for another type."""
     return np.require(value, requirements="CW") if isinstance(value, np.ndarray) else value
 
@@ -78,12 +86,16 @@ def wilks_test(blocks: Blocks, log_lambda: float, one: int, other: int, columns:
     return max(n - columns + (one + other - 3) / 2, 0.0) * max(-log_lambda, 0.0)
 
 
-@helper
+@inline
 def pair_term(blocks: Blocks, a: int, b: int) -> float:
     """The pair's own log prior, kept to a size that outweighs any Z but does not swamp a graph's total."""
+    margins = blocks.margins
     if not blocks.priced:
         return 0.0
-    return max(pair_log_prior(blocks.margins, a, b), blocks.margins.n * math.log(RIDGE))
+    counts = margins.discrete[a] and margins.discrete[b]
+    if margins.tails[a] * margins.tails[b] < _NORMAL_TAILS and not counts and not margins.observed.shape[1]:
+        return 0.0
+    return max(pair_log_prior(margins, a, b), margins.n * math.log(RIDGE))
 
 
 @inline

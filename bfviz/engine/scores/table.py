@@ -7,7 +7,7 @@ import numpy as np
 from bfviz.engine.jit import inline, kernel, popcount
 from bfviz.engine.rng import scramble
 from bfviz.engine.scores.blocks import Blocks, make_blocks, no_blocks
-from bfviz.engine.scores.regression import Design
+from bfviz.engine.scores.regression import Design, make_design
 
 WIDTH = 8  # the most variables in any set that is scored
 
@@ -65,6 +65,11 @@ def regression_table(design: Design, priced: bool = False) -> Table:
     """The data for the regression score. If `priced`, thin and seldom observed pairs are asked for more evidence."""
     table = _blank(np.zeros((design.p, 0), np.int8), np.zeros(design.p, np.int64))
     return table._replace(gaussian=True, blocks=make_blocks(design, WIDTH, priced))
+
+
+def numbers_table(values: np.ndarray) -> Table:
+    """For the regression score on (p, n) numbers as they stand, with no missing cell."""
+    return regression_table(make_design(values, np.zeros(len(values)), np.ones(len(values))))
 
 
 def _blank(codes: np.ndarray, levels: np.ndarray) -> Table:
