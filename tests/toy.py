@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+import bfviz
+
 NAMES = ["<img src=x>", "$$a$$", "=1+1", '-it\'s "b", `id`', "</script><!--é"]
 
 
@@ -25,3 +27,11 @@ def linked(edges, threshold=0.5, column="probability"):
 
 
 LINKS = {frozenset(NAMES[:2]), frozenset(NAMES[1:3])}
+
+# The dissertation's model and test at the prior's own scale, for tests of those and not of what the defaults choose.
+GRAPH = {"model": "graph", "data_type": "categorical", "scale": None}
+
+
+def fit_graph(data, **options):
+    """`bfviz.fit` with `GRAPH` in place of the defaults."""
+    return bfviz.fit(data, **GRAPH | options)

@@ -9,7 +9,7 @@ import numpy as np
 
 from bfviz.engine.graph_prior import GraphPrior
 from bfviz.engine.moves.screen import Screen, make_screen
-from bfviz.engine.moves.state import Model, Rules
+from bfviz.engine.moves.state import Rules, Space
 from bfviz.engine.scores.regression import Design
 from bfviz.engine.scores.table import (
     WIDTH,
@@ -31,7 +31,7 @@ def no_pairs() -> np.ndarray:
 
 @dataclass(eq=False)
 class Problem:
-    """The run fills in the data and the constraints, and `Model.problem` adds the rest if its sampler needs it."""
+    """The run fills in the data and the constraints, and `Space.problem` adds the rest if its sampler needs it."""
 
     values: np.ndarray  # (p, n): int8 codes with -1 for missing, or float64 with NaN
     levels: np.ndarray  # (p,)
@@ -59,7 +59,7 @@ class Problem:
         return self.values.shape[1]
 
     @property
-    def model(self) -> Model:
+    def space(self) -> Space:
         return resolve_name(self.space_name)
 
     @cached_property

@@ -1,21 +1,27 @@
 """A methods paragraph that is true to the run."""
 
 from bfviz import __version__
+from bfviz.analysis.analysed import Analysed
+from bfviz.data import Prepared
 from bfviz.models.wording import JOSHI
-from bfviz.runs.snapshot import Snapshot
+
+_TRANSFORMED = {
+    "series": "The rows were a series in time, and each variable's regression on its previous value was removed.",
+    "within": "Only the changes within each subject were used, as Helmert contrasts of the subject's rows.",
+    "both": "Subjects' means were stacked with the Helmert contrasts within subjects, each standardised on its own.",
+}
 
 
-def methods(result: Snapshot, threshold: float = 0.5) -> str:
+def methods(result: Analysed, threshold: float = 0.5) -> str:
     """The data, the choice of model, the model's own account, and what was found at `threshold`."""
     sentences = [*_data(result), result.choice, *result.model_spec.methods(result), *_constraints(result)]
     return " ".join(filter(None, [*sentences, _finding(result, threshold)]))
 
 
-def _data(result: Snapshot) -> list[str]:
+def _data(result: Analysed) -> list[str]:
     data, settings = result.data, result.settings
     text = [f"Dependencies among {data.p:,} variables were estimated from {data.n:,} samples with bfviz {__version__}."]
-    if data.merged or settings.group not in (None, "none"):
-        text.append(f"Replicates with the same {settings.group or 'subject'} were merged.")
+    text += _rows(result)
     if data.ranking and data.ranking.depth:
         text.append("Counts were thinned at random to a common depth in every sample.")
     elif data.ranking:
@@ -33,10 +39,12 @@ def _data(result: Snapshot) -> list[str]:
     elif isinstance(settings.variables, int):
         text.append(f"At most {settings.variables:,} variables were kept, the most variable.")
     if data.gaussian:
-        text.append("Each variable was transformed to normal scores.")
+        text.append(_columns(data))
     elif cuts := [len(coding.labels) for coding in data.codings if coding.kind == "cut"]:
         levels = f"{'up to ' * (min(cuts) < max(cuts))}{max(cuts)} levels"
         text.append(f"Numeric variables ({len(cuts):,}) were cut into {levels} of about equal size.")
+    if data.adjusted_for:
+        text.append(f"Every test was adjusted for {', '.join(data.adjusted_for)}.")
     if share := float(((data.values != data.values) if data.gaussian else data.values < 0).mean()):
         text.append(f"Missing cells ({100 * share:.2g}%) were {result.model_spec.missing_cells(result)}.")
     elif settings.missing != "impute":
@@ -45,17 +53,46 @@ def _data(result: Snapshot) -> list[str]:
     return text
 
 
-def _constraints(result: Snapshot) -> list[str]:
+def _rows(result: Analysed) -> list[str]:
+    data, settings = result.data, result.settings
+    text = [
+        f"Only rows with {name} = {' or '.join(map(str, kept))} were used."
+        for name, kept in (settings.where or {}).items()
+    ]
+    if data.transformed:
+        text.append(_TRANSFORMED[data.transformed])
+    elif data.merged:
+        text.append(f"Replicates with the same {settings.group or 'subject'} were merged.")
+    if settings.sample_weights and data.weights is not None:
+        text.append(f"Rows were weighted by {settings.sample_weights}, and tests used Kish's effective sample size.")
+    return text
+
+
+def _columns(data: Prepared) -> str:
+    """How the variables entered the regression score."""
+    continuous = data.levels == 0
+    if continuous.all():
+        return "Each variable was transformed to normal scores."
+    kinds = {
+        "continuous variables ({:,}) as normal scores": continuous,
+        "ordered or binary variables ({:,}) by their values": ~continuous & (data.design.widths == 1),
+        "unordered variables ({:,}) as indicators of their levels": data.design.widths > 1,
+    }
+    return f"Tests took {', and '.join(kind.format(which.sum()) for kind, which in kinds.items() if which.any())}."
+
+
+def _constraints(result: Analysed) -> list[str]:
     settings = result.settings
     if result.data.study or not settings.required and not settings.forbidden:
         return []
     return [f"Edges fixed beforehand: {len(settings.required)} required and {len(settings.forbidden)} forbidden."]
 
 
-def _finding(result: Snapshot, threshold: float) -> str:
+def _finding(result: Analysed, threshold: float) -> str:
     count = len(result.found(threshold))
     text = f"{count:,} {'edge has' if count == 1 else 'edges have'} a {result.measure} of {threshold:g} or more"
     if count and result.measure == "probability":
         rate = f"of {fdr:.1%}" if (fdr := result.fdr(threshold)) >= 0.001 else "under 0.1%"
         text += f", with an expected false discovery rate {rate} if the model holds"
-    return f"In all, {text}."
+    split = int((result.sampled_edges.split & (result.sampled_edges.probability >= threshold)).sum())
+    return f"In all, {text}." + f" That leaves out {split:,} on which the chains were split." * bool(split)

@@ -25,6 +25,7 @@ from bfviz.settings import PRIOR_NAMES, Settings
 Found = dict[frozenset[str], float]
 OTHERS = 10  # of our own best cliques that the dissertation does not list, from each column
 THETA = 1700.0
+TABLES = Settings(data_type="categorical")
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,14 @@ class Effort:
 
     def cliques(self, data: Prepared, **options: Any) -> Found:
         """By one published chain, unless `options` say otherwise."""
-        options = {"published": True, "chains": 1, "updates": self.updates, "seed": self.seed} | options
+        options = {
+            "published": True,
+            "data_type": "categorical",
+            "scale": None,
+            "chains": 1,
+            "updates": self.updates,
+            "seed": self.seed,
+        } | options
         found = fit(data, progress=self.progress, **options).cliques
         return dict(zip(map(frozenset, found.members), found.probability, strict=True))
 
@@ -63,7 +71,7 @@ def beside(values: published.Values, columns: Mapping[str, Found]) -> pd.DataFra
 
 def numbered(frame: pd.DataFrame) -> Prepared:
     """A simulation, with its variables named by number."""
-    return prepare(frame.rename(columns=lambda name: name.removeprefix("x")), Settings())
+    return prepare(frame.rename(columns=lambda name: name.removeprefix("x")), TABLES)
 
 
 def exact_clusters(data: Prepared, theta: float) -> Found:
@@ -116,7 +124,7 @@ def alarm_data(dataset: Dataset) -> Prepared:
     """With Table 14's numbers for names."""
     numbers = {name: str(number) for number, name in enumerate(published.ALARM_NODES.split(), 1)}
     _check_names(dataset, list(numbers), "a sample of the ALARM network")
-    return prepare(dataset.frame[list(numbers)].rename(columns=numbers), Settings())
+    return prepare(dataset.frame[list(numbers)].rename(columns=numbers), TABLES)
 
 
 def table15(effort: Effort, data: Prepared) -> pd.DataFrame:
@@ -129,7 +137,7 @@ def west_data(dataset: Dataset, without: tuple[str, ...] = ()) -> Prepared:
     """Ranked within each tumour and halved, as in section 3.2, with the dissertation's names."""
     names = {label: name for name, label in published.GENES.items() if name not in without}
     _check_names(dataset, list(names), "the West expression matrix with genes labelled by symbol")
-    data = prepare(dataset, Settings(variables=list(names), rank_samples=True, levels=2))
+    data = prepare(dataset, replace(TABLES, variables=list(names), rank_samples=True, levels=2))
     return replace(data, names=[names[label] for label in data.names])
 
 

@@ -182,18 +182,22 @@ class Sampling:
         """
         if changes.keys() - {"prior", "scale"}:
             raise InputError("Only the prior and the scale can change during a run. Start a new one for the others.")
-        old_prior = self.settings.prior
-        if changes.get("prior", old_prior) != old_prior and self.settings.scale != "auto":
+        if changes.get("prior", self.settings.prior) != self.settings.prior and self.settings.scale != "auto":
             changes.setdefault("scale", None)
         settings = replace(self.settings, **changes)
         if self.ends:  # Such work starts again.
             self._saved, self._updates_before = None, 0
             vars(self).pop("sampler", None)
         elif self._started or self._saved:
-            self.history = self.history.after(Stretch(old_prior, float(self.sampler.scale), self.updates))
+            self.history = self.history.after(self._stretch)
             self.sampler.retune(*settings.effect_prior)
         self.settings = settings
         self._updates_before, self._seconds_before = self.updates, self.elapsed
+
+    @property
+    def _stretch(self) -> Stretch:
+        """The part of the run under the present prior, so far."""
+        return Stretch(self.settings.prior, float(self.sampler.scale), self.updates)
 
     def snapshot(self, resumable: bool = True) -> Snapshot:
         """Where the run stands. Leaving out the chains' state is quicker, but then it cannot be saved or resumed."""
@@ -218,7 +222,7 @@ class Sampling:
             sampled_edges=edges,
             cliques=tables.clique_table(data, summary),
             arcs=tables.arc_table(data, summary),
-            trace=tables.trace_table(summary, history.choosing_updates),
+            trace=tables.trace_table(summary, history.choosing_updates, [*history.earlier, self._stretch]),
             diagnostics=diagnose(summary, edges, model, settings, recent, self.elapsed * recent / max(self.updates, 1)),
             edge_places=places,
             by_chain=summary.edges.by_chain,

@@ -1,5 +1,6 @@
 """A sampler's summary as tables, with the variables' names put back."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from bfviz.data import Prepared
 from bfviz.engine.mcmc.summary import Estimates, Summary
+from bfviz.runs.history import Stretch
 
 THIN = 3  # rows a cell, under which the chi-squared approximation is in doubt
 # An edge is split if some chains hold it and others do not, and those that hold it are no large majority.
@@ -57,12 +59,19 @@ def clique_table(data: Prepared, summary: Summary) -> pd.DataFrame:
     )
 
 
-def trace_table(summary: Summary, earlier_updates: int) -> pd.DataFrame:
-    """The chains' traces, against the run's count of updates. `earlier_updates` came before the sampler's own."""
+def trace_table(summary: Summary, earlier_updates: int, stretches: Sequence[Stretch]) -> pd.DataFrame:
+    """The chains' traces, against the run's count of updates.
+
+    `earlier_updates` came before the sampler's own. Each point has the prior and scale of its stretch, of which the
+    last is the present one.
+    """
     points = [np.insert(trace, 1, chain, axis=1) for chain, trace in enumerate(summary.traces)]
     columns = ["updates", "chain", "log_posterior", *summary.acceptance]
     trace = pd.DataFrame(np.concatenate(points or [np.zeros((0, len(columns)))]), columns=columns)
-    return trace.assign(updates=earlier_updates + trace.updates * len(points)).astype({"updates": int, "chain": int})
+    trace = trace.assign(updates=earlier_updates + trace.updates * len(points)).astype({"updates": int, "chain": int})
+    priors, scales, ends = map(np.array, zip(*stretches, strict=True))
+    stretch = np.searchsorted(ends[:-1], trace.updates)
+    return trace.assign(stretch=stretch, prior=priors[stretch], scale=scales[stretch])
 
 
 def _pairs(data: Prepared, found: Estimates) -> dict[str, Any]:

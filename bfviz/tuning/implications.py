@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
+from bfviz.data import Prepared
 from bfviz.errors import InputError
 from bfviz.priors import log_bayes_factor
 from bfviz.priors import matched_scales as matched_scales
@@ -87,12 +88,20 @@ def scale_from_false_positives(prior: str, rate: float, n: int, df: float = 1, l
 
 def log_odds_against(settings: Settings, p: int, links: int = 0, edge_weight: float = 1.0) -> float:
     """The log Bayes factor at which an edge that joins two components is as likely as not, beside `links` others."""
-    return max(-settings.model_spec.graph_prior(settings, p, edge_weight).log_odds(links), 0.0)
+    model = settings.model_spec.shown_first(settings)
+    return max(-model.graph_prior(settings, p, edge_weight).log_odds(links), 0.0)
 
 
 def usual_df(levels: np.ndarray) -> int:
-    """The degrees of freedom between two variables with the median number of levels; 1 for continuous data."""
+    """The degrees of freedom of a table of two variables with the median number of levels."""
     return max(int(np.median(levels)) - 1, 1) ** 2
+
+
+def usual_test(data: Prepared) -> tuple[int, int]:
+    """The sample size and degrees of freedom of a typical pair's test, for the data as a model scores them."""
+    if data.gaussian:
+        return max(round(data.design.n), 1), usual_df(data.design.widths + 1)
+    return data.n, usual_df(data.levels)
 
 
 def power(z: float, n: int, df: float, effect: ArrayLike) -> np.ndarray:

@@ -163,6 +163,11 @@ def test_help_imports_nothing_heavy(command):
             "variables": st.lists(names, min_size=1, max_size=3) | st.integers(2, 500),
             "columns": st.dictionaries(names, st.just("ignore") | st.integers(2, 9), min_size=1, max_size=2),
             "group": names,
+            "adjust_for": st.lists(names, min_size=1, max_size=2),
+            "tiers": st.lists(st.lists(names, min_size=1, max_size=2), min_size=2, max_size=3),
+            "known": st.lists(st.tuples(names, names), max_size=2),
+            "where": st.dictionaries(names, st.lists(names, min_size=1, max_size=2), min_size=1, max_size=2),
+            "correct_thin_tables": st.booleans(),
             "rank_samples": st.booleans(),
             "published": st.booleans(),
             "scale": st.floats(1e-9, 1e6),
@@ -178,3 +183,30 @@ def test_any_settings_survive_the_command_line(given_options):
 
 def test_names_are_read_as_people_type_and_save_them():
     assert options.names('\ufeffa , b c\r\n\r\nd\te,"f, ""g"" ",') == ["a", "b c", "d", "e", 'f, "g" ']
+
+
+@pytest.mark.slow
+def test_a_damaged_compile_cache_is_a_miss(tmp_path):
+    """One kernel's files are cut short in a copy of the cache. Only that kernel has to be compiled again."""
+    from bfviz.engine.compile_cache import cache_folder
+
+    assert main(["fit", "t.csv", "--out", "out", "--model", "graph", *QUICK]) == 0
+    (cache := tmp_path / "cache").mkdir()
+    for path in cache_folder().glob("*.nbc"):
+        if path.name.startswith("fill_log_bf"):
+            (cache / path.name).write_bytes(path.read_bytes()[:100])
+        else:
+            (cache / path.name).symlink_to(path)
+    command = [sys.executable, "-m", "bfviz", "export", "out/run.bfviz", "--out", "again"]
+    done = subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": str(cache)}, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert contents("again")["edges.csv"] == contents("out")["edges.csv"]
+    assert max(path.stat().st_size for path in cache.glob("fill_log_bf*")) > 100
+
+
+def test_findings_are_printed_with_the_commands_own_flags(capsys):
+    frame = chain(names=list("abcde"), continuous=True)
+    frame.assign(total=frame.sum(axis=1)).to_csv("t.csv", index=False)
+    assert main(["fit", "t.csv", "--out", "out", "--updates", "2000"]) == 0
+    (line,) = [line for line in capsys.readouterr().out.splitlines() if "total" in line]
+    assert "--columns total=" in line and "columns={" not in line

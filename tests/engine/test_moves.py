@@ -10,6 +10,7 @@ from bfviz.engine.moves import cluster, dag, graph, jumps
 from bfviz.result import Run
 from bfviz.settings import Settings
 from tests import exact
+from tests.toy import GRAPH
 
 learn = numba.njit(jumps.learn)
 OPTIONS = {
@@ -23,12 +24,12 @@ REACHES_ALL = {"graph": "toggle", "cluster": "pair", "dag": "toggle"}
 def error_with(model, shares, tamper=None, **options):
     """The largest error of a plain chain that makes moves in these shares, and its acceptance rates."""
     options = OPTIONS[model] | options | {"model": model}
-    settings = Settings(**options, chains=1, correct_thin_tables=False)
+    settings = Settings(**GRAPH | options, chains=1, correct_thin_tables=False)
     data = prepare(exact.loose_table(4 if model == "dag" else 5), settings)
     run = Run(data, settings)
     (chain,) = run.sampler.lanes
     chain.restart()
-    chain.walker.kinds[:] = np.repeat([list(chain.model.moves).index(name) for name in shares], list(shares.values()))
+    chain.walker.kinds[:] = np.repeat([list(chain.space.moves).index(name) for name in shares], list(shares.values()))
     if tamper:
         tamper(chain)
     chain.run(4_000_000)
@@ -99,7 +100,7 @@ def test_a_jump_joins_modes_that_no_move_does():
     rng = np.random.default_rng(0)
     a, d = rng.integers(2, size=(2, 400))
     frame = pd.DataFrame({"a": a, "b": a, "c": a ^ d ^ (rng.random(400) < 0.05), "d": d})
-    settings = Settings(max_clique=3, updates=4_000_000, chains=2)
+    settings = Settings(**GRAPH, max_clique=3, updates=4_000_000, chains=2)
     data = prepare(frame, settings)
     result = Run(data, settings).complete()
     assert exact.largest_error(result, *exact.posterior(data.values, data.names, max_clique=3)[:2]) < 0.02

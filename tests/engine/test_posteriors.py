@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import bfviz
 from bfviz.engine.graph_prior import solve_theta
 from tests import exact
+from tests.toy import fit_graph
 
 UPDATES = 6_000_000
 
@@ -26,7 +26,7 @@ def test_reference_posteriors(shared, model):
     cases = [case for case in reference_cases(shared) if case[1]["model"] == model]
     assert cases
     for frame, options, edges, cliques in cases:
-        result = bfviz.fit(frame, updates=UPDATES, correct_thin_tables=False, **options)
+        result = fit_graph(frame, updates=UPDATES, correct_thin_tables=False, **options)
         assert exact.largest_error(result, edges, cliques) < 0.02, options
 
 
@@ -35,7 +35,7 @@ def test_published_chains_meet_the_reference(shared):
     cases = [case for case in cases if case[1].get("space") == "restricted" or case[1]["model"] == "cluster"]
     assert len(cases) == 8
     for frame, options, edges, cliques in cases:
-        result = bfviz.fit(frame, published=True, updates=4 * UPDATES, **options)
+        result = fit_graph(frame, published=True, updates=4 * UPDATES, **options)
         assert exact.largest_error(result, edges, cliques) < 0.02, options
 
 
@@ -64,7 +64,7 @@ CASES = [
 @pytest.mark.parametrize("options", CASES, ids=str)
 def test_run_matches_enumeration(options):
     frame = exact.loose_table(4 if options.get("model") == "dag" else 5, seed=1, gaussian="data_type" in options)
-    result = bfviz.fit(frame, updates=UPDATES, correct_thin_tables=False, **options)
+    result = fit_graph(frame, updates=UPDATES, correct_thin_tables=False, **options)
     edges, cliques, best = exact.posterior(result.data.values, result.data.names, **options)
     assert exact.largest_error(result, edges, cliques) < 0.02
     assert result.log_posterior == pytest.approx(best, abs=1e-5)
@@ -75,7 +75,7 @@ def test_published_chain_leaves_blocks_of_four():
     rng = np.random.default_rng(3)
     frame = pd.DataFrame(rng.integers(2, size=(60, 1)) ^ (rng.random((60, 5)) < 0.15), columns=list("abcde"))
     options = {"space": "restricted", "graph_prior": "uniform", "scale": 0.1}
-    result = bfviz.fit(frame, published=True, updates=UPDATES, **options)
+    result = fit_graph(frame, published=True, updates=UPDATES, **options)
     assert exact.largest_error(result, *exact.posterior(result.data.values, list(frame), **options)[:2]) < 0.02
 
 
@@ -83,7 +83,7 @@ def test_arcs_point_into_a_collider():
     rng = np.random.default_rng(0)
     a, b = rng.integers(2, size=(2, 2000))
     frame = pd.DataFrame({"a": a, "b": b, "c": (a | b) ^ (rng.random(2000) < 0.1), "d": rng.integers(2, size=2000)})
-    result = bfviz.fit(frame, model="dag", updates=10**6)
+    result = fit_graph(frame, model="dag", updates=10**6)
     sure = result.arcs[result.arcs.probability > 0.9]
     assert set(zip(sure.source, sure.target, strict=True)) == {("a", "c"), ("b", "c")}
     assert result.best_graph.has_edge("a", "b")

@@ -20,6 +20,7 @@ from bfviz.examples import EXAMPLES
 from bfviz.result import Run
 from bfviz.settings import Settings
 from tests import exact
+from tests.toy import GRAPH, fit_graph
 
 PRIORS = ["local", "mom", "imom"]
 
@@ -56,8 +57,8 @@ def assert_same(one, other):
 def test_neither_chunks_nor_threads_change_a_run(options, missing, chunks):
     frame, options = star(14, 120, missing), options | {"chains": 2}
     with ThreadPoolExecutor(1) as one_core:
-        whole = bfviz.fit(frame, updates=2 * sum(chunks), executor=one_core, **options)
-    pieces = bfviz.fit(frame, updates=2 * chunks[0], **options)
+        whole = fit_graph(frame, updates=2 * sum(chunks), executor=one_core, **options)
+    pieces = fit_graph(frame, updates=2 * chunks[0], **options)
     for chunk in chunks[1:]:
         pieces = pieces.resume(updates=2 * chunk)
     assert whole.updates == 2 * sum(chunks)
@@ -66,9 +67,9 @@ def test_neither_chunks_nor_threads_change_a_run(options, missing, chunks):
 
 @pytest.mark.parametrize("model", ["graph", "dag", "cluster"])
 def test_a_run_resumes_once_it_is_jumping(model):
-    whole = bfviz.fit(EXAMPLES["alarm"].path, model=model, correct_thin_tables=False, updates=1_200_000)
+    whole = fit_graph(EXAMPLES["alarm"].path, model=model, correct_thin_tables=False, updates=1_200_000)
     assert whole.diagnostics.acceptance["jump"] > 0
-    pieces = bfviz.fit(EXAMPLES["alarm"].path, model=model, correct_thin_tables=False, updates=200_000)
+    pieces = fit_graph(EXAMPLES["alarm"].path, model=model, correct_thin_tables=False, updates=200_000)
     for _ in range(5):
         pieces = pieces.resume(updates=200_000)
     assert_same(whole, pieces)
@@ -76,22 +77,22 @@ def test_a_run_resumes_once_it_is_jumping(model):
 
 def test_a_run_stopped_by_time_or_convergence_can_be_repeated():
     frame = exact.loose_table()
-    timed, free = bfviz.fit(frame, seconds=0.05), bfviz.fit(frame)
-    assert_same(timed, bfviz.fit(frame, updates=timed.updates))
+    timed, free = fit_graph(frame, seconds=0.05), fit_graph(frame)
+    assert_same(timed, fit_graph(frame, updates=timed.updates))
     assert free.converged
-    assert_same(free, bfviz.fit(frame))
-    assert not free.edges.equals(bfviz.fit(frame, seed=2).edges)
+    assert_same(free, fit_graph(frame))
+    assert not free.edges.equals(fit_graph(frame, seed=2).edges)
 
 
 @pytest.mark.parametrize("model", ["graph", "dag"])
 def test_a_hub_outgrows_its_row(model):
-    result = bfviz.fit(star(), model=model, correct_thin_tables=False, updates=10**6)
+    result = fit_graph(star(), model=model, correct_thin_tables=False, updates=10**6)
     assert sure(result) == {frozenset(("v0", f"v{j}")) for j in range(1, 30)}
     assert nx.is_tree(result.best_graph)
 
 
 def test_retuning_gives_the_new_posterior():
-    settings = Settings(updates=4_000_000)
+    settings = Settings(**GRAPH, updates=4_000_000)
     run = Run(prepare(exact.loose_table(), settings), settings)
     run.complete()
     run.retune(prior="mom", scale=0.01)
@@ -104,24 +105,24 @@ def test_retuning_gives_the_new_posterior():
 
 @pytest.mark.parametrize("prior", PRIORS)
 def test_noise_gives_no_edge(prior):
-    assert not sure(bfviz.fit(noise(120, 100), prior=prior, updates=3_000_000))
+    assert not sure(fit_graph(noise(120, 100), prior=prior, updates=3_000_000))
 
 
 @pytest.mark.parametrize("model", ["graph", "dag"])
 @pytest.mark.parametrize(("levels", "n"), [(2, 120), (5, 200), (10, 500)])
 def test_noise_gives_no_edge_at_the_automatic_scale(model, levels, n):
-    result = bfviz.fit(noise(n, 30, levels).map("level {}".format), model=model, scale="auto", updates=10**6)
+    result = fit_graph(noise(n, 30, levels).map("level {}".format), model=model, scale="auto", updates=10**6)
     assert not sure(result)
     assert result.scale == 2.0
 
 
 def test_the_automatic_scale_is_where_the_best_graph_peaks():
     frame = star(6, 2000) ^ (np.random.default_rng(0).random((2000, 6)) < 0.25)
-    result = bfviz.fit(frame, scale="auto", updates=10**6)
+    result = fit_graph(frame, scale="auto", updates=10**6)
     peak = result.scale
     assert 2.0 * 10 / 2000 <= peak < 0.3
     for scale in (peak / 2, peak * 2):
-        assert bfviz.fit(frame, scale=scale, updates=10**6).log_posterior < result.log_posterior
+        assert fit_graph(frame, scale=scale, updates=10**6).log_posterior < result.log_posterior
 
 
 @pytest.mark.parametrize(
@@ -130,18 +131,18 @@ def test_the_automatic_scale_is_where_the_best_graph_peaks():
 def test_an_interaction_with_no_pairwise_signal_is_found(model, prior):
     frame = noise(300, 100)
     frame["v77"] = frame.v5 ^ frame.v31 ^ (np.random.default_rng(1).random(300) < 0.15)
-    top = bfviz.fit(frame, model=model, prior=prior, updates=2_000_000).cliques.iloc[0]
+    top = fit_graph(frame, model=model, prior=prior, updates=2_000_000).cliques.iloc[0]
     assert top.members == ("v5", "v31", "v77") and top.probability > 0.9
 
 
 def test_tree100_gives_its_edges_and_no_more(shared):
     truth = pd.read_csv(shared / "data/benchmarks/tree100_moral.csv")
-    result = bfviz.fit(shared / "data/benchmarks/tree100.csv.gz", updates=10**7)
+    result = fit_graph(shared / "data/benchmarks/tree100.csv.gz", updates=10**7)
     assert sure(result) == set(map(frozenset, truth.to_numpy()))
 
 
 def test_seeds_agree_on_alarm(shared):
-    results = [bfviz.fit(shared / "data/benchmarks/alarm10k.csv.gz", seed=seed) for seed in (1, 2)]
+    results = [fit_graph(shared / "data/benchmarks/alarm10k.csv.gz", seed=seed) for seed in (1, 2)]
     assert all(result.converged and result.log_posterior == pytest.approx(98474.41, abs=0.01) for result in results)
     one, other = (result.edges.set_index(["source", "target"]).probability for result in results)
     assert one.sub(other, fill_value=0).abs().max() < 0.05
@@ -150,7 +151,7 @@ def test_seeds_agree_on_alarm(shared):
 def test_chains_that_disagree_are_not_converged_and_say_where():
     """The published chain cannot move a strong edge from a variable to its copy."""
     frame = star(8, 3000).assign(copy=lambda table: table.v0)
-    result = bfviz.fit(frame, published=True, chains=4, updates=2 * 10**7)
+    result = fit_graph(frame, published=True, chains=4, updates=2 * 10**7)
     worst = result.diagnostics.unsettled.iloc[0]
     assert not result.converged and worst.spread == 1 and worst.rhat > 1.1 and worst.mc_error > 0.2
     assert f"{worst.source} – {worst.target}" in result.diagnostics.verdict
@@ -159,19 +160,19 @@ def test_chains_that_disagree_are_not_converged_and_say_where():
 
 def test_a_diffuse_posterior_is_not_sent_back_to_its_best_graph():
     """Under the uniform prior, typical graphs on noise lie hundreds below the best, which the search keeps raising."""
-    result = bfviz.fit(noise(120, 300), graph_prior="uniform", updates=5_000_000, chains=2)
+    result = fit_graph(noise(120, 300), graph_prior="uniform", updates=5_000_000, chains=2)
     late = result.trace[result.trace.updates > 300_000].log_posterior
     assert late.max() < result.log_posterior - 0.6 * (result.log_posterior - late.median())
 
 
 def test_one_chain_or_a_short_run_is_never_converged():
-    assert not bfviz.fit(exact.loose_table(), chains=1, updates=10**7).converged
-    short = bfviz.fit(exact.loose_table(), updates=2)
+    assert not fit_graph(exact.loose_table(), chains=1, updates=10**7).converged
+    short = fit_graph(exact.loose_table(), updates=2)
     assert not short.converged and short.diagnostics.warming
 
 
 def test_monte_carlo_errors_match_the_spread_between_seeds():
-    runs = [bfviz.fit(exact.loose_table(), updates=300_000, seed=seed).edges for seed in range(24)]
+    runs = [fit_graph(exact.loose_table(), updates=300_000, seed=seed).edges for seed in range(24)]
     edges = pd.concat(runs).groupby(["source", "target"]).agg(spread=("probability", "std"), error=("mc_error", "mean"))
     assert 0.7 < (edges.error / edges.spread).median() < 1.6
 
@@ -179,12 +180,12 @@ def test_monte_carlo_errors_match_the_spread_between_seeds():
 def test_a_clique_limit_that_binds_is_reported():
     frame = noise(600, 4)
     frame["v3"] = (frame.v0 + frame.v1 + frame.v2 + frame.v3) // 2
-    assert "max_clique=4" in bfviz.fit(frame, max_clique=3, updates=10**5).diagnostics.advice
-    assert not bfviz.fit(star(8), max_clique=2, updates=10**5).diagnostics.capped
+    assert "max_clique=4" in fit_graph(frame, max_clique=3, updates=10**5).diagnostics.advice
+    assert not fit_graph(star(8), max_clique=2, updates=10**5).diagnostics.capped
 
 
 def test_false_discovery_rate_and_its_threshold():
-    result = bfviz.fit(exact.loose_table(), updates=10**5)
+    result = fit_graph(exact.loose_table(), updates=10**5)
     top = result.edges.probability
     assert result.fdr(top[2]) == pytest.approx(1 - top[:3].mean())
     assert result.threshold_for(result.fdr(top[2]) + 1e-9) == top[2]
@@ -194,7 +195,7 @@ def test_false_discovery_rate_and_its_threshold():
 def test_edges_carry_the_test_given_their_clique():
     frame = noise(500, 4)
     frame["v2"], frame["v3"] = frame.v0 & frame.v1, 1 - frame.v3
-    result = bfviz.fit(frame, prior="mom", updates=10**5)
+    result = fit_graph(frame, prior="mom", updates=10**5)
     edge = result.edges.set_index(["source", "target"]).loc["v0", "v2"]
     assert (edge.given, edge.sign) == (("v1",), 1)
     assert (edge.z, edge.df) == pytest.approx(exact.statistic(result.data.values, 0, 2, [1]))
@@ -217,14 +218,14 @@ def test_the_tally_stays_bounded_and_keeps_what_is_common():
 def test_a_pair_seldom_seen_together_gets_no_edge():
     frame = star(4, 400).astype(float)
     frame.loc[:196, "v0"] = frame.loc[203:, "v1"] = np.nan
-    assert frozenset(("v0", "v1")) not in sure(bfviz.fit(frame, updates=200_000), 0)
+    assert frozenset(("v0", "v1")) not in sure(fit_graph(frame, updates=200_000), 0)
 
 
-def test_gaussian_imputation_keeps_a_chain_a_chain():
+def test_missing_numbers_keep_a_chain_a_chain():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame((rng.normal(size=(800, 3)) * [1, 0.5, 0.5]).cumsum(axis=1), columns=list("abc"))
     frame.loc[rng.random(800) < 0.3, "b"] = np.nan
-    assert sure(bfviz.fit(frame, data_type="gaussian", updates=10**6)) == {frozenset("ab"), frozenset("bc")}
+    assert sure(fit_graph(frame, data_type="gaussian", updates=10**6)) == {frozenset("ab"), frozenset("bc")}
 
 
 @pytest.mark.parametrize(
@@ -247,19 +248,19 @@ def test_gaussian_imputation_keeps_a_chain_a_chain():
 )
 def test_bad_options_name_their_cause(options, message):
     with pytest.raises(bfviz.InputError, match=message):
-        bfviz.fit(exact.loose_table(), **options)
+        fit_graph(exact.loose_table(), **options)
 
 
 @pytest.mark.parametrize("options", [{}, {"model": "dag"}, {"model": "cluster"}, {"published": True}], ids=str)
 def test_two_variables_are_enough(options):
-    assert sure(bfviz.fit(star(2), updates=20_000, **options)) == {frozenset(("v0", "v1"))}
-    assert bfviz.fit(star(2), updates=20_000, forbidden=[("v0", "v1")], **options).edges.empty
+    assert sure(fit_graph(star(2), updates=20_000, **options)) == {frozenset(("v0", "v1"))}
+    assert fit_graph(star(2), updates=20_000, forbidden=[("v0", "v1")], **options).edges.empty
 
 
 def test_too_many_variables_for_one_network_are_refused(monkeypatch):
     monkeypatch.setattr("bfviz.runs.problem.MAX_VARIABLES", 4)
     with pytest.raises(bfviz.InputError, match="5 variables, and the limit for one network is 4"):
-        bfviz.fit(exact.loose_table())
+        fit_graph(exact.loose_table())
 
 
 def test_kernels_compile_with_nowhere_to_cache():

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 
 import bfviz
 from tests.runs.test_runs import assert_same, star
+from tests.toy import fit_graph
 
 KINDS = {
     "graph": {"scale": "auto", "required": [("v1", "v2")]},
@@ -38,7 +39,7 @@ def saved(tmp_path_factory):
     """For each kind of run, a result part of the way and its file."""
     folder, runs = tmp_path_factory.mktemp("saved"), {}
     for kind, options in KINDS.items():
-        result = bfviz.fit(table(kind), chains=2, updates=20_002 if kind == "hdbcs" else 90_002, **options)
+        result = fit_graph(table(kind), chains=2, updates=20_002 if kind == "hdbcs" else 90_002, **options)
         result = replace(result, positions={"v0": (0.25, -1.0)})
         result.save(folder / kind)
         runs[kind] = result, folder / kind
@@ -63,7 +64,7 @@ def test_files_of_every_format_open_whole_and_resume(version, kind):
     expected = expected[expected.pop("kind") == kind].reset_index(drop=True)
     pd.testing.assert_frame_equal(result.edges[expected.columns].head(12), expected, check_dtype=False)
     assert (result.data.n, result.data.p, result.positions) == (100, 10, {"v0": (0.25, -1.0)})
-    assert KINDS[kind].keys() <= result.settings.changed().keys()
+    assert all(getattr(result.settings, name) == getattr(bfviz.Settings(**KINDS[kind]), name) for name in KINDS[kind])
     assert result.resume(updates=1000).updates > result.updates
 
 
@@ -74,7 +75,7 @@ def test_what_format_1_did_not_record_keeps_its_old_meaning():
 
 
 def test_a_run_on_few_rows_keeps_its_prior(tmp_path):
-    result = bfviz.fit(pd.DataFrame(np.random.default_rng(0).normal(size=(10, 40))), updates=50_000)
+    result = fit_graph(pd.DataFrame(np.random.default_rng(0).normal(size=(10, 40))), updates=50_000)
     result.save(tmp_path / "run")
     assert result.data.edge_weight < 1
     assert_same(result.resume(updates=50_000), bfviz.open_run(tmp_path / "run").resume(updates=50_000))

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 import bfviz
-from tests.toy import LINKS, NAMES, chain, linked
+from tests.toy import GRAPH, LINKS, NAMES, chain, linked
 
-QUICK = {"updates": 200_000, "chains": 2}
+QUICK = GRAPH | {"updates": 200_000, "chains": 2}
 KINDS = [(model, kind) for model in ("graph", "cluster", "dag") for kind in ("categorical", "gaussian")]
+KINDS += [("pairwise", "auto"), ("auto", "auto")]
 
 
 def borderline():
@@ -26,12 +27,19 @@ def test_every_model_can_be_compared_and_swept(model, kind):
     swept = bfviz.sweep(frame, points=3, **options)
     assert linked(swept.classes().query("verdict == 'robust'"), column="lowest") >= LINKS
     assert swept.automatic in swept.scales == sorted(swept.scales)
+    assert len({result.model for result in [*comparison.results.values(), *swept.results.values()]}) == 1
+
+
+@pytest.mark.parametrize("scale", [1e-4, 0.37, 50.0])
+def test_a_sweep_holds_the_scale_in_use(scale):
+    swept = bfviz.sweep(chain(), points=4, **QUICK | {"scale": scale, "updates": 2000})
+    assert {scale, swept.automatic} < set(swept.scales) and len(swept.scales) == 4
 
 
 def test_each_prior_gives_what_its_own_fit_gives():
-    comparison = bfviz.compare_priors(borderline(), prior="mom", scale=0.0348, scales={"imom": 0.5}, **QUICK)
+    comparison = bfviz.compare_priors(borderline(), prior="mom", scales={"imom": 0.5}, **QUICK | {"scale": 0.0348})
     assert comparison.summary()["scale"].tolist() == pytest.approx([0.2, 0.0348, 0.5])
-    alone = bfviz.fit(borderline(), prior="mom", scale=0.0348, **QUICK)
+    alone = bfviz.fit(borderline(), prior="mom", **QUICK | {"scale": 0.0348})
     pd.testing.assert_frame_equal(comparison.results["MoM"].edges, alone.edges)
     assert comparison.cliques["MoM"].sum() == pytest.approx(alone.cliques["probability"].sum())
 
@@ -40,7 +48,7 @@ def test_sweep_points_agree_with_separate_runs_and_find_the_sensitive_edge():
     options = QUICK | {"updates": 1_000_000}
     swept = bfviz.sweep(borderline(), scales=[50, 0.02, 1], **options)
     for point in swept.results.values():
-        edges = bfviz.compare_runs(point, bfviz.fit(borderline(), scale=point.scale, seed=7, **options)).edges
+        edges = bfviz.compare_runs(point, bfviz.fit(borderline(), seed=7, **options | {"scale": point.scale})).edges
         assert (edges["first"] - edges["second"]).abs().max() < 0.05
     assert linked(swept.classes().query("verdict == 'prior-sensitive'"), column="highest") == {frozenset(NAMES[3:])}
 

@@ -28,13 +28,13 @@ class Chain(Saving):
 
     def __init__(self, problem: Problem, prior: int, scale: float, seed: int, number: int) -> None:
         self.problem, self.prior, self.scale, self.seed, self.number = problem, prior, scale, seed, number
-        self.model = problem.model
+        self.space = problem.space
         self.clock = 0  # updates made
         # bfviz 0.2 drew missing numbers too. A chain that it saved keeps them until it next moves.
         self._old_draws = np.zeros(0)
         p = problem.p
         table = problem.table(seed, number)
-        kinds = np.repeat(np.arange(len(self.model.moves)), list(self.model.moves.values()))
+        kinds = np.repeat(np.arange(len(self.space.moves)), list(self.space.moves.values()))
         self.walker = Walker(
             make_score(table, prior, scale, _cache_slots(p)),
             problem.rules(),
@@ -47,23 +47,23 @@ class Chain(Saving):
             np.zeros((8, p + 1), np.int32),
             np.zeros(p + 1, np.int64),
         )
-        self.tally = tallies.make_tally(p, self.model.directed)
+        self.tally = tallies.make_tally(p, self.space.directed)
         self.restart()
 
     def restart(self) -> None:
         """Put every graph at the start, on a ladder of one rung."""
         p, start, graphs = self.problem.p, self.problem.start, FIRST_RUNG + 1
-        entries = np.r_[start[:, ::-1], start + [p * self.model.directed, 0]]
+        entries = np.r_[start[:, ::-1], start + [p * self.space.directed, 0]]
         width = _width(np.bincount(entries[:, 0], minlength=1).max())
         cursor = np.zeros(1, CURSOR)
         cursor["stride"], cursor["cold_visits"] = max(3 * p, 16), 1
         self.replicas = Replicas(
-            np.tile(rows_of(entries, p * (1 + self.model.directed), width), (graphs, 1, 1)),
+            np.tile(rows_of(entries, p * (1 + self.space.directed), width), (graphs, 1, 1)),
             np.zeros((graphs, 4)),
             np.zeros(graphs, np.int64),
             np.array([(1.0, FIRST_RUNG, 0.0)], RUNG),
             cursor,
-            np.zeros((2, len(self.model.moves), 2), np.int64),
+            np.zeros((2, len(self.space.moves), 2), np.int64),
             make_jumps(p),
             np.zeros((p, WIDTH), np.int32),
             np.zeros(4),
@@ -86,7 +86,7 @@ class Chain(Saving):
         interval = max(200 * problem.p, 2 * problem.n, 2000) if len(problem.missing) else 2**62
         while self.clock < end:
             count = min(end - self.clock, interval - self.clock % interval)
-            made, cramped = self.model.advance(self.walker, self.replicas, self.tally, count)
+            made, cramped = self.space.advance(self.walker, self.replicas, self.tally, count)
             self.clock += made
             if cramped:
                 self._make_room()
@@ -118,7 +118,7 @@ class Chain(Saving):
     def inspect(self, graph: int, walker: Walker | None = None) -> tuple[np.ndarray, np.ndarray, float]:
         """A graph's rows of parents, its status and its strongest family's score. The chain is left as it is."""
         parents, status = np.zeros_like(self.replicas.parents), np.zeros(4)
-        strongest = self.model.measure(walker or self.walker, self.replicas.rows[graph], status, parents)
+        strongest = self.space.measure(walker or self.walker, self.replicas.rows[graph], status, parents)
         return parents, status, strongest
 
     def parents(self, graph: int = BEST) -> np.ndarray:
@@ -127,7 +127,7 @@ class Chain(Saving):
     def measure_all(self) -> None:
         replicas = self.replicas
         for rows, status in zip(replicas.rows, replicas.status, strict=True):
-            self.model.measure(self.walker, rows, status, replicas.parents)
+            self.space.measure(self.walker, rows, status, replicas.parents)
 
     def copy(self, source: int, target: int | slice) -> None:
         for array in (self.replicas.rows, self.replicas.status):
@@ -203,7 +203,7 @@ class Chain(Saving):
         for graph, status in enumerate(self.replicas.status):
             _, measured, strongest = self.inspect(graph)
             require(strongest >= 0 and measured[EDGES] == status[EDGES], "graph")
-            require(self.model.directed or measured[RANK] == status[RANK], "graph")
+            require(self.space.directed or measured[RANK] == status[RANK], "graph")
 
     def _use(self, table: Table) -> None:
         self.walker = self.walker._replace(

@@ -155,7 +155,7 @@ def _jump(
     return False
 
 
-def compile_model(name: str, walk: Callable, list_parents: Callable, admits: Callable) -> tuple[Callable, Callable]:
+def compile_space(name: str, walk: Callable, list_parents: Callable, admits: Callable) -> tuple[Callable, Callable]:
     """The `advance` and `measure` kernels around one model's moves."""
 
     def advance(walker: Walker, replicas: Replicas, tally: Tally, count: int) -> tuple[int, bool]:

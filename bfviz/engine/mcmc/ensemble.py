@@ -15,9 +15,21 @@ from bfviz.engine.mcmc.tally import EDGE, Tally, has_unsampled
 from bfviz.engine.problem import Problem
 from bfviz.engine.scores.table import sample_size
 
-WARM_ROUNDS = 4
+WARM_ROUNDS = 4  # Estimates are called provisional for this many rounds.
+FIRST_TICK = 16  # updates a variable, in a tick of the first round
+# With ticks this long, a variable and in all, there has been enough search for agreement to mean something.
+RIPE_TICK, LEAST_RIPE_TICK = 4096, 2**17
+YOUNG_TICK = 128  # A run is young until a tick has this many updates for each pair of variables, or is ripe.
+JUDGEMENTS = 8  # of convergence, in each ripe round
+# The largest gap between two half chains, above which they are still on the move, or want more rungs.
+MOVING, STICKY = 0.5, 0.2
+# The ticks of a round that go to the search: while it still finds better graphs, in a young run, and afterwards.
+MOSTLY, HALF, BRIEFLY = TICKS * 3 // 4, TICKS // 2, TICKS // 8
+LEAST_SPREAD = 10  # Over n, the least share of the default scale that empirical Bayes may choose.
+SCALES_A_DECADE = 12  # that it tries
+WORTH_RESCALING = 0.1  # a gain in log posterior
 WORTH_SEARCHING = 5.0  # a gain in log posterior after which a round goes mostly to the search
-FEW_RUNGS, MOST_RUNGS = 8, 40
+FEW_RUNGS, MOST_RUNGS = 8, 40  # The ladder starts with the first, and grows by as many when chains stick.
 
 
 class Ensemble(Sampler):
@@ -37,7 +49,7 @@ class Ensemble(Sampler):
         self.rescaled = self.doubted = self.converged = False
         for chain in self.lanes:
             chain.set_prior(prior, scale)
-            chain.start_round(16 * self.problem.p, self._search_ticks(TICKS // 2), self.rungs, False, keep=False)
+            chain.start_round(FIRST_TICK * self.problem.p, self._search_ticks(HALF), self.rungs, False, keep=False)
 
     def restore(self, state: State) -> None:
         super().restore(state)
@@ -50,7 +62,7 @@ class Ensemble(Sampler):
             self._next_round()
         lane = self.lanes[0]
         ripe = lane.tick >= self._ripe_tick
-        stretch = lane.tick * (TICKS // 8 if ripe else TICKS)
+        stretch = lane.tick * (TICKS // JUDGEMENTS if ripe else TICKS)
         count = min(updates, stretch - lane.position % stretch)
         self.advance_lanes([count] * len(self.lanes), executor)
         # Judged only at fixed counts of updates, so that a run without a budget always stops at the same one.
@@ -59,8 +71,7 @@ class Ensemble(Sampler):
 
     @property
     def _ripe_tick(self) -> int:
-        """From this tick on there has been enough search, and enough sampling, for agreement to mean something."""
-        return max(4096 * self.problem.p, 2**17)
+        return max(RIPE_TICK * self.problem.p, LEAST_RIPE_TICK)
 
     def _search_ticks(self, wanted: int) -> int:
         return 0 if self.problem.published else wanted
@@ -71,27 +82,29 @@ class Ensemble(Sampler):
         bests = [chain.log_posterior() for chain in chains]
         gain = max(np.ptp(bests), *(chain.cursor["found"] for chain in chains))
         negligible = min(chain.negligible for chain in chains)
-        climbing = drift > 0.5 and gain > max(WORTH_SEARCHING, negligible)
+        climbing = drift > MOVING and gain > max(WORTH_SEARCHING, negligible)
         self.doubted = self._unexplored()
-        if chains[0].tick >= self._ripe_tick and not climbing and (drift > 0.2 or self.doubted):
+        if chains[0].tick >= self._ripe_tick and not climbing and (drift > STICKY or self.doubted):
             self.rungs = min(self.rungs + FEW_RUNGS, MOST_RUNGS)
         self.rescaled = bool(self.auto) and self._rescale()
         self.round += 1
         tick = 2 * chains[0].tick
-        young = negligible < 4 * WORTH_SEARCHING and (self.round < WARM_ROUNDS or tick <= p * min(128 * p, 4096))
-        search = TICKS * 3 // 4 if climbing else TICKS // 2 if young or self.rescaled else TICKS // 8
+        young = negligible < 4 * WORTH_SEARCHING and (
+            self.round < WARM_ROUNDS or tick <= p * min(YOUNG_TICK * p, RIPE_TICK)
+        )
+        search = MOSTLY if climbing else HALF if young or self.rescaled else BRIEFLY
         for chain in chains:
-            chain.start_round(tick, self._search_ticks(search), self.rungs, drift < 0.5, keep=True)
+            chain.start_round(tick, self._search_ticks(search), self.rungs, drift < MOVING, keep=True)
 
     def _rescale(self) -> bool:
         """Move to the scale at which the best graph of any chain is most probable. Says whether that is a change."""
-        floor = self.auto * min(10 / sample_size(self.lanes[0].walker.score.table), 1)
-        grid = np.geomspace(self.auto, floor, 2 + int(12 * np.log10(self.auto / floor)))
+        floor = self.auto * min(LEAST_SPREAD / sample_size(self.lanes[0].walker.score.table), 1)
+        grid = np.geomspace(self.auto, floor, 2 + int(SCALES_A_DECADE * np.log10(self.auto / floor)))
         scales = np.r_[self.scale, np.clip([float(f"{scale:.2g}") for scale in grid[1:]], floor, self.auto), self.auto]
         fits = np.max([chain.best_at(scales) for chain in self.lanes], axis=0)
-        scale = (
-            self.auto if fits.max() <= 0 else float(scales[fits.argmax()] if fits.max() > fits[0] + 0.1 else self.scale)
-        )
+        scale = float(scales[fits.argmax()]) if fits.max() > fits[0] + WORTH_RESCALING else self.scale
+        if fits.max() <= 0:  # No scale makes any graph better than the empty one, so the data cannot choose.
+            scale = self.auto
         changed, self.scale = scale != self.scale, scale
         for chain in self.lanes if changed else ():
             chain.set_prior(chain.prior, scale)
@@ -102,7 +115,7 @@ class Ensemble(Sampler):
         return [
             chain.tally
             if chain.tally.samples.any()
-            else tally_of(chain.parents()[None], np.ones(1), chain.model.directed)
+            else tally_of(chain.parents()[None], np.ones(1), chain.space.directed)
             for chain in self.lanes
         ]
 
@@ -119,13 +132,9 @@ class Ensemble(Sampler):
 
     @property
     def stage(self) -> str:  # type: ignore[override]
-        return (
-            "Warming up"
-            if self.round < WARM_ROUNDS
-            else "Searching"
-            if self.lanes[0].cursor["searching"]
-            else "Sampling"
-        )
+        if self.round < WARM_ROUNDS:
+            return "Warming up"
+        return "Searching" if self.lanes[0].cursor["searching"] else "Sampling"
 
     def summary(self) -> Summary:
         chains = self.lanes
@@ -146,7 +155,7 @@ class Ensemble(Sampler):
             round_trips=[chain.trips for chain in chains],
             rungs=[len(chain.replicas.ladder) for chain in chains],
             traces=[np.r_[c.trace, [c.trace_point()]] if c.position % c.tick else c.trace for c in chains],
-            acceptance=dict(zip(leader.model.moves, (accepted / proposed.clip(1)).tolist(), strict=True)),
+            acceptance=dict(zip(leader.space.moves, (accepted / proposed.clip(1)).tolist(), strict=True)),
         )
         summary.converged = self._settled(summary.edges)
         return summary
@@ -155,5 +164,5 @@ class Ensemble(Sampler):
         problem = self.problem
         if best[:, 0].max() + 1 < problem.limit or problem.limit >= problem.p:
             return False
-        held_back = chain.model.held_back
+        held_back = chain.space.held_back
         return held_back is None or held_back(chain.walker, chain.replicas.rows[BEST])

@@ -32,7 +32,7 @@ class RoundChain(Chain):
         self.tick = self.position = self.search_ticks = self.earlier_trips = 0
         self.rungs = 1  # the most that the ladder may have
         self.graphs = np.zeros((0, problem.p, WIDTH), np.int32)  # a few sampled graphs, as rows of parents
-        self.trace = np.zeros((0, 2 + len(self.model.moves)))  # clock, log posterior, acceptance rates
+        self.trace = np.zeros((0, 2 + len(self.space.moves)))  # clock, log posterior, acceptance rates
         self.traced = self.replicas.moves[0].copy()  # the counts of moves at the trace's last point
 
     def restore(self, state: State) -> None:
@@ -54,7 +54,7 @@ class RoundChain(Chain):
 
     def advance(self, updates: int) -> Self:
         """Not past the end of the round."""
-        if self.clock == 0 and self.model.starts_local and self.prior != LOCAL:
+        if self.clock == 0 and self.space.starts_local and self.prior != LOCAL:
             self._warm_start()
         while updates:
             count = min(updates, self.tick - self.position % self.tick)
@@ -66,7 +66,7 @@ class RoundChain(Chain):
         return self
 
     def _warm_start(self) -> None:
-        """Its updates are not the run's."""
+        """Make a preliminary run under the local prior. Its updates do not count toward the run's budget."""
         prior, scale = self.prior, self.scale
         self.go_local()
         self.run(self.preliminary)
@@ -105,7 +105,7 @@ class RoundChain(Chain):
         if left == 0:
             self.copy(BEST, slice(BASE, SCOUT + 1))
         effort = min(self.tick / (4096 * self.problem.p), 1)  # A short search could not find its way back.
-        most = (0.08 if self.model.directed else 0.8) / self.cursor["hottest"]
+        most = (0.08 if self.space.directed else 0.8) / self.cursor["hottest"]
         self.cursor["slack"] = effort * most * (max(left, 0) / (self.search_ticks * 3 // 4)) ** 3
 
     def _end_search(self) -> None:

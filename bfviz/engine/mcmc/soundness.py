@@ -41,7 +41,7 @@ def check_parents(graphs: np.ndarray) -> None:
 
 
 def check_chain(state: State, problem: Problem) -> None:
-    p, directed = problem.p, problem.model.directed
+    p, directed = problem.p, problem.space.directed
     size, graphs, ladder = p * (1 + directed), len(state["status"]), state["ladder"]
     require(len(state["moves"]) == 2 and len(state["heading"]) == graphs and 0 <= state["prior"] < 3, "chain")
     require(len(ladder) > 0 and sorted(ladder["graph"]) == list(range(FIRST_RUNG, graphs)), "ladder")

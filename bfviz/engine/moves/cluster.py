@@ -7,11 +7,11 @@ the others start from a screened pair or triple.
 import numpy as np
 
 from bfviz.engine.jit import helper, inline
-from bfviz.engine.mcmc.driver import compile_model, pick_start
+from bfviz.engine.mcmc.driver import compile_space, pick_start
 from bfviz.engine.moves.graph import admits as is_chordal
 from bfviz.engine.moves.graph import list_parents
 from bfviz.engine.moves.screen import TRIPLES, draw_partner, partner_chance
-from bfviz.engine.moves.state import RANK, Heat, Model, Walker, accepts, book, flip, holds, may_join, may_part
+from bfviz.engine.moves.state import RANK, Heat, Space, Walker, accepts, add_to_status, flip, holds, may_join, may_part
 from bfviz.engine.rng import below, bits
 from bfviz.engine.scores.cliques import set_score
 
@@ -126,7 +126,7 @@ def walk(
                         flip(rows, a, b)
                         changed = True
         if changed:
-            book(status, score, prior, edges, rank)
+            add_to_status(status, score, prior, edges, rank)
             moves[kind, 1] += 1
     return count, False
 
@@ -140,5 +140,5 @@ def admits(walker: Walker, rows: np.ndarray, parents: np.ndarray) -> bool:
     return is_chordal(walker, rows, parents)
 
 
-CLUSTER = Model(MOVES, False, *compile_model("cluster", walk, list_parents, admits))
+CLUSTER = Space(MOVES, False, *compile_space("cluster", walk, list_parents, admits))
 PUBLISHED_CLUSTER = CLUSTER._replace(moves={"split": 128, "merge": 128})

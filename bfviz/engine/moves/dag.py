@@ -3,15 +3,15 @@
 import numpy as np
 
 from bfviz.engine.jit import helper, inline
-from bfviz.engine.mcmc.driver import compile_model, family_score, pick_start
+from bfviz.engine.mcmc.driver import compile_space, family_score, pick_start
 from bfviz.engine.moves.screen import TRIPLES, draw_partner, partner_chance
 from bfviz.engine.moves.state import (
     EDGES,
     Heat,
-    Model,
+    Space,
     Walker,
     accepts,
-    book,
+    add_to_status,
     crowded,
     flip,
     fresh_marks,
@@ -183,7 +183,7 @@ def walk(
         if not allowed:
             _exchange(plan, rows)
             continue
-        book(status, score, prior, arcs, 0)
+        add_to_status(status, score, prior, arcs, 0)
         moves[kind, 1] += 1
         full = False
         for term in range(2 * heads):  # the lists of children: out with the old, in with the new
@@ -230,4 +230,4 @@ def admits(walker: Walker, rows: np.ndarray, parents: np.ndarray) -> bool:
     return found == p
 
 
-DAG = Model(MOVES, True, *compile_model("dag", walk, list_parents, admits))
+DAG = Space(MOVES, True, *compile_space("dag", walk, list_parents, admits))

@@ -3,16 +3,16 @@
 import numpy as np
 
 from bfviz.engine.jit import helper, inline, kernel
-from bfviz.engine.mcmc.driver import compile_model, pick_start
+from bfviz.engine.mcmc.driver import compile_space, pick_start
 from bfviz.engine.moves.screen import TRIPLES, draw_partner, partner_chance
 from bfviz.engine.moves.state import (
     EDGES,
     RANK,
     Heat,
-    Model,
+    Space,
     Walker,
     accepts,
-    book,
+    add_to_status,
     common,
     crowded,
     flip,
@@ -183,7 +183,7 @@ def walk(
         r, m = int(status[RANK]), int(status[EDGES])
         prior = rules.by_rank[r + rank] - rules.by_rank[r] + rules.by_edges[m + edges] - rules.by_edges[m]
         if accepts(walker, heat, score, prior, edges, ratio) and _carry_out(walker, rows, steps):
-            book(status, score, prior, edges, rank)
+            add_to_status(status, score, prior, edges, rank)
             moves[kind, 1] += 1
             for step in range(steps):
                 if crowded(rows, ends[step]) or crowded(rows, others[step]):
@@ -260,4 +260,4 @@ def held_back(walker: Walker, rows: np.ndarray) -> bool:
     return False
 
 
-GRAPH = Model(MOVES, False, *compile_model("graph", walk, list_parents, admits), held_back=held_back)
+GRAPH = Space(MOVES, False, *compile_space("graph", walk, list_parents, admits), held_back=held_back)

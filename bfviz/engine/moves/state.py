@@ -57,12 +57,12 @@ class Walker(NamedTuple):
     marks: np.ndarray  # scratch: (p + 1,), of which the last is the latest mark used
 
 
-class Model(NamedTuple):
+class Space(NamedTuple):
     """A space of graphs with its moves."""
 
     moves: dict[str, int]  # each kind's name and its share of 256 proposals; the driver's own jumps come last
     directed: bool
-    advance: Callable  # from `driver.compile_model`
+    advance: Callable  # from `driver.compile_space`
     measure: Callable
     held_back: Callable | None = None  # says whether the limit on size costs a graph an edge; None if it always does
     starts_local: bool = False  # whether a run under a non-local prior starts where a local one ended
@@ -152,7 +152,7 @@ def accepts(walker: Walker, heat: Heat, score: float, prior: float, edges: int, 
 
 
 @inline
-def book(status: np.ndarray, score: float, prior: float, edges: int, rank: int) -> None:
+def add_to_status(status: np.ndarray, score: float, prior: float, edges: int, rank: int) -> None:
     status[SCORE] += score
     status[PRIOR] += prior
     status[EDGES] += edges

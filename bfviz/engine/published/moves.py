@@ -12,14 +12,14 @@ import math
 import numpy as np
 
 from bfviz.engine.jit import helper, inline
-from bfviz.engine.mcmc.driver import compile_model, pick_start
+from bfviz.engine.mcmc.driver import compile_space, pick_start
 from bfviz.engine.moves.graph import admits, held_back, list_parents, smaller_side, toggle
 from bfviz.engine.moves.state import (
     Heat,
-    Model,
+    Space,
     Walker,
     accepts,
-    book,
+    add_to_status,
     common,
     crowded,
     fresh_marks,
@@ -240,12 +240,12 @@ def walk(
             books[SIZE, books[COMPONENT, v]] -= 1
             books[SIZE, label] += 1
             books[COMPONENT, v] = label
-        book(status, sign * edge_gain(walker.score, shared, k, a, b), 0.0, sign, sign * (k == 0))
+        add_to_status(status, sign * edge_gain(walker.score, shared, k, a, b), 0.0, sign, sign * (k == 0))
         moves[kind, 1] += 1
         if crowded(rows, a) or crowded(rows, b):
             return done + 1, True
     return count, False
 
 
-_KERNELS = compile_model("published", walk, list_parents, admits)
-PUBLISHED = Model(MOVES, False, *_KERNELS, held_back=held_back, starts_local=True)
+_KERNELS = compile_space("published", walk, list_parents, admits)
+PUBLISHED = Space(MOVES, False, *_KERNELS, held_back=held_back, starts_local=True)

@@ -29,7 +29,7 @@ WANDERING, SETTLING, WARMING = -3, -2, -1
 LOG_4 = math.log(4)
 
 
-class Runner(Saving):
+class RunSeries(Saving):
     """Makes the runs numbered in `share`, one after another."""
 
     SAVED = ("clock", "leg", "position", "strongest", "cliques", "graphs", "totals", "trace", "traced")
@@ -127,7 +127,7 @@ def count_cliques(parents: np.ndarray) -> int:
 
 
 class Restarts(Sampler):
-    lanes: list[Runner]
+    lanes: list[RunSeries]
 
     def __init__(
         self, problem: Problem, prior: int, scale: float, seed: int, chains: int, runs: int, cycles: int | None
@@ -135,7 +135,7 @@ class Restarts(Sampler):
         self.scale, self.runs = scale, runs
         self.score = make_score(problem.table(seed, 0), prior, scale, 2**14)
         shares = [range(first, runs, chains) for first in range(min(chains, runs))]
-        self.lanes = [Runner(problem, prior, scale, seed, share, cycles) for share in shares]
+        self.lanes = [RunSeries(problem, prior, scale, seed, share, cycles) for share in shares]
 
     def advance(self, updates: int, executor: Executor) -> None:
         self.lanes[0].chain.problem.screen()  # once, before the chains each ask for it

@@ -50,6 +50,7 @@ class Traces(View):
                 curves.prepare()
             self._title.object, self._legend.object = "Traces", ""
             return
+        points = points.drop(columns=["stretch", "prior", "scale"])
         trace = dict(zip(points.columns, points.to_numpy(float).T, strict=True))
         updates, chains, scores = (trace.pop(name) for name in ("updates", "chain", "log_posterior"))
         # Equal steps of updates keep the cost flat, and pool the short early stretches, whose rates are mostly noise.

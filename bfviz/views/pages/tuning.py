@@ -35,6 +35,7 @@ class TunePage(View):
 
     def build(self) -> Viewable:
         self._data: object = None
+        self._n = 0  # the sample size that tests use
         self._densities = Curves("Standardised effect (about a correlation, when small)", _OWN_PRIOR, y_axis=False)
         self._power = Curves("Power: the chance that a pair with this true effect gets an edge", "")
         self._legend, self._reading = (
@@ -80,8 +81,7 @@ class TunePage(View):
             return implications.scale_from_mode(prior, _typed(self._effect))
         if kind == "probability":
             return implications.scale_from_probability(prior, _typed(self._effect), _percent(self._probability))
-        n = self.store.data.n if self.store.data else 0
-        return implications.scale_from_false_positives(prior, _percent(self._rate), n, self._df.value)
+        return implications.scale_from_false_positives(prior, _percent(self._rate), self._n, self._df.value)
 
     def _use(self) -> None:
         self.store.configure(scale=float(f"{self._stated():.3g}"))
@@ -96,8 +96,10 @@ class TunePage(View):
             return
         from bfviz.tuning import implications
 
-        if self._data is not store.data:
-            self._data, usual = store.data, implications.usual_df(store.data.levels)
+        model = store.settings.model_spec.shown_first(store.settings)
+        data = store.result.data if store.result else model.data_for(store.data, store.settings)
+        if self._data is not data:
+            self._data, (self._n, usual) = data, implications.usual_test(data)
             self._df.param.update(
                 options={f"Tests with d = {d}": d for d in sorted({1, 2, 4, 9, 16, usual})}, value=usual
             )
@@ -110,7 +112,7 @@ class TunePage(View):
             keys = [parts.swatch(theme.priors[prior], f"{PRIOR_NAMES[prior]} {s:.3g}") for prior, s in scales.items()]
             self._legend.object = "".join(keys) + "Move the scale in the sidebar: the other two keep in step."
             self._show_statement()
-        self._show_implications(store.data, scales, theme)
+        self._show_implications(data, scales, theme)
 
     def _show_statement(self) -> None:
         kind = self._statement.value
@@ -127,7 +129,7 @@ class TunePage(View):
         from bfviz.tuning import implications
 
         store, df = self.store, self._df.value
-        n, p, settings, result = data.n, data.p, store.settings, store.result
+        n, p, settings, result = self._n, data.p, store.settings, store.result
         found = len(result.found()) if result else 0
         bar = (
             max(-result.log_prior_odds, 0)
