@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from bfviz.errors import InputError
 from bfviz.models import MODELS, Model
+from bfviz.models.base import LARGEST_CLIQUE
 from bfviz.models.wording import PRIOR_NAMES as PRIOR_NAMES
 
 DEFAULT_SCALE = {"local": 2.0, "mom": 0.348, "imom": 0.133}
@@ -55,7 +56,7 @@ class Settings:
     scale: float | str | None = option(None, "the prior's scale, by default its own", float, ["auto"], SCALE_RANGE)
     space: str = option("decomposable", "the graphs allowed", words=["decomposable", "restricted"])
     graph_prior: str = option("sparse", "the prior on graphs", words=["sparse", "uniform"])
-    max_clique: int = option(4, "the largest clique or cluster", int, span=(2, 6))
+    max_clique: int = option(4, "the largest clique or cluster", int, span=(2, LARGEST_CLIQUE))
     max_parents: int | None = option(None, "the most parents of a variable, in directed models", int, span=(1, 20))
     correct_thin_tables: bool = option(True, "charge each combination of parents for its own rows alone", bool)
     theta: float | None = option(None, "the Ewens prior's parameter, for clusters", float, span=(1e-9, 1e12))
@@ -179,11 +180,6 @@ class Settings:
             scale=self.scale if isinstance(self.scale, float) else default,
             auto=default if self.automatic_scale else 0.0,
         )
-
-
-def largest_value(name: str) -> float:
-    """The upper limit of an option that takes a number."""
-    return next(spec.metadata["span"][1] for spec in fields(Settings) if spec.name == name)
 
 
 def cores() -> int:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # Ordered variables with more levels than this are better tested for a trend than as whole tables.
 MOST_LEVELS_FOR_TABLES = 4
+LARGEST_CLIQUE = 6
 
 
 class Decision(NamedTuple):
@@ -71,9 +72,7 @@ class Model:
 
     def size_limits(self, settings: Settings) -> tuple[int, int]:
         """The value of `size_option` that is in force, and the largest that this model takes."""
-        from bfviz.settings import largest_value
-
-        return settings.max_clique, int(largest_value("max_clique"))
+        return settings.max_clique, LARGEST_CLIQUE
 
     def check(self, settings: Settings) -> None:
         """Refuse options that would be wrong to pass over with a note."""

@@ -40,15 +40,15 @@ class Effort:
 
     def cliques(self, data: Prepared, **options: Any) -> Found:
         """By one published chain, unless `options` say otherwise."""
-        options = {
+        usual: dict[str, Any] = {
             "published": True,
             "data_type": "categorical",
             "scale": None,
             "chains": 1,
             "updates": self.updates,
             "seed": self.seed,
-        } | options
-        found = fit(data, progress=self.progress, **options).cliques
+        }
+        found = fit(data, progress=self.progress, **usual | options).cliques
         return dict(zip(map(frozenset, found.members), found.probability, strict=True))
 
 

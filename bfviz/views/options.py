@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
-from bfviz.cli.options import names
 from bfviz.data import Dataset
 from bfviz.errors import InputError
 from bfviz.session import columns, words
 from bfviz.settings import NameLists, PairsOrFile, Settings
+from bfviz.spelling import names
 from bfviz.views.base import View
 from bfviz.views.store import Store
 from bfviz.views.widgets import parts

@@ -45,8 +45,9 @@ def test_a_new_model_works_on_the_command_line(table):
 def test_a_new_model_has_its_button_and_its_fields_in_the_sidebar(table):
     store = Store()
     chooser, more = ModelChooser(store), MoreOptions(store)
-    assert chooser._choice.labels["marginal"] == "Pairs alone"
-    chooser._choice.value = "marginal"
+    chooser.sync()
+    assert chooser._models.labels["marginal"] == "Pairs alone"
+    chooser._models.value = "marginal"
     more._fold()
     more.sync()
     shown = {field.key for field in more._fields.children}

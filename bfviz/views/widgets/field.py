@@ -8,8 +8,8 @@ from typing import Any
 import panel_material_ui as pmui
 from panel.viewable import Viewable
 
-from bfviz.cli.options import number
 from bfviz.session.workspace import SAMPLING, Entry
+from bfviz.spelling import number
 from bfviz.views.base import View
 from bfviz.views.store import Store
 from bfviz.views.widgets import parts
