@@ -11,6 +11,7 @@ _PUBLIC = {
     "Result": "result",
     "Settings": "settings",
     "analyse_snps": "snp.pipeline",
+    "compare_groups": "groups",
     "compare_priors": "tuning.comparison",
     "compare_runs": "tuning.comparison",
     "fit": "fitting",

@@ -56,13 +56,20 @@ def open_run(path: str | os.PathLike[str]) -> Result:
     return Result.of(read_run(path))
 
 
-def prepared_for(data: Any, options: Mapping[str, Any]) -> tuple[Prepared, Settings]:
-    """Check the options, then read and prepare `data` as far as it needs."""
+def loaded_for(data: Any, options: Mapping[str, Any]) -> tuple[Dataset | Prepared, Settings]:
+    """Check the options, then read `data` if it needs it."""
     reading = {name: value for name, value in options.items() if name in LOAD_OPTIONS}
     settings = Settings.of({name: value for name, value in options.items() if name not in reading})
-    if reading and isinstance(data, Dataset | Prepared):
+    if not isinstance(data, Dataset | Prepared):
+        return load(data, **reading), settings
+    if reading:
         raise InputError(f"These data are already read, so it is too late for {min(reading)}. Give it to bfviz.load.")
-    data = load(data, **reading) if reading else data
+    return data, settings
+
+
+def prepared_for(data: Any, options: Mapping[str, Any]) -> tuple[Prepared, Settings]:
+    """Check the options, then read and prepare `data` as far as it needs."""
+    data, settings = loaded_for(data, options)
     return data if isinstance(data, Prepared) else prepare(data, settings), settings
 
 

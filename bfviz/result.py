@@ -35,11 +35,31 @@ class Result(Analysed):
         found = f"{self.counted().sum()} edges of 0.5 or more among {self.data.p} variables"
         return f"<bfviz.Result: {found}, by the {self.model} model. {self.diagnostics.verdict}>"
 
+    def predict(self, new_rows: Any, target: str) -> pd.DataFrame:
+        """Predict a variable for new samples, averaged over the sampled graphs.
+
+        Parameters
+        ----------
+        new_rows
+            A path, a DataFrame, or one sample as a mapping. It may lack any cells or columns.
+        target
+            The variable to predict.
+
+        Returns
+        -------
+        A row for each sample, in order. `predicted` is the median of a number, or the most probable level. `low` and
+        `high` hold the true value 95% of the time. For levels, `probability` is that of the one predicted, with a 95%
+        interval from `probability_low` to `probability_high`.
+        """
+        from bfviz.analysis.prediction import predict_values
+
+        return predict_values(self.data, self.graphs, new_rows, target)
+
     def predict_proba(self, new_rows: Any, target: str) -> pd.DataFrame:
-        """The probability of each level of `target` for new samples, averaged over the sampled graphs."""
+        """Like `predict`, with the probability of each level of `target`, or of each of a few ranges of a number."""
         from bfviz.analysis.prediction import predict_proba
 
-        return predict_proba(self.data, self.graphs.parents, new_rows, target)
+        return predict_proba(self.data, self.graphs, new_rows, target)
 
     def explain(self, *names: str, threshold: float = 0.5) -> Link | Neighbourhood:
         """One variable, the edge between two, or the clique of several, in numbers and in words."""

@@ -1,4 +1,4 @@
-"""How good predicted probabilities are: Table 19 of Joshi (2010), the ROC curve and calibration."""
+"""How good predictions are: for levels, Table 19 of Joshi (2010), the ROC curve and calibration."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from scipy.special import betaincinv
 
 THRESHOLDS = (99, 95, 90, 80, 70, 60, 50)
 WEAK_AUC = 0.6
+WEAK_ERROR = 0.97  # of the error that the median alone makes
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +92,48 @@ class Assessment:
         low, high = (betaincinv(hits + 0.5, samples - hits + 0.5, tail) for tail in (0.025, 0.975))
         means = {"predicted": np.bincount(tenth, predicted) / samples, "observed": hits / samples}
         return pd.DataFrame(means | {"low": low, "high": high, "samples": samples})
+
+
+@dataclass(frozen=True, eq=False)
+class NumberAssessment:
+    """Predictions of a number for samples that the predictor did not see, beside the truth."""
+
+    predictions: pd.DataFrame  # predicted, low, high, observed
+    median: float  # in training
+
+    @property
+    def error(self) -> float:
+        """The mean absolute error."""
+        return float((self.predictions.observed - self.predictions.predicted).abs().mean())
+
+    @property
+    def baseline(self) -> float:
+        """The mean absolute error of always answering the median."""
+        return float((self.predictions.observed - self.median).abs().mean())
+
+    @property
+    def explained(self) -> float:
+        """R squared: the share of the squared error of always answering the median that the predictions remove."""
+        observed = self.predictions.observed
+        total = ((observed - self.median) ** 2).sum()
+        return float(1 - ((observed - self.predictions.predicted) ** 2).sum() / total) if total else np.nan
+
+    @property
+    def coverage(self) -> float:
+        """The percentage of samples whose 95% interval holds the truth."""
+        return 100 * float(self.predictions.observed.between(self.predictions.low, self.predictions.high).mean())
+
+    @property
+    def weak(self) -> bool:
+        """Whether the predictions are little better than the median."""
+        return not self.error < WEAK_ERROR * self.baseline
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"Over {len(self.predictions):,} samples the mean error is {self.error:.3g}, against {self.baseline:.3g} "
+            f"by always answering {self.median:.4g}. The 95% intervals hold {self.coverage:.1f}% of the true values."
+        )
 
 
 def deal_folds(classes: np.ndarray, folds: int, seed: int) -> np.ndarray:

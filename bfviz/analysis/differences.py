@@ -1,19 +1,22 @@
 """The probability that a pair's association differs between groups of rows."""
 
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import logsumexp
 
-from bfviz.analysis.effects import information_share
+from bfviz.analysis.effects import effects_given, information_share
 from bfviz.analysis.intervals import fisher_z
 from bfviz.analysis.odds import log_odds_ratios
 from bfviz.analysis.partial import shared_rows
 from bfviz.data import Prepared
-from bfviz.engine.neighbours import around_both, columns_of, count
+from bfviz.engine.neighbours import LIKELY, around_both, columns_of, count, neighbours_of
 from bfviz.engine.scores.regression import make_design
 from bfviz.engine.scores.regression_tests import partial_blocks
 from bfviz.priors import log_bayes_factor
+from bfviz.runs.snapshot import Snapshot
 from bfviz.settings import DEFAULT_SCALE
 
 TYPICAL_EFFECT = 0.2  # the prior's standard deviation for an effect that some groups have, on Fisher's scale
@@ -21,6 +24,7 @@ TYPICAL_EFFECT = 0.2  # the prior's standard deviation for an effect that some g
 # each prior's default allows for.
 SCALE_SHARE = 0.02
 NONE_DIFFERS = 0.75  # the prior probability, for the linked pairs and for the others, that the groups agree on them all
+MOST_VARIABLES = 300  # With more, only the pairs that have some chance of an edge in some group are tested.
 _SHARES = 60  # the points at which the share of differing pairs is integrated
 
 
@@ -31,6 +35,45 @@ class Contrasts(NamedTuple):
     df: np.ndarray
     information: np.ndarray  # (groups, m): one over the variance of each group's estimate, on Fisher's scale
     estimates: np.ndarray  # (groups, m) on that scale, for pairs of single columns
+
+
+def difference_table(
+    data: Prepared, groups: Mapping[Any, np.ndarray], pooled: Snapshot, apart: Sequence[Snapshot]
+) -> pd.DataFrame:
+    """See `Groups.edges`. `groups` has each one's rows of `data`, and the runs show which neighbours to hold fixed."""
+    listed, probability = _edges_in_any(data, [pooled, *apart])
+    neighbours = neighbours_of(listed, probability, data.design.widths, min(map(len, groups.values())))
+    pairs = np.column_stack(np.triu_indices(data.p, 1)) if data.p <= MOST_VARIABLES else listed
+    names = np.array(data.names, object)
+    table = pd.DataFrame({"source": names[pairs[:, 0]], "target": names[pairs[:, 1]], "probability": 0.0})
+    log_bf = np.zeros(len(pairs))
+    if len(pairs):
+        log_bf = log_difference_bf(contrasts(data, list(groups.values()), neighbours, pairs), pooled.settings.prior)
+        linked, untested = pooled.probability_of(pairs) >= LIKELY, data.p * (data.p - 1) // 2 - len(pairs)
+        table["probability"] = difference_probabilities(log_bf, linked, untested)
+    effects = {level: _in_group(data, rows, neighbours, pairs) for level, rows in groups.items()}
+    columns = {f"{name}_{level}": own[name] for name in next(iter(effects.values())) for level, own in effects.items()}
+    table = pd.concat([table, pd.DataFrame(columns | {"log_bf": log_bf})], axis=1)
+    return table.sort_values(["probability", "log_bf"], ascending=False, kind="stable", ignore_index=True)
+
+
+def _edges_in_any(data: Prepared, runs: Sequence[Snapshot]) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs that some run lists, as places in `data`, with the highest of their probabilities."""
+    places = [pd.Index(data.names).get_indexer(run.data.names)[run.edge_places] for run in runs]
+    pairs, inverse = np.unique(np.sort(np.concatenate(places), axis=1), axis=0, return_inverse=True)
+    probability = np.zeros(len(pairs))
+    np.maximum.at(probability, inverse.ravel(), np.concatenate([run.sampled_edges.probability for run in runs]))
+    return pairs, probability
+
+
+def _in_group(data: Prepared, rows: np.ndarray, neighbours: np.ndarray, pairs: np.ndarray) -> dict[str, np.ndarray]:
+    """One group's effects with their intervals, and its odds ratios. They are NaN where it has nothing to show."""
+    found = effects_given(data.take(rows), pairs, around_both(neighbours, pairs), neighbours)
+    columns = {"effect": found.effect, "low": found.low, "high": found.high}
+    if (binary := (data.levels[pairs] == 2).all(axis=1)).any():
+        columns["odds_ratio"] = np.full(len(pairs), np.nan)
+        columns["odds_ratio"][binary] = np.exp(log_odds_ratios(data, neighbours, pairs[binary], rows).estimate)
+    return {name: np.where(found.information > 0, column, np.nan) for name, column in columns.items()}
 
 
 def contrasts(data: Prepared, groups: list[np.ndarray], neighbours: np.ndarray, pairs: np.ndarray) -> Contrasts:
@@ -97,19 +140,23 @@ def log_difference_bf(found: Contrasts, prior: str) -> np.ndarray:
     return np.where(single, np.logaddexp(any_kind, one_group) - np.log(2), any_kind) * testable
 
 
-def difference_probabilities(log_bf: np.ndarray, linked: np.ndarray) -> np.ndarray:
-    """Posterior probabilities, with the share of differing pairs learnt for the `linked` pairs and for the others."""
+def difference_probabilities(log_bf: np.ndarray, linked: np.ndarray, untested: int = 0) -> np.ndarray:
+    """Posterior probabilities, with the share of differing pairs learnt for the `linked` pairs and for the others.
+
+    The others include so many `untested` pairs, which are taken not to differ.
+    """
     probability = np.zeros(len(log_bf))
-    for kind in (linked, ~linked):
+    for kind, agreeing in ((linked, 0), (~linked, untested)):
         if kind.any():
-            probability[kind] = _with_learnt_share(log_bf[kind])
+            probability[kind] = _with_learnt_share(log_bf[kind], agreeing)
     return probability
 
 
-def _with_learnt_share(log_bf: np.ndarray) -> np.ndarray:
+def _with_learnt_share(log_bf: np.ndarray, agreeing: int) -> np.ndarray:
     """Unless it is 0, the share is uniform in its logarithm, from one pair up to half of them."""
-    shares = np.geomspace(min(1 / len(log_bf), 0.5), 0.5, _SHARES)
+    shares = np.geomspace(min(1 / (len(log_bf) + agreeing), 0.5), 0.5, _SHARES)
     likelihood = np.array([np.logaddexp(np.log1p(-share), np.log(share) + log_bf).sum() for share in shares])
+    likelihood += agreeing * np.log1p(-shares)
     log_weights = np.r_[likelihood + np.log((1 - NONE_DIFFERS) / _SHARES), np.log(NONE_DIFFERS)]
     weights = np.exp(log_weights - logsumexp(log_weights))[:-1]
     against = np.exp(-log_bf.clip(-500))

@@ -4,6 +4,7 @@ import math
 import zlib
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -43,6 +44,12 @@ class Coding:
     def higher(self) -> str:
         """The level that a positive sign points to. A number needs no such name, and unordered levels have none."""
         return self.labels[-1] if self.is_text and self.ordered else ""
+
+    def values(self) -> list[Any]:
+        """The levels as the data hold them: numbers or words. A level that stands for a missing cell is left out."""
+        if self.kind == "number":
+            return [int(point) if point % 1 == 0 else point for point in self.points]
+        return self.labels[: len(self.labels) - self.missing_level]
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         """Each value's level, as tables take it: int8, with -1 for missing."""

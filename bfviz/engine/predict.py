@@ -17,6 +17,7 @@ from bfviz.engine.jit import helper, inline, kernel, trailing_zeros
 Family = tuple[int, ...]  # a variable's parents, then the variable
 
 MOST_HIDDEN = 63  # so that a set of them is one word
+_LEAST_COUNT = 1e-9  # so that no drawn table makes a row impossible
 SPARE_CELLS = 2**14  # a row's sum may fill this many cells, beyond a few times those of the graph's own tables
 
 
@@ -55,18 +56,30 @@ class Tables:
     values: np.ndarray
     levels: np.ndarray
     exact: bool = True  # whether every sum so far was
+    rng: np.random.Generator | None = None  # With one, tables are drawn from their posterior, and not its mean.
+    _counts: dict[Family, np.ndarray] = field(default_factory=dict)
     _known: dict[Family, np.ndarray] = field(default_factory=dict)
+
+    def drawn(self, rng: np.random.Generator) -> "Tables":
+        """Tables that the training rows leave as likely as these."""
+        return Tables(self.values, self.levels, rng=rng, _counts=self._counts)
 
     def of(self, family: Family) -> np.ndarray:
         """P(last | others). Each row has half a count a level added, shared out as the variable's own margin."""
         if family not in self._known:
-            shape = tuple(self.levels[list(family)])
-            codes = self.values[list(family)]
-            cells = np.ravel_multi_index(tuple(codes[:, (codes >= 0).all(axis=0)]), shape)
-            counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
-            smooth = counts + (self.of(family[-1:]) * shape[-1] / 2 if len(family) > 1 else 0.5)
+            counts = self._counted(family)
+            smooth = counts + (self.of(family[-1:]) * counts.shape[-1] / 2 if len(family) > 1 else 0.5)
+            if self.rng:
+                smooth = self.rng.gamma(smooth) + _LEAST_COUNT
             self._known[family] = smooth / smooth.sum(axis=-1, keepdims=True)
         return self._known[family]
+
+    def _counted(self, family: Family) -> np.ndarray:
+        if family not in self._counts:
+            shape, codes = tuple(self.levels[list(family)]), self.values[list(family)]
+            cells = np.ravel_multi_index(tuple(codes[:, (codes >= 0).all(axis=0)]), shape)
+            self._counts[family] = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
+        return self._counts[family]
 
     def predict(self, graphs: np.ndarray, rows: np.ndarray, target: int) -> np.ndarray:
         """P(target | the rest), (rows, levels), averaged over `graphs` (samples, p, k)."""

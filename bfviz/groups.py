@@ -1,0 +1,194 @@
+"""Does the network differ between groups of samples?"""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+
+from bfviz.analysis.differences import difference_table
+from bfviz.analysis.stacking import stacked
+from bfviz.data import Dataset, Prepared, prepare
+from bfviz.data.choosing import place_of
+from bfviz.errors import InputError
+from bfviz.executors import Progress
+from bfviz.fitting import loaded_for
+from bfviz.io.dataset import counted, listed
+from bfviz.notes import Level, Note, findings
+from bfviz.result import Result, Run
+from bfviz.settings import Settings
+
+MOST_GROUPS, FEWEST_ROWS = 12, 10
+Label = str | int | float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Groups:
+    """What `bfviz.compare_groups` returns. docs/results.md describes the table.
+
+    Attributes
+    ----------
+    by
+        The column that holds the groups.
+    edges
+        A row for each pair, with the `probability` that the groups differ on it, and each group's effect.
+    results
+        Each group's own network, by level.
+    pooled
+        The network of all the samples, with the groups' means held fixed.
+    notes
+        What was done to the data, and what could change how the comparison is read.
+    """
+
+    by: str
+    edges: pd.DataFrame
+    results: dict[Label, Result]
+    pooled: Result
+    notes: list[Note] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return f"<bfviz.Groups: {self.sentence()}>"
+
+    @property
+    def findings(self) -> list[Note]:
+        """The notes that could change how the comparison is read, most serious first."""
+        return findings(self.notes)
+
+    def differences(self, threshold: float = 0.5) -> pd.DataFrame:
+        """The rows of `edges` whose probability of a difference is `threshold` or more."""
+        return self.edges[self.edges.probability >= threshold]
+
+    def sentence(self, threshold: float = 0.5) -> str:
+        """The finding, in words."""
+        sizes = ", ".join(f"{level} ({counted(result.data.n, 'row')})" for level, result in self.results.items())
+        opening, found = f"Between the groups of {self.by}, {sizes},", self.differences(threshold)
+        if found.empty:
+            return (
+                f"{opening} no pair differs with a probability of {threshold:g} or more. "
+                "The effects' intervals show how large a difference could have been missed."
+            )
+        top = found.iloc[0]
+        effects = ", ".join(f"{top[f'effect_{level}']:.2f} in {level}" for level in self.results)
+        return (
+            f"{opening} {counted(len(found), 'pair')} of {len(self.edges):,} differ{'s' * (len(found) == 1)}"
+            f" with a probability of {threshold:g} or more. The clearest is {top.source} – {top.target} "
+            f"({top.probability:.2f}), whose effect is {effects}."
+        )
+
+
+def compare_groups(
+    data: Any, by: str, *, executor: Executor | None = None, progress: Progress | None = None, **options: Any
+) -> Groups:
+    """For each pair of variables, the probability that its effect differs between groups of samples.
+
+    Parameters
+    ----------
+    data
+        A path, what `bfviz.load` returned, or a DataFrame with a row for each sample.
+    by
+        The column that holds the groups. Rows that lack it are left out.
+    executor
+        Where the chains run.
+    progress
+        Called with the share of the work that is done, and a few words on it.
+    **options
+        Those of `bfviz.fit`. A budget applies to each network: one for every group, and one for them all.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, bfviz
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 400))
+    >>> frame = pd.DataFrame({"arm": ["drug", "placebo"] * 200, "x": x, "y": x * ([1, 0] * 200) + noise})
+    >>> bfviz.compare_groups(frame, by="arm").differences()[["source", "target"]].values.tolist()
+    [['x', 'y']]
+    """
+    table, settings = loaded_for(data, options)
+    if isinstance(table, Prepared):
+        raise InputError("Groups are compared from the table itself. Give its path, or what bfviz.load returned.")
+    by = str(by)
+    together = _settings_together(table, settings, by)
+    whole = prepare(table, together)
+    apart, notes = _groups(table, together, whole, by)
+
+    def fit(number: int, words: str, data: Prepared, settings: Settings) -> Result:
+        def watch(run: Run) -> None:
+            if progress:
+                progress((number + run.fraction) / (len(apart) + 1), words)
+
+        return Run(data, settings, executor).complete(watch)
+
+    pooled, results = fit(0, "All the samples", whole, together), {}
+    for number, (level, part) in enumerate(apart.items(), 1):
+        own = _settings_apart(settings, whole, by, level)
+        if own.gaussian and own.model_spec.name == "auto":  # The groups' networks are to be read side by side.
+            own = replace(own, model=pooled.model, data_type="gaussian")
+        results[level] = fit(number, f"{by} = {level}", part if own.gaussian else prepare(table, own), own)
+    rows, members = stacked(whole, list(apart.values()))
+    edges = difference_table(rows, dict(zip(apart, members, strict=True)), pooled, list(results.values()))
+    return Groups(by, edges, results, pooled, [*pooled.notes, *notes, *_remarks(by, results, pooled)])
+
+
+def _settings_together(table: Dataset, settings: Settings, by: str) -> Settings:
+    """Differences are always tested under the regression score, since tables cannot hold the groups' means fixed."""
+    place_of(list(table.frame.columns), by, "by")
+    roles = {"sample_weights": settings.sample_weights, "group": settings.group}
+    for option, name in (roles | {"associated_with": settings.associated_with}).items():
+        if name == by:
+            raise InputError(f"{by} holds the groups, so it cannot be named in {option} as well.")
+    if not settings.gaussian:
+        missing = "drop" if settings.missing == "drop" else "impute"
+        plain: dict[str, Any] = {"published": False, "runs": None, "cycles": None, "levels": "auto", "missing": missing}
+        settings = replace(settings, data_type="gaussian", **plain)
+    columns = {name: kind for name, kind in (settings.columns or {}).items() if name != by}
+    return replace(settings, adjust_for=tuple(dict.fromkeys([*settings.adjust_for, by])), columns=columns or None)
+
+
+def _settings_apart(settings: Settings, whole: Prepared, by: str, level: Label) -> Settings:
+    return replace(
+        settings,
+        where={**(settings.where or {}), by: [level]},
+        adjust_for=[name for name in settings.adjust_for if name != by],
+        variables=whole.names,
+        associated_with=None,
+    )
+
+
+def _groups(table: Dataset, settings: Settings, whole: Prepared, by: str) -> tuple[dict[Label, Prepared], list[Note]]:
+    """Each group's own data, and a note on any that is too small."""
+    coding = next((each.coding for each in whole.adjustments if each.name == by), None)
+    if coding is None:
+        raise InputError(f"All the rows have the same {by}, so there are no groups to compare. Name another column.")
+    if coding.kind == "continuous" or len(coding.points) > MOST_GROUPS:
+        raise InputError(
+            f"{by} has too many values to be groups: the limit is {MOST_GROUPS}, with {FEWEST_ROWS} rows or more in "
+            "each. Add a column that sorts them into a few, or choose some with where."
+        )
+    groups, small = {}, []
+    for level in coding.values():
+        try:
+            part = prepare(table, _settings_apart(settings, whole, by, level))
+        except InputError as error:
+            small.append(f"{level} ({str(error).partition('. ')[0].rstrip('.')})")
+            continue
+        if part.n < FEWEST_ROWS:
+            small.append(f"{level} ({counted(part.n, 'row')})")
+        else:
+            groups[level] = part
+    left_out = f"Left out of the comparison by {by}, which needs {FEWEST_ROWS} usable rows a group: {'; '.join(small)}."
+    if len(groups) < 2:
+        raise InputError(f"{left_out} That leaves {counted(len(groups), 'group')}. Name another column.")
+    return groups, [Note("small_groups", left_out, [by], Level.FINDING)] * bool(small)
+
+
+def _remarks(by: str, results: Mapping[Label, Result], pooled: Result) -> list[Note]:
+    notes = []
+    for level, result in results.items():
+        if lacking := sorted(set(pooled.data.names) - set(result.data.names)):
+            fact = f"Where {by} is {level}, nothing can be said of {listed(lacking)}, for want of values that vary."
+            notes.append(Note("constant_in_group", fact, lacking, Level.FINDING))
+    runs = {f"{by} = {level}": result for level, result in results.items()} | {"all the samples": pooled}
+    if unsettled := [name for name, run in runs.items() if run.measure == "probability" and not run.converged]:
+        fact = f"The chains had not converged for {listed(unsettled)}, so the comparison is provisional."
+        notes.append(Note("not_converged", fact, level=Level.FINDING))
+    return notes
