@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import pandas as pd
 
@@ -18,8 +18,10 @@ from bfviz.io.dataset import counted, listed
 from bfviz.notes import Level, Note, findings
 from bfviz.result import Result, Run
 from bfviz.settings import Settings
+from bfviz.tuning.parts import check_patience, finish, watcher
 
 MOST_GROUPS, FEWEST_ROWS = 12, 10
+MOST_OFFERED = 2000  # columns that are looked through for groups
 Label = str | int | float
 
 
@@ -37,23 +39,38 @@ class Groups:
         Each group's own network, by level.
     pooled
         The network of all the samples, with the groups' means held fixed.
-    notes
-        What was done to the data, and what could change how the comparison is read.
+    cautions
+        Notes on the comparison itself, such as a group that was left out.
     """
 
     by: str
     edges: pd.DataFrame
     results: dict[Label, Result]
     pooled: Result
-    notes: list[Note] = field(default_factory=list)
+    cautions: list[Note]
 
     def __repr__(self) -> str:
         return f"<bfviz.Groups: {self.sentence()}>"
 
     @property
+    def notes(self) -> list[Note]:
+        """What was noticed about the data and done to them, and the `cautions`."""
+        return [*self.pooled.notes, *self.cautions]
+
+    @property
     def findings(self) -> list[Note]:
         """The notes that could change how the comparison is read, most serious first."""
         return findings(self.notes)
+
+    @property
+    def titled(self) -> dict[str, Result]:
+        """The `results` under titles such as "sex = F"."""
+        return {f"{self.by} = {level}": result for level, result in self.results.items()}
+
+    def gathered(self, table: str) -> pd.DataFrame:
+        """One of the `results`' tables, such as "edges" or "nodes", for all the groups, with a first column `group`."""
+        tables = {level: getattr(result, table) for level, result in self.results.items()}
+        return pd.concat(tables, names=["group"]).reset_index("group").reset_index(drop=True)
 
     def differences(self, threshold: float = 0.5) -> pd.DataFrame:
         """The rows of `edges` whose probability of a difference is `threshold` or more."""
@@ -61,8 +78,8 @@ class Groups:
 
     def sentence(self, threshold: float = 0.5) -> str:
         """The finding, in words."""
-        sizes = ", ".join(f"{level} ({counted(result.data.n, 'row')})" for level, result in self.results.items())
-        opening, found = f"Between the groups of {self.by}, {sizes},", self.differences(threshold)
+        sizes = [f"{level} ({counted(result.data.n, 'row')})" for level, result in self.results.items()]
+        opening, found = f"Between {self.by} = {', '.join(sizes[:-1])} and {sizes[-1]},", self.differences(threshold)
         if found.empty:
             return (
                 f"{opening} no pair differs with a probability of {threshold:g} or more. "
@@ -78,7 +95,13 @@ class Groups:
 
 
 def compare_groups(
-    data: Any, by: str, *, executor: Executor | None = None, progress: Progress | None = None, **options: Any
+    data: Any,
+    by: str,
+    *,
+    patience: float = 20,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    **options: Any,
 ) -> Groups:
     """For each pair of variables, the probability that its effect differs between groups of samples.
 
@@ -88,6 +111,8 @@ def compare_groups(
         A path, what `bfviz.load` returned, or a DataFrame with a row for each sample.
     by
         The column that holds the groups. Rows that lack it are left out.
+    patience
+        With no budget, the seconds that each network may take to converge.
     executor
         Where the chains run.
     progress
@@ -103,6 +128,7 @@ def compare_groups(
     >>> bfviz.compare_groups(frame, by="arm").differences()[["source", "target"]].values.tolist()
     [['x', 'y']]
     """
+    check_patience(patience)
     table, settings = loaded_for(data, options)
     if isinstance(table, Prepared):
         raise InputError("Groups are compared from the table itself. Give its path, or what bfviz.load returned.")
@@ -112,11 +138,8 @@ def compare_groups(
     apart, notes = _groups(table, together, whole, by)
 
     def fit(number: int, words: str, data: Prepared, settings: Settings) -> Result:
-        def watch(run: Run) -> None:
-            if progress:
-                progress((number + run.fraction) / (len(apart) + 1), words)
-
-        return Run(data, settings, executor).complete(watch)
+        watch = watcher(progress, None, words, number / (len(apart) + 1), 1 / (len(apart) + 1))
+        return cast(Result, finish(Run(data, settings, executor), patience, watch, resumable=True))  # Nothing stops it.
 
     pooled, results = fit(0, "All the samples", whole, together), {}
     for number, (level, part) in enumerate(apart.items(), 1):
@@ -126,7 +149,14 @@ def compare_groups(
         results[level] = fit(number, f"{by} = {level}", part if own.gaussian else prepare(table, own), own)
     rows, members = stacked(whole, list(apart.values()))
     edges = difference_table(rows, dict(zip(apart, members, strict=True)), pooled, list(results.values()))
-    return Groups(by, edges, results, pooled, [*pooled.notes, *notes, *_remarks(by, results, pooled)])
+    return Groups(by, edges, results, pooled, [*notes, *_remarks(by, results, pooled)])
+
+
+def grouping_columns(table: Dataset) -> list[str]:
+    """The columns with few enough values to be groups. Of genes or SNPs, only what describes the samples is offered."""
+    frame = table.frame[table.annotations] if table.expression or table.alleles else table.frame.iloc[:, :MOST_OFFERED]
+    counts = frame.nunique()
+    return counts[counts.between(2, MOST_GROUPS)].sort_values(kind="stable").index.tolist()
 
 
 def _settings_together(table: Dataset, settings: Settings, by: str) -> Settings:

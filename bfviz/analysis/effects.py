@@ -15,7 +15,7 @@ from bfviz.engine.scores.regression import Design
 from bfviz.engine.scores.regression_tests import wilks
 
 TREND_SHARE = 0.1  # A table's effect has a sign if a straight trend accounts for this much of it.
-STRAIGHT_SHARE = 0.5  # A curved link keeps its partial correlation if that accounts for this much of it.
+STRAIGHT_SHARE = 0.15  # A curved link keeps its partial correlation if that accounts for this much of it.
 MOST_REMEMBERED = 100_000  # pairs, for each table of data
 _PAIRS_AT_ONCE = 20_000
 

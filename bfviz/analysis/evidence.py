@@ -24,6 +24,7 @@ VERDICTS = ("present", "unclear", "absent")
 RESOLUTION = 1e-3  # A sampler cannot tell how much nearer than this a probability is to 0 or 1.
 HANDICAP = -1.0  # With a log prior of its own below this, a pair's probability says more of its margins than its data.
 SAMPLED_PAIRS = 20_000  # A larger network has its priors compared on this many pairs, drawn at random.
+FEW_VARIABLES = 100  # Up to this many, all the pairs are listed without being asked for.
 MOST_VARIABLES = 2000  # Their two million pairs take about a quarter of a minute and 300 MB.
 
 

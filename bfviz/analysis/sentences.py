@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from bfviz.analysis.evidence import ABSENT, places_named
 from bfviz.analysis.raw_tables import excess_over_chance
@@ -51,6 +52,18 @@ def of_variable(result: Snapshot, variable: Neighbourhood, threshold: float) -> 
     return words
 
 
+def of_absence(absence: pd.DataFrame) -> str:
+    """What `Result.absence` shows, or nothing if every pair has an edge."""
+    if not absence.pairs.any():
+        return ""
+    shares = [f"{row.share:.0%} under {_prior(row.prior)}" for row in absence.itertuples()]
+    return f"Of the pairs without an edge, the evidence is 10 to 1 against {_and(shares)}."
+
+
+def _prior(name: str) -> str:
+    return f"the {name if name == 'local' else PRIOR_NAMES[name]} prior"
+
+
 def _chains(result: Snapshot, link: Link) -> Iterator[str]:
     if result.measure != "probability":
         return
@@ -78,11 +91,13 @@ def _evidence(result: Snapshot, link: Link) -> Iterator[str]:
         yield f"The odds ratio is {link.odds_ratio:.3g} ({link.odds_ratio_low:.3g} to {link.odds_ratio_high:.3g})."
     grade = next(word for least, word in _GRADES if abs(link.log_bf) >= least)
     yield (
-        f"Under the {PRIOR_NAMES[result.settings.prior]} prior, this test gives {grade} evidence "
+        f"Under {_prior(result.settings.prior)}, this test gives {grade} evidence "
         f"{'for' if link.log_bf > 0 else 'against'} a direct link between {_and(link.pair)}."
     )
     if link.log_bf > 0:
         yield from _direction(data, link)
+        if places_among(places_named(data, link.pair)[None], result.curves)[0] >= 0:
+            yield "The link is curved" + (", and this effect is only its straight part." if link.sign else ".")
         return
     # Limits are rounded outward, so that no more is claimed than the interval shows.
     low, high = np.floor(100 * link.effect_low) / 100, np.ceil(100 * link.effect_high) / 100
@@ -90,7 +105,7 @@ def _evidence(result: Snapshot, link: Link) -> Iterator[str]:
     yield f"The data rule out effects {limits}; a smaller one remains possible."
     if link.log_bf > ABSENT >= (firmest := link.priors.loc[link.priors.log_bf.idxmin()]).log_bf:
         odds = float(f"{np.exp(-firmest.log_bf):.2g}")
-        yield f"The {PRIOR_NAMES[firmest.prior]} prior, which expects no tiny effects, gives {odds:,.0f} to 1 against."
+        yield f"Under {_prior(firmest.prior)}, the evidence is {odds:,.0f} to 1 against."
 
 
 def _direction(data: Prepared, link: Link) -> Iterator[str]:
@@ -120,6 +135,8 @@ def _cautions(result: Snapshot, link: Link) -> Iterator[str]:
         yield "The run was told to leave it out."
     elif any(set(pair) == members for pair in result.settings.required):
         yield "The run was told to include it."
+    elif link.probability < LIKELY and link.log_bf > 3 and len(members) > 2:
+        yield "A clique counts only where all its edges are in the network, and no larger clique holds it."
     elif link.probability < LIKELY and link.log_bf > 3:
         yield "The network prefers other links, or asks for more evidence among so many pairs."
     elif link.probability >= LIKELY and link.log_bf < 0:

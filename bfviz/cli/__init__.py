@@ -16,7 +16,7 @@ COMMANDS = {
     "fit": "fit a network to a table, and write its edges, cliques, saved run and report",
     "resume": "carry on a saved run",
     "export": "write the tables, report, figures or GraphML of a saved run",
-    "compare": "compare the three priors on a table, or two saved runs",
+    "compare": "compare groups of samples (--by), the three priors, or two saved runs",
     "sweep": "follow each edge's probability over a range of scales",
     "predict": "predict one variable for new samples, from a saved run",
     "snp": "select SNPs, fit their network with a disease, and validate its predictions",

@@ -1,20 +1,24 @@
-"""`bfviz compare FILE --out DIR` for the three priors, and `bfviz compare RUN RUN --out DIR` for two saved runs."""
+"""`bfviz compare FILE --out DIR` for the three priors or, with `--by`, for groups; and for two saved runs."""
 
 import argparse
 
-from bfviz.cli import fit, options
+from bfviz.cli import fit, groups, options
 from bfviz.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a table, to fit under each prior; or the first of two saved runs")
     parser.add_argument("second", metavar="RUN", nargs="?", help="the second saved run")
+    parser.add_argument("--by", metavar="COLUMN", help="compare the groups of samples in this column, and not priors")
     options.add_patience(parser, 20)
     options.add_output(parser, graphml=False)
     fit.add_fitting(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.by is not None:
+        return groups.run(args)
+
     from bfviz.cli import output
     from bfviz.export.tables import csv_bytes
     from bfviz.fitting import open_run

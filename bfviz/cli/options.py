@@ -75,6 +75,7 @@ def add_output(parser: argparse.ArgumentParser, default: str = "", graphml: bool
     group.add_argument("--figures", action="store_true", help="write figures too, as SVG and PNG")
     if graphml:
         group.add_argument("--graphml", action="store_true", help="write network.graphml too, for Cytoscape")
+        group.add_argument("--pairs", action="store_true", help="write pairs.csv even for over 100 variables")
         _add_picture(parser)
     text = "the probability at which an edge counts as present (default: 0.5)"
     group.add_argument("--threshold", type=_probability, default=0.5, metavar="P", help=text)

@@ -13,6 +13,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import replace
 from pathlib import Path
 
+from bfviz.analysis.evidence import FEW_VARIABLES, MOST_VARIABLES
 from bfviz.cli.folder import SAVED_RUN, Folder, identity
 from bfviz.cli.printing import print_notes, progress_bar, say, worded
 from bfviz.errors import InputError
@@ -90,6 +91,11 @@ def write_result(
     result = replace(result, positions=layout_of([result], threshold, borrowed))
     look = {"threshold": threshold, "min_effect": args.min_effect, "colours": args.colours, "labels": args.labels}
     files = {"edges.csv": csv_bytes(result.edges), "cliques.csv": csv_bytes(result.cliques)}
+    files["nodes.csv"] = csv_bytes(result.nodes)
+    if result.data.p <= (MOST_VARIABLES if args.pairs else FEW_VARIABLES):
+        files["pairs.csv"] = csv_bytes(result.pairs)
+    elif args.pairs:
+        say(f"Note: Over {MOST_VARIABLES:,} variables have too many pairs to list. edges.csv has all with any chance.")
     if result.model_spec.directed:
         files["arcs.csv"] = csv_bytes(result.arcs)
     files["report.html"] = report_html(result, sections=sections, **look).encode()

@@ -1,4 +1,4 @@
-"""The ROC and calibration plots, in plain Bokeh so that the dashboard and the report share them."""
+"""Plots of how good predictions are, in plain Bokeh so that the dashboard and the report share them."""
 
 from typing import Any
 
@@ -6,10 +6,11 @@ import numpy as np
 from bokeh.models import ColumnDataSource, HoverTool
 from bokeh.plotting import figure
 
-from bfviz.analysis.assessment import Assessment
+from bfviz.analysis.assessment import Assessment, NumberAssessment
 from bfviz.plots import palette
 from bfviz.plots.network import tooltip
 
+_MOST_DOTS = 800
 _MORE_COLOURS = [colour for colour in palette.GROUPS if colour not in (palette.LIGHT.signs[1], palette.DARK.signs[1])]
 
 
@@ -32,6 +33,17 @@ def calibration(assessment: Assessment, dark: bool = False, **options: Any) -> f
     dots = plot.scatter("predicted", "observed", size=6, color=colour, source=source)
     tips = tooltip("@samples{0,0} predictions", "Predicted: @predicted{0.00}", "Observed: @observed{0.00}")
     plot.add_tools(HoverTool(renderers=[dots], tooltips=tips, limit=1))
+    return plot
+
+
+def observed_against_predicted(assessment: NumberAssessment, dark: bool = False, **options: Any) -> figure:
+    """A dot for each of some hundreds of samples, over the band of their 95% intervals."""
+    colours, points = palette.theme(dark), assessment.predictions.sort_values("predicted")
+    source = ColumnDataSource(points.iloc[:: 1 + len(points) // _MOST_DOTS].reset_index(drop=True))
+    plot = themed_figure("Predicted", "Observed", colours, tools="", toolbar_location=None, name="observed", **options)
+    plot.varea("predicted", "low", "high", color=colours.signs[1], alpha=0.15, source=source)
+    plot.scatter("predicted", "observed", size=4, color=colours.signs[1], alpha=0.6, line_color=None, source=source)
+    plot.line("predicted", "predicted", color=colours.muted, line_dash="dashed", source=source)
     return plot
 
 

@@ -28,10 +28,14 @@ def watcher(progress: Progress | None, stop: Event | None, text: str, start: flo
     return watch
 
 
-def tunable(data: Any, patience: float, options: Mapping[str, Any], watch: Watcher) -> tuple[Prepared, Settings, str]:
-    """The data and settings with the model fixed, so that only the prior differs between runs, and why that model."""
+def check_patience(patience: float) -> None:
     if not (isinstance(patience, Real) and patience > 0):
         raise InputError(f"patience cannot be {patience!r}. Use a number of seconds above 0.")
+
+
+def tunable(data: Any, patience: float, options: Mapping[str, Any], watch: Watcher) -> tuple[Prepared, Settings, str]:
+    """The data and settings with the model fixed, so that only the prior differs between runs, and why that model."""
+    check_patience(patience)
     prepared, settings = prepared_for(data, options)
     if not (model := settings.model_spec).takes_prior:
         raise InputError(f"{model.title} has its own prior, so there is no scale to vary. Choose another model.")

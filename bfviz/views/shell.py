@@ -22,7 +22,10 @@ SECTIONS = {
     "Network": {"Network": "overview:Overview"},
     "Data": {"Data": "data:DataPage"},
     "Explore": {
+        "Pairs": "pairs:PairsPage",
+        "Variables": "variables:VariablesPage",
         "Plots": "plots:PlotsPage",
+        "Groups": "groups:GroupsPage",
         "Predict": "predict:PredictPage",
     },
     "Check": {

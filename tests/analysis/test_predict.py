@@ -11,7 +11,8 @@ import bfviz
 from benchmarks.snp import true_error
 from bfviz.analysis.assessment import Assessment, deal_folds
 from bfviz.analysis.explain import around
-from bfviz.analysis.prediction import FoldNetworks, predictive_cliques, score
+from bfviz.analysis.prediction import predict, predictive_cliques, score
+from bfviz.analysis.validation import FoldNetworks
 from bfviz.examples.simulate import sample_network
 
 
@@ -64,9 +65,6 @@ def test_bad_requests_name_their_cause(result):
         result.predict_proba(chain(3), "il")
     with pytest.raises(bfviz.InputError, match="none of the network's variables"):
         result.predict_proba(pd.DataFrame({"x": [1, 2]}), "ill")
-    gaussian = bfviz.fit(chain(200), data_type="gaussian", updates=1000)
-    with pytest.raises(bfviz.InputError, match="categorical"):
-        gaussian.predict_proba(chain(3), "ill")
 
 
 def test_cliques_are_ranked_by_the_target_against_the_rest(result):

@@ -1,6 +1,5 @@
 """The panel that explains the selected edge, clique or variable."""
 
-import threading
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -9,18 +8,16 @@ import numpy as np
 import pandas as pd
 from panel.viewable import Viewable
 
-from bfviz.analysis.explain import Link, Neighbourhood, explain
+from bfviz.analysis.explain import Link, Neighbourhood
 from bfviz.analysis.raw_tables import excess_over_chance
 from bfviz.plots import palette
-from bfviz.session.jobs import explained, in_background
-from bfviz.session.workspace import Slot
+from bfviz.result import Result
 from bfviz.settings import PRIOR_NAMES
-from bfviz.views.base import View
+from bfviz.views.pages.asking import AskingView
 from bfviz.views.widgets import parts
 from bfviz.views.widgets.parts import MEASURES, escape, swatch
 
-_EXPLANATION = Slot[tuple[tuple[str, ...], Link | Neighbourhood | str]]("explanation")  # with the names it is of
-_MOST_ROWS, _MOST_COLUMNS, _MOST_POINTS = 30, 12, 1000
+_MOST_ROWS, _MOST_COLUMNS = 30, 12
 _STYLE = """
 :host(.text) table { width: 100%; margin: 2px 0 8px; }
 :host(.text) th, :host(.text) td { padding: 2px 6px; white-space: pre-wrap; overflow-wrap: break-word; }
@@ -28,19 +25,16 @@ _STYLE = """
 :host(.text) .counts td, :host(.text) .counts .across { text-align: center; }
 :host(.text) .counts td { border: 2px solid var(--paper); }
 :host(.text) .counts th { border: 0; }
-svg { display: block; width: 100%; max-height: 190px; font-size: 11px; fill: var(--muted); }
 """
 
 
-class ExplainPanel(View):
+class ExplainPanel(AskingView[str]):
     watches = ("selection", "result", "threshold", "dark", "kept")
     period = 2.0
 
     def build(self) -> Viewable:
         self._title, self._body = parts.text(kind="title"), parts.text()
         self._body.stylesheets = [*self._body.stylesheets, _STYLE]
-        self._asked: tuple = ()
-        self._turn = threading.Lock()
         close = parts.button("Close", partial(setattr, self.store, "selection", ()), variant="text")
         return parts.card(self._title, self._body, tools=[close])
 
@@ -50,34 +44,13 @@ class ExplainPanel(View):
         if not (names and store.result):
             self._body.object = '<span class="muted">Press Start, and this will be explained here.</span>'
             return
-        # An answer's arrival asks nothing new, or a live run would keep this panel busy.
-        if "kept" not in changed or changed - {"kept", "result"} or store.state != "running":
-            self._ask(store.result, names, store.threshold)
-        about, answer = store.get(_EXPLANATION) or ((), "")
-        if about != names:
-            self._body.object = '<span class="muted">Working it out…</span>'
-        elif isinstance(answer, Link):
-            self._body.object = _link(answer, store.data.gaussian, palette.theme(store.dark))
-        elif isinstance(answer, Neighbourhood):
-            self._body.object = _neighbourhood(answer, MEASURES[store.result.measure])
-        else:
-            self._body.object = f'<span class="warn">{escape(answer)}</span>'
+        answer = self.answer(changed, _markup, store.result, names, store.threshold, store.dark)
+        self._body.object = answer.value or self.waiting(answer)
 
-    def _ask(self, result: Any, names: tuple[str, ...], threshold: float) -> None:
-        """Work off the page's thread, on the latest question only."""
-        if (question := (result, names, threshold)) == self._asked:
-            return
-        self._asked = question
 
-        def answer() -> None:
-            with self._turn:
-                if self._asked is question:
-                    try:
-                        self.store.keep(_EXPLANATION, (names, explain(result, *names, threshold=threshold)))
-                    except Exception as error:
-                        self.store.keep(_EXPLANATION, (names, explained(error)))
-
-        in_background(answer)
+def _markup(result: Result, names: tuple[str, ...], threshold: float, dark: bool) -> str:
+    found = result.explain(*names, threshold=threshold)
+    return _link(found, dark) if isinstance(found, Link) else _neighbourhood(found, MEASURES[result.measure])
 
 
 def _table(titles: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
@@ -86,10 +59,10 @@ def _table(titles: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
     return f"<table><tr>{head}</tr>{body}</table>"
 
 
-def _link(link: Link, gaussian: bool, theme: palette.Theme) -> str:
+def _link(link: Link, dark: bool) -> str:
     titles = ["Z", "d", *(f"Log BF, {PRIOR_NAMES[prior]}" for prior in link.priors["prior"])]
     figures = [f"{link.z:,.1f}", f"{link.df:,.0f}", *(f"{value:,.1f}" for value in link.priors["log_bf"])]
-    picture = _scatter(link, theme) if gaussian else _heat(link.table, theme)
+    picture = _heat(link.table, palette.theme(dark)) if link.table.columns.name else _scatter(link, dark)
     return f"<p>{escape(link.sentence)}</p>{_table(titles, [figures])}{picture}"
 
 
@@ -113,32 +86,28 @@ def _heat(counts: pd.DataFrame, theme: palette.Theme) -> str:
             f'<td style="background:{ink}">{counts.iat[i, j]:,}</td>' for j, ink in zip(columns, inks, strict=True)
         )
         lines.append("".join([*(f"<th>{escape(level)}</th>" for level in counts.index[i]), *cells]))
-    keys = swatch(theme.signs[1], "more", "dot") + swatch(theme.signs[-1], "fewer samples than if unrelated", "dot")
+    keys = swatch(theme.signs[1], "more", "dot") + swatch(theme.signs[-1], "fewer samples than by chance", "dot")
     part = " Only the commonest levels are shown." * ((len(rows), len(columns)) != counts.shape)
     return f'<table class="counts"><tr>{"</tr><tr>".join(lines)}</tr></table><p class="muted">{keys}{part}</p>'
 
 
-def _scatter(link: Link, theme: palette.Theme) -> str:
-    points = link.table.to_numpy()[:: max(1, -(-len(link.table) // _MOST_POINTS))]
-    x, y = (points / np.abs(points).max(axis=0, initial=1e-9) * (140, -76) + (170, 82)).T
-    dots = "".join(f'<circle cx="{a:.1f}" cy="{b:.1f}" r="2.2"/>' for a, b in zip(x, y, strict=True))
-    across, up = map(escape, link.pair)
+def _scatter(link: Link, dark: bool) -> str:
+    from bfviz.export.figures import scatter_figure  # Matplotlib takes a while to import.
+    from bfviz.export.images import image_tag
+
+    picture = image_tag(scatter_figure(link.table, link.sign, dark), "Scatter plot", "width: 100%; max-height: 200px")
     adjusted = ", less what the variables held fixed predict" * bool(link.given)
-    return (
-        '<svg viewBox="0 0 320 184" role="img" aria-label="Scatter plot">'
-        f'<path d="M22 2V164H318" fill="none" stroke="{theme.muted}"/>'
-        f'<g fill="{theme.signs[link.sign]}" fill-opacity="0.45">{dots}</g>'
-        f'<text x="170" y="179" text-anchor="middle">{across}</text>'
-        f'<text transform="translate(14 82) rotate(-90)" text-anchor="middle">{up}</text></svg>'
-        f'<p class="muted">Normal scores{adjusted}.</p>'
-    )
+    return f'{picture}<p class="muted">Numbers are shown as normal scores{adjusted}.</p>'
 
 
 def _neighbourhood(variable: Neighbourhood, measure: str) -> str:
     markup = f"<p>{escape(variable.sentence)}</p>"
     if len(near := variable.neighbours.head(_MOST_ROWS)):
-        rows = [(r.variable, f"{r.probability:.2f}", palette.SIGN_NAMES[r.sign]) for r in near.itertuples()]
-        markup += _table(["Linked to", measure, "Sign"], rows)
+        rows = [
+            (r.variable, f"{r.probability:.2f}", f"{r.effect:.2f}", f"{r.effect_low:.2f} to {r.effect_high:.2f}")
+            for r in near.itertuples()
+        ]
+        markup += _table(["Linked to", measure, "Effect", "95% interval"], rows)
     if len(variable.indirect):
         rows = [
             (r.variable, f"{r.log_bf:,.1f}", ", ".join(r.explained_by) or "none of the neighbours")

@@ -5,16 +5,23 @@ from collections.abc import Iterable
 import pandas as pd
 from panel.viewable import Viewable
 
-from bfviz.analysis.assessment import Assessment
-from bfviz.plots.prediction import calibration, level_colours, roc
+from bfviz.analysis.assessment import Assessment, NumberAssessment
+from bfviz.plots.prediction import calibration, level_colours, observed_against_predicted, roc
 from bfviz.views.widgets import parts
 from bfviz.views.widgets.table import Table
 
 _PERCENT = {"threshold": "Threshold", "classified": "Classified", "misclassified": "Error", "baseline": "Baseline"}
 
 
-def accuracy(assessment: Assessment) -> dict[str, str]:
+def accuracy(assessment: Assessment | NumberAssessment) -> dict[str, str]:
     """Headline numbers, by caption."""
+    if isinstance(assessment, NumberAssessment):
+        return {
+            "mean error": f"{assessment.error:.3g}",
+            "by the median alone": f"{assessment.baseline:.3g}",
+            "R²": f"{assessment.explained:.2f}".replace("nan", "–"),
+            "within their 95% interval": f"{assessment.coverage:.1f}%",
+        }
     return {
         "misclassified": f"{assessment.error:.1f}%",
         "majority baseline": f"{assessment.baseline:.1f}%",
@@ -44,6 +51,19 @@ class PredictiveCliques(Listing):
         titles = {"members": "With", "probability": "Prob.", "z": "Z", "df": "d", "log_bf": "log BF", "used": "Used"}
         shown = cliques.assign(members=[members[1:] for members in cliques.members])
         self.show(shown.rename(columns=titles), "It is in no probable clique, so nothing here predicts it.")
+
+
+class NumberCards:
+    """For a number: what was observed against what was predicted."""
+
+    def __init__(self) -> None:
+        self._plot = parts.column(sizing_mode="stretch_both")
+        about = parts.text("The band holds the 95% intervals. On the dashed line, a prediction is exact.", "muted")
+        self.layout: Viewable = parts.card("Observed against predicted", self._plot, about)
+
+    def show(self, assessment: NumberAssessment | None, dark: bool, hint: str = "") -> None:
+        plot = assessment and observed_against_predicted(assessment, dark)
+        self._plot.objects = [parts.plot_pane(plot) if plot else parts.empty(hint)]
 
 
 class AssessmentCards:
