@@ -11,6 +11,7 @@ from bfviz.analysis.differences import difference_table
 from bfviz.analysis.stacking import stacked
 from bfviz.data import Dataset, Prepared, prepare
 from bfviz.data.choosing import place_of
+from bfviz.display import card
 from bfviz.errors import InputError
 from bfviz.executors import Progress
 from bfviz.fitting import loaded_for
@@ -51,6 +52,9 @@ class Groups:
 
     def __repr__(self) -> str:
         return f"<bfviz.Groups: {self.sentence()}>"
+
+    def _repr_html_(self) -> str:
+        return card(f"Groups of {self.by}", self.sentence(), self.findings, self.edges.head(10))
 
     @property
     def notes(self) -> list[Note]:

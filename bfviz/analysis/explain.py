@@ -16,6 +16,7 @@ from bfviz.analysis.forecasts import TAILS
 from bfviz.analysis.network import Network
 from bfviz.analysis.partial import shared_rows
 from bfviz.analysis.raw_tables import adjusted_scores, counts
+from bfviz.display import card
 from bfviz.errors import InputError
 from bfviz.priors import matched_scales
 
@@ -50,6 +51,10 @@ class Link:
     odds_ratio_high: float = np.nan
     sentence: str = ""
 
+    def _repr_html_(self) -> str:
+        counted = [self.table] if self.table.columns.name else []
+        return card(" – ".join(self.members), self.sentence, self.priors, *counted)
+
 
 @dataclass(frozen=True, eq=False)
 class Neighbourhood:
@@ -61,6 +66,9 @@ class Neighbourhood:
     interval: tuple[int, int]  # holds the degree in 95% of the sampled graphs
     indirect: pd.DataFrame  # variable, log_bf, explained_by (a tuple, empty if nothing does), log_bf_given
     sentence: str = ""
+
+    def _repr_html_(self) -> str:
+        return card(self.name, self.sentence, self.neighbours.drop(columns=["signed", "sign"]), self.indirect)
 
 
 def explain(result: Analysed, *names: str, threshold: float = 0.5) -> Link | Neighbourhood:

@@ -25,7 +25,7 @@ def as_dataset(rows: Any, data: Prepared) -> Dataset:
 
 def row_numbers(rows: Dataset) -> np.ndarray:
     """Where each sample stands under its file's header, from 1. Blank rows count."""
-    return np.arange(1, len(rows.frame) + 1)
+    return np.arange(1, len(rows.frame) + 1) if rows.row_numbers is None else rows.row_numbers
 
 
 def index_of(rows: Dataset) -> pd.Index:

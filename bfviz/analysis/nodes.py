@@ -1,7 +1,7 @@
 """Each variable's place in the network, with its uncertainty, and the posterior draws that this comes from."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,8 @@ from bfviz.analysis.forecasts import TAILS
 from bfviz.analysis.intervals import fisher_z, size_interval
 from bfviz.analysis.network import Network
 from bfviz.analysis.partial import regress, shared_rows
-from bfviz.engine.neighbours import columns_of, count, places_among
+from bfviz.engine.neighbours import ROWS_A_COLUMN, columns_of, count, places_among
+from bfviz.engine.scores.regression_tests import steadied
 from bfviz.errors import InputError
 
 DRAWS = 400  # for the intervals
@@ -105,12 +106,21 @@ def _errors(root: np.ndarray, pairs: np.ndarray, rng: np.random.Generator) -> np
 
 
 def _predictability(network: Network) -> np.ndarray:
-    """(3, p): the share of each variable's variance that its neighbours explain, less chance, with its interval."""
+    """(3, p): the share of each variable's variance that the others explain, less chance, with its interval.
+
+    Weak links that the network misses add up, so all the others are used if the rows allow, and else its neighbours.
+    """
     design, everyone = network.data.design, np.arange(network.data.p)
-    around = columns_of(network.neighbours, design.first)
-    left = regress(design, np.arange(design.first[-1]), np.repeat(around, design.widths, axis=0)).left
+    width, rows = design.first[-1], shared_rows(design, np.c_[everyone, everyone]) * design.worth
+    n = rows * rows.mean() / (design.values.shape[1] * design.worth)  # Gaps in the others cost something too.
+    if width * ROWS_A_COLUMN <= n.min() and len(design.correlations.matrix):
+        precision, columns = np.linalg.inv(steadied(design, np.arange(width)[None])[0]), width - design.widths
+        blocks = (precision[start:end, start:end] for start, end in pairwise(design.first))
+        left = np.concatenate([np.linalg.inv(block).diagonal() for block in blocks])
+    else:
+        around = columns_of(network.neighbours, design.first)
+        left, columns = regress(design, np.arange(width), np.repeat(around, design.widths, axis=0)).left, count(around)
     explained = 1 - np.add.reduceat(left, design.first[:-1]) / design.widths
-    n, columns = shared_rows(design, np.c_[everyone, everyone]) * design.worth, count(around)
     adjusted = np.maximum(1 - (1 - explained) * (n - 1) / np.maximum(n - 1 - columns, 1), 0)
     low, high = np.square(size_interval(np.sqrt(explained.clip(0)), columns, n - 1 - columns / 2))
     return np.array([adjusted, np.minimum(low, adjusted), np.maximum(high, adjusted)]) * (columns > 0)

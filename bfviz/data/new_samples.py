@@ -23,6 +23,7 @@ def read_new(fitted: Prepared, rows: Source) -> Dataset:
     """A file in whichever orientation shows the fitted variables: a few new samples give little else to go by."""
     wanted = _columns_of(fitted)
     options: dict[str, Any] = {"missing_values": fitted.load_options.get("missing_values"), "only": wanted}
+    options["counts"] = "none"  # Each row gets one prediction, even if it stands for several samples.
     data = read(rows, samples="rows", **options)
     turned = not data.alleles and wanted.isdisjoint(_known_as(wanted, list(data.frame.columns)))
     return read(rows, samples="columns", **options) if turned else data

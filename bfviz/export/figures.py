@@ -37,10 +37,18 @@ def figure_of(result: Analysed, kind: str = "network", size: Sequence[float] | N
 def scatter_figure(points: pd.DataFrame, sign: int, dark: bool = False) -> Figure:
     """The two columns of `points` against each other, in the colour of their edge's sign. It is small, for a panel."""
     theme, points = palette.theme(dark), points.iloc[:: max(1, math.ceil(len(points) / _MOST_POINTS))]
+    if points.dtypes.iloc[0] == "category":  # There is more room for the levels' names down the side.
+        points = points.iloc[:, ::-1]
     figure = Figure((4, 2.3), facecolor="none", layout="constrained")
     axes = figure.add_subplot(facecolor="none")
-    axes.scatter(points.iloc[:, 0], points.iloc[:, 1], s=12, color=theme.signs[sign], alpha=0.45, linewidths=0)
     text: dict[str, Any] = {"color": theme.text, "size": 9, "family": font_families(), "parse_math": False}
+    places = []
+    for axis, (_, cells) in zip((axes.xaxis, axes.yaxis), points.items(), strict=True):
+        if cells.dtype == "category":  # Each level's dots are spread out, so that they do not hide each other.
+            axis.set_ticks(range(len(cells.cat.categories)), [name[:14] for name in cells.cat.categories], **text)
+            cells = cells.cat.codes + np.random.default_rng(0).uniform(-0.25, 0.25, len(cells))
+        places.append(cells)
+    axes.scatter(*places, s=12, color=theme.signs[sign], alpha=0.45, linewidths=0)
     axes.set_xlabel(points.columns[0], **text)
     axes.set_ylabel(points.columns[1], **text)
     axes.tick_params(colors=theme.muted, labelsize=8)

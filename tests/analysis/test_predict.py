@@ -137,8 +137,9 @@ def test_the_page_says_why_it_cannot_predict_and_recovers_from_a_bad_upload(resu
             for job in page.store.jobs.values():
                 job.thread.join()
 
-    settle(page := PredictPage(Store(bfviz.fit(chain(200), data_type="gaussian", updates=1000))))
-    assert "needs a categorical network" in page._hint.object and page.store.message is None
+    series = bfviz.fit(chain(200).drop(columns="near"), data_type="gaussian", series=True, updates=1000)
+    settle(page := PredictPage(Store(series)))
+    assert "changes over time" in page._hint.object and page.store.message is None
 
     (tmp_path / "other.csv").write_text("x,y\n1,2\n3,4\n")
     store = Store(result)

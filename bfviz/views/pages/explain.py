@@ -103,7 +103,7 @@ def _scatter(link: Link, dark: bool) -> str:
 def _neighbourhood(variable: Neighbourhood, measure: str) -> str:
     markup = f"<p>{escape(variable.sentence)}</p>"
     if len(near := variable.neighbours.head(_MOST_ROWS)):
-        rows = [
+        rows: list[tuple] = [
             (r.variable, f"{r.probability:.2f}", f"{r.effect:.2f}", f"{r.effect_low:.2f} to {r.effect_high:.2f}")
             for r in near.itertuples()
         ]

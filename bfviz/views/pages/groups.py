@@ -35,6 +35,7 @@ class GroupsPage(LinkedView):
 
     def build(self) -> Viewable:
         self._by = self.on(parts.field(pmui.Select, "Compare by", options=_NO_COLUMN, width=180), self._choose)
+        self._origin = self._now
         self._again = parts.button("Compare again", self.safely(self._compare))
         self._sentence, self._legend, self._hint = parts.text(), parts.text(kind="muted"), parts.text()
         self._shown = [self.on(parts.field(pmui.Select, "", sx=parts.SLIM), self.redraw) for _ in self.plots]
@@ -51,7 +52,7 @@ class GroupsPage(LinkedView):
         title = "The probability of a difference, and each group's effect"
         return self.dated(networks, parts.card(title, self.listing, tools=[self.download_rows("groups.csv")]))
 
-    def _origin(self) -> Origin:
+    def _now(self) -> Origin:
         origin = self.store.origin()
         return replace(origin, options={"by": self.store.get(BY), **origin.options})
 
@@ -65,8 +66,8 @@ class GroupsPage(LinkedView):
         store.check_ready()
         store.pause()
         options = store.settings.changed() | {"seconds": None, "updates": None}
-        work = partial(_compared, store.dataset, store.get(BY), options, store.positions)
-        store.compute(self.slot, "Comparing the groups", work, self._origin())
+        work = partial(_compared, store.dataset, self._by.value, options, store.positions)
+        store.compute(self.slot, "Comparing the groups", work, self._now())
 
     def refresh(self, changed: set[str]) -> None:
         store, arranged = self.store, self.arranged

@@ -17,7 +17,7 @@ _ABOUT = {
     "evidence": "How far the data count for or against an edge between each pair. Absent means that a sizeable direct "
     "link is unlikely, and not that the two are unrelated.",
     "centrality": "Strength adds up the sizes of a variable's effects, and expected influence does so with their "
-    "signs. Predictability is the share of its variation that its neighbours explain. Lines are 95% intervals.",
+    "signs. Predictability is the share of its variation that the others explain. Lines are 95% intervals.",
 }
 
 

@@ -14,7 +14,7 @@ _MEASURES = ("strength", "influence", "predictability")
 _START = "<b>Each variable's place in the network will be listed here.</b><span>Press Start.</span>"
 _ABOUT = (
     "Strength adds up the sizes of a variable's effects, and influence does so with their signs. Predictability is the "
-    "share of its variation that its neighbours explain. Brackets are 95% intervals. Stays is the probability that it "
+    "share of its variation that the others explain. Brackets are 95% intervals. Stays is the probability that it "
     "belongs to its community."
 )
 
