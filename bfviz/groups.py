@@ -90,11 +90,11 @@ class Groups:
                 "The effects' intervals show how large a difference could have been missed."
             )
         top = found.iloc[0]
-        effects = ", ".join(f"{top[f'effect_{level}']:.2f} in {level}" for level in self.results)
+        effects = ", ".join(f"{top[f'effect_{level}']:z.2f} in {level}" for level in self.results)
         return (
             f"{opening} {counted(len(found), 'pair')} of {len(self.edges):,} differ{'s' * (len(found) == 1)}"
             f" with a probability of {threshold:g} or more. The clearest is {top.source} – {top.target} "
-            f"({top.probability:.2f}), whose effect is {effects}."
+            f"({top.probability:z.2f}), whose effect is {effects}."
         )
 
 
@@ -166,6 +166,8 @@ def grouping_columns(table: Dataset) -> list[str]:
 def _settings_together(table: Dataset, settings: Settings, by: str) -> Settings:
     """Differences are always tested under the regression score, since tables cannot hold the groups' means fixed."""
     place_of(list(table.frame.columns), by, "by")
+    if table.frame[by].nunique() > max(MOST_GROUPS, len(table.frame) / FEWEST_ROWS):
+        raise _too_many(by)
     roles = {"sample_weights": settings.sample_weights, "group": settings.group}
     for option, name in (roles | {"associated_with": settings.associated_with}).items():
         if name == by:
@@ -194,10 +196,7 @@ def _groups(table: Dataset, settings: Settings, whole: Prepared, by: str) -> tup
     if coding is None:
         raise InputError(f"All the rows have the same {by}, so there are no groups to compare. Name another column.")
     if coding.kind == "continuous" or len(coding.points) > MOST_GROUPS:
-        raise InputError(
-            f"{by} has too many values to be groups: the limit is {MOST_GROUPS}, with {FEWEST_ROWS} rows or more in "
-            "each. Add a column that sorts them into a few, or choose some with where."
-        )
+        raise _too_many(by)
     groups, small = {}, []
     for level in coding.values():
         try:
@@ -213,6 +212,13 @@ def _groups(table: Dataset, settings: Settings, whole: Prepared, by: str) -> tup
     if len(groups) < 2:
         raise InputError(f"{left_out} That leaves {counted(len(groups), 'group')}. Name another column.")
     return groups, [Note("small_groups", left_out, [by], Level.FINDING)] * bool(small)
+
+
+def _too_many(by: str) -> InputError:
+    return InputError(
+        f"{by} has too many values to be groups: the limit is {MOST_GROUPS}, with {FEWEST_ROWS} rows or more in each. "
+        "Add a column that sorts them into a few."
+    )
 
 
 def _remarks(by: str, results: Mapping[Label, Result], pooled: Result) -> list[Note]:

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import shutil
 from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
@@ -24,7 +25,9 @@ def blocks(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
-def test_the_python_runs(page, tmp_path, monkeypatch):
+def test_the_python_runs(page, tmp_path, monkeypatch, request):
+    if '"bfi.csv"' in "".join(blocks(page)):  # Its licence keeps it out of the package.
+        shutil.copy(request.getfixturevalue("shared") / "data/tables/bfi.csv", tmp_path)
     monkeypatch.chdir(tmp_path)
     scope = {"__name__": "__main__"}
     for block in blocks(page):

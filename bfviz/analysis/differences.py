@@ -1,6 +1,6 @@
 """The probability that a pair's association differs between groups of rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from bfviz.analysis.effects import effects_given, information_share
 from bfviz.analysis.intervals import fisher_z
 from bfviz.analysis.odds import log_odds_ratios
 from bfviz.analysis.partial import shared_rows
+from bfviz.analysis.stacking import evening_weights, shares_differ
 from bfviz.data import Prepared
 from bfviz.engine.neighbours import LIKELY, around_both, columns_of, count, neighbours_of
 from bfviz.engine.scores.regression import make_design
@@ -79,21 +80,17 @@ def _in_group(data: Prepared, rows: np.ndarray, neighbours: np.ndarray, pairs: n
 def contrasts(data: Prepared, groups: list[np.ndarray], neighbours: np.ndarray, pairs: np.ndarray) -> Contrasts:
     """Compare each pair, given its `neighbours`, between the groups of rows. `data` are centred within groups."""
     design, widths = data.design, data.design.widths[pairs].prod(axis=1)
-    one, other = (columns_of(end[:, None], design.first) for end in pairs.T)
-    given = columns_of(around_both(neighbours, pairs), design.first)
-    starts, columns = np.r_[0, np.cumsum(widths)], design.first[-1]
+    given, starts = around_both(neighbours, pairs), np.r_[0, np.cumsum(widths)]
     estimates, information = np.zeros((len(groups), starts[-1])), np.zeros((len(groups), len(pairs)))
-    for number, rows in enumerate(groups):
-        # Each group takes the pooled columns, so that an indicator stands for the same level in all of them.
-        weights = None if data.weights is None else data.weights[rows]
-        own = make_design(
-            design.columns[:, rows], np.zeros(columns), np.ones(columns), data.covariates[:, rows], weights
-        )
-        free = np.maximum(shared_rows(own, design.first[pairs]) * own.worth - count(given) - widths - 2, 0)
-        for places, blocks in partial_blocks(own, one, other, given):
-            cells = blocks.reshape(len(places), -1)
-            estimates[number, starts[places, None] + np.arange(cells.shape[1])] = fisher_z(np.nan_to_num(cells))
-            information[number, places] = free[places] * ~np.isnan(cells[:, 0])
+    # Correlations with unordered levels change with their shares alone, so unequal shares are weighted to be equal.
+    uneven = np.array([design.widths[v] > 1 and shares_differ(data, groups, v) for v in range(data.p)])
+    kinds, kind_of = np.unique(np.where(uneven[pairs], pairs, -1), axis=0, return_inverse=True)
+    for kind, ends in enumerate(kinds):
+        some = np.flatnonzero(kind_of.ravel() == kind)
+        for number, weights in enumerate(evening_weights(data, groups, ends[ends >= 0])):
+            for places, cells, worth in _correlations(data, groups[number], weights, pairs[some], given[some]):
+                estimates[number, starts[some[places], None] + np.arange(cells.shape[1])] = fisher_z(cells)
+                information[number, some[places]] = worth
     information *= information_share(design, neighbours, pairs, checked=np.ones(len(pairs), bool))
     logistic = (data.levels[pairs] == 2).any(axis=1) & (widths == 1)
     if logistic.any():
@@ -104,6 +101,24 @@ def contrasts(data: Prepared, groups: list[np.ndarray], neighbours: np.ndarray, 
     statistic = np.add.reduceat((weights * (estimates - mean) ** 2).sum(axis=0), starts[:-1])
     df = widths * np.maximum((information > 0).sum(axis=0) - 1, 0)
     return Contrasts(statistic, df, information, np.where(widths == 1, estimates[:, starts[:-1]], np.nan))
+
+
+def _correlations(
+    data: Prepared, rows: np.ndarray, weights: np.ndarray, pairs: np.ndarray, given: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """In one group: the places of some pairs, the partial correlations of their columns, and their information."""
+    if not weights.any():
+        return
+    # Each group takes the pooled columns, so that an indicator stands for the same level in all of them.
+    lists = [columns_of(members, data.design.first) for members in (pairs[:, :1], pairs[:, 1:], given)]
+    used = np.setdiff1d(np.hstack(lists), -1)
+    one, other, held = (np.where(columns < 0, -1, np.searchsorted(used, columns)) for columns in lists)
+    values, flags = data.design.columns[np.ix_(used, rows)], np.ones(len(used))
+    own = make_design(values, 0 * flags, flags, data.covariates[:, rows], weights)
+    free = shared_rows(own, np.c_[one[:, 0], other[:, 0]]) * own.worth - count(held) - count(one) * count(other) - 2
+    for places, blocks in partial_blocks(own, one, other, held):
+        cells = blocks.reshape(len(places), -1)
+        yield places, np.nan_to_num(cells), free[places].clip(0) * ~np.isnan(cells[:, 0])
 
 
 def _by_odds(

@@ -60,6 +60,8 @@ def evidence_columns(network: Network, pairs: np.ndarray, odds_ratios: bool = Tr
             estimate, variance = log_odds_ratios(network.data, network.neighbours, pairs[wanted])
             ratios[:, wanted] = np.exp(estimate + np.outer([0, -NORMAL_95, NORMAL_95], np.sqrt(variance)))
         columns |= dict(zip(("odds_ratio", "odds_ratio_low", "odds_ratio_high"), ratios, strict=True))
+    if any(higher := network.data.higher):
+        columns["source_higher"], columns["target_higher"] = np.array(higher, object)[pairs.T]
     return columns
 
 

@@ -22,6 +22,7 @@ from bfviz.priors import matched_scales
 
 MOST_MEMBERS, MOST_CELLS = 8, 2**22  # of a clique, and of its table
 _MOST_CORRELATED, _MOST_CANDIDATES, _MOST_GIVEN = 12, 30, 3
+_OF_AN_EDGE = ("verdict", "log_inclusion_bf", "odds_ratio", "odds_ratio_low", "odds_ratio_high")
 _OF_A_NEIGHBOUR = ["variable", "probability", "effect", "effect_low", "effect_high", "signed", "sign", "log_bf"]
 
 
@@ -95,7 +96,7 @@ def around(edges: pd.DataFrame, name: str) -> pd.DataFrame:
 def _edge(network: Network, places: np.ndarray) -> Link:
     pair = np.sort(places)[None]
     columns = evidence_columns(network, pair)
-    extras = {name: column.tolist()[0] for name, column in columns.items() if not name.startswith(("effect", "sign"))}
+    extras = {name: column.tolist()[0] for name, column in columns.items() if name in _OF_AN_EDGE}
     given = held_fixed(network.data, network.neighbours, pair)[0]
     return _link(network, places, network.run.probability_of(pair)[0], places, given, network.effects_of(pair), extras)
 

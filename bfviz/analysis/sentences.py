@@ -30,7 +30,7 @@ _MOST_NAMED = 5
 def of_link(result: Snapshot, link: Link) -> str:
     """The probability, the effect, the evidence, and any reason for care."""
     kind = "edge" if len(link.members) == 2 else "clique"
-    opening = f"This {kind} has {result.measure} {link.probability:.2f}{_VERDICTS.get(link.verdict, '')}."
+    opening = f"This {kind} has {result.measure} {link.probability:z.2f}{_VERDICTS.get(link.verdict, '')}."
     weakest = [f"Its weakest pair is {_and(link.pair)}."] if kind == "clique" else []
     return " ".join([opening, *_chains(result, link), *weakest, *_evidence(result, link), *_cautions(result, link)])
 
@@ -72,7 +72,7 @@ def _chains(result: Snapshot, link: Link) -> Iterator[str]:
     if place >= 0 and np.ptp(estimates := result.by_chain[place]) > AGREEMENT:
         yield (
             f"The chains disagree on {'it' if len(link.members) == 2 else 'one of its edges'}: their estimates run "
-            f"from {estimates.min():.2f} to {estimates.max():.2f}, so run for longer before you rely on it."
+            f"from {estimates.min():z.2f} to {estimates.max():z.2f}, so run for longer before you rely on it."
         )
     elif result.diagnostics.warming:
         yield "The chains are still warming up, so that is provisional."
@@ -83,10 +83,11 @@ def _evidence(result: Snapshot, link: Link) -> Iterator[str]:
     if link.effect_high - link.effect_low > (1.999 if link.sign else 0.999):
         yield f"Too few samples show {_and(link.pair)} together to say anything of their effect."
         return
-    fixed = (*link.given, *data.adjusted_for)
+    many = len(link.given) >= _MOST_NAMED
+    fixed = (*([f"their {len(link.given)} neighbours"] if many else link.given), *data.adjusted_for)
     held = f"With {_and(fixed)} held fixed, the" if fixed else "The"
     size = "effect" if link.sign or link.effect_low < 0 else "size of the effect"
-    yield f"{held} {size} is {link.effect:.2f} (95% interval {link.effect_low:.2f} to {link.effect_high:.2f})."
+    yield f"{held} {size} is {link.effect:z.2f} (95% interval {link.effect_low:z.2f} to {link.effect_high:z.2f})."
     if np.isfinite(link.odds_ratio):
         yield f"The odds ratio is {link.odds_ratio:.3g} ({link.odds_ratio_low:.3g} to {link.odds_ratio_high:.3g})."
     grade = next(word for least, word in _GRADES if abs(link.log_bf) >= least)
@@ -101,7 +102,7 @@ def _evidence(result: Snapshot, link: Link) -> Iterator[str]:
         return
     # Limits are rounded outward, so that no more is claimed than the interval shows.
     low, high = np.floor(100 * link.effect_low) / 100, np.ceil(100 * link.effect_high) / 100
-    limits = f"below {low:.2f} and above {high:.2f}" if link.sign or low < 0 else f"larger than {high:.2f}"
+    limits = f"below {low:z.2f} and above {high:z.2f}" if link.sign or low < 0 else f"larger than {high:z.2f}"
     yield f"The data rule out effects {limits}; a smaller one remains possible."
     if link.log_bf > ABSENT >= (firmest := link.priors.loc[link.priors.log_bf.idxmin()]).log_bf:
         odds = float(f"{np.exp(-firmest.log_bf):.2g}")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -74,3 +76,17 @@ def test_text_levels_are_named_and_missing_rows_left_out():
 def test_bad_names_say_why(result, names, cause):
     with pytest.raises(bfviz.InputError, match=cause):
         result.explain(*names)
+
+
+def test_a_disagreement_between_chains_is_said(result):
+    torn = replace(result, by_chain=np.tile([0.1, 1.0], (len(result.edges), 1)))
+    assert "chains disagree on it: their estimates run from 0.10 to 1.00" in torn.explain(A, B).sentence
+    assert "disagree" not in result.explain(A, B).sentence
+
+
+def test_a_number_is_shown_by_the_levels_of_its_partner():
+    frame = chain(names=list("abc"), continuous=True)
+    frame["a"] = np.where(frame.a > 0, "<i>on", "off")
+    link = bfviz.fit(frame, model="pairwise", data_type="auto").explain("a", "b")
+    means = link.table.groupby("a", observed=True).b.mean()
+    assert link.given == ("c",) and means["<i>on"] > means["off"] and "<i>" not in link._repr_html_()

@@ -11,7 +11,7 @@ import bfviz
 from benchmarks.snp import true_error
 from bfviz.analysis.assessment import Assessment, deal_folds
 from bfviz.analysis.explain import around
-from bfviz.analysis.prediction import predict, predictive_cliques, score
+from bfviz.analysis.prediction import predictive_cliques, score
 from bfviz.analysis.validation import FoldNetworks
 from bfviz.examples.simulate import sample_network
 

@@ -51,7 +51,7 @@ class VariablesPage(AskingView[pd.DataFrame]):
         shown = nodes.nlargest(MOST_ROWS, "strength").set_index("variable", drop=False)
         columns = [shown.variable.rename("Variable"), shown.degree.rename("Edges")]
         for name in _MEASURES:
-            limits = shown[f"{name}_low"].combine(shown[f"{name}_high"], "({:.2f} to {:.2f})".format)
+            limits = shown[f"{name}_low"].combine(shown[f"{name}_high"], "({:z.2f} to {:z.2f})".format)
             columns += [shown[name].rename(name.capitalize()), limits.rename("")][: 1 if chosen else 2]
         columns += [shown.community.rename("Community"), shown.community_probability.rename("Stays")]
         self._table.show(pd.concat(columns, axis=1), [i for i, name in enumerate(shown.index) if name in chosen])
