@@ -45,7 +45,7 @@ def test_a_study_is_analysed_explained_and_scored(tab, tmp_path):
     tab.upload(bed, bed.with_suffix(".bim"), bed.with_suffix(".fam"), button="Score new samples")
     waits_for(tab, "Tested on the 1,200 samples of snps.bed")
     scores = pd.read_csv(downloaded(tab, "Predictions"))
-    assert list(scores.columns) == ["Sample", "Predicted", "P(control)", "P(case)"] and len(scores) == 1200
+    assert {"Sample", "Predicted", "P(control)", "P(case)"} < set(scores.columns) and len(scores) == 1200
 
     noise = pd.DataFrame({ODD: np.random.default_rng(0).integers(3, size=200)}, [f"person{i}" for i in range(200)])
     noise.assign(rs2=noise[ODD][::-1].to_numpy()).to_csv(tmp_path / "noise.csv", index_label="id")

@@ -16,7 +16,7 @@ from bfviz.plots.layout import Positions, follow
 from bfviz.plots.network import NetworkPlot
 from bfviz.plots.picture import MOST_EDGES, drawable_edges, shaping_edges
 from bfviz.plots.scene import LEAST_THRESHOLD, Look, compose
-from bfviz.session.origin import Outcome
+from bfviz.session.origin import Origin, Outcome
 from bfviz.session.words import worded
 from bfviz.session.workspace import Slot
 from bfviz.tuning.comparison import Comparison
@@ -82,7 +82,7 @@ class LinkedView(View):
         store = self.store
         limits = {f"Up to {limit} s a run": limit for limit in (1, 2, 5, 20, 60)}
         patience = parts.field(pmui.Select, "", options=limits, value=seconds, width=156, sx=parts.SLIM)
-        self._origin = partial(store.origin, ignoring)
+        self._origin: Callable[[], Origin] = partial(store.origin, ignoring)
 
         def launch() -> None:
             if store.busy(self.slot):
