@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from bfviz.data.coding import RARE
+from bfviz.data.coding import MOST_DISCRETE, RARE
 from bfviz.data.columns import Columns, distinct_values, whole
 
 Cell = TypeVar("Cell", str, float)
@@ -43,7 +43,8 @@ def usual_codes(table: Columns, places: list[int]) -> dict[int, list[float]]:
     for i in (i for i in places if suspects[i]):
         values, counts = np.unique(table.values[i][~np.isnan(table.values[i])], return_counts=True)
         far, apart = _far_from_the_rest(values), _apart_from_the_scale(values)
-        if counts[far].sum() >= RARE:
+        # Among a few steps, which keep their values, even one 999 would swamp all the rest.
+        if counts[far].sum() >= RARE or far.any() and len(values) <= MOST_DISCRETE and counts.sum() >= 10 * len(values):
             found[i] = values[far].tolist()
         if apart.any():
             doubtful[i] = values[~apart][-1], values[apart]

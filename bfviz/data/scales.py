@@ -45,11 +45,11 @@ def is_whole_scale(labels: Sequence[str]) -> bool:
 
 
 def _forms(labels: Sequence[str]) -> Iterator[Sequence[str]]:
-    """The labels, then with plain spaces and no remarks in brackets, then without the words that they all share."""
+    """The labels, then with plain spaces and no remarks after them, then without the words that they all share."""
     yield labels
     yield (labels := [re.sub(r"(?<=[a-z])[-_.](?=[a-z])|(?<=\d)_", " ", label) for label in labels])
     yield [re.sub(r".*\((.*\d.*)\)", r"\1", label) for label in labels]
-    yield (labels := [re.sub(r" \(.*\)$", "", label) for label in labels])
+    yield (labels := [re.sub(r" \(.*\)$| ?[-–:] .*|\?$", "", label) for label in labels])
     words = [label.split() for label in labels]
     shared = set.intersection(*map(set, words)) - {"not", "no"}
     rest = [" ".join(word for word in label if word not in shared).removesuffix(" of") for label in words]

@@ -84,6 +84,11 @@ def test_a_rare_code_follows_the_other_items_and_the_tail_of_a_count_stays():
     assert np.isnan(automatic(frame).values[:3]).sum(axis=1).tolist() == [250, 1, 0]
 
 
+def test_a_lone_far_code_is_missing_beside_a_short_scale_alone():
+    frame = beside_noise(item=[1, 2, 3] * 33 + [999], visits=[*range(99), 999])
+    assert np.isnan(automatic(frame).values[:2]).sum(axis=1).tolist() == [1, 0]
+
+
 def test_people_who_skip_together_make_no_edge():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.integers(1, 6, (600, 6))).mask(
@@ -152,6 +157,7 @@ def test_a_deletion_among_genes_is_no_code():
         ["Never true", "Rarely true", "Often true"],
         ["No pain", "Mild pain", "Severe pain"],
         ["Hardly (less than 1 day)", "A bit (1-2 days)", "Loads (5-7 days)"],
+        ["Never", "Rarely - 1-2 nights", "Often: most nights"],
         ["Calm=1", "2", "3", "Tense=4"],
         ["a) tiny", "b) big", "c) huge"],
         ["nie", "selten", "oft"],
