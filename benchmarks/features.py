@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import chdir, redirect_stderr, redirect_stdout
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -33,6 +34,7 @@ from tests.io.write_h5ad import write as write_h5ad
 SIZES = [(200, 20), (2_000, 50), (20_000, 50)]
 LARGEST = [(500_000, 50), (200, 10_000)]
 UPDATES = 200_000
+STEEPEST = 12
 READERS = {
     "CSV": "a.csv",
     "Excel": "a.xlsx",
@@ -67,6 +69,7 @@ def simulate(rows: int, columns: int) -> pd.DataFrame:
 
 def write_expression(table: pd.DataFrame) -> None:
     table.to_csv("a.csv", index=False)
+    table.assign(arm=np.resize(["drug", "placebo"], len(table))).to_csv("groups.csv", index=False)
     table.to_excel("a.xlsx", index=False)
     table.to_parquet("a.parquet")
     genes = table.rename(index="GSM{}".format).T.rename_axis("ID_REF")
@@ -115,6 +118,7 @@ def features() -> Iterator[tuple[str, Action, Action, Action]]:
     from bfviz.views.network import Network
     from bfviz.views.pages.comparison import CompareRunsPage, PriorsPage
     from bfviz.views.pages.export import ExportPage
+    from bfviz.views.pages.groups import GroupsPage
     from bfviz.views.pages.linked import Arranged
     from bfviz.views.pages.predict import NEW_SAMPLES, TARGET, PredictPage
     from bfviz.views.pages.snp import SnpPage
@@ -167,6 +171,22 @@ def features() -> Iterator[tuple[str, Action, Action, Action]]:
         page = resolve_name(PAGES[title])(store)
         settle(page)
         page.layout.get_root()
+
+    def unused() -> bfviz.Result:
+        """The result with none of its tables worked out."""
+        return replace(result, data=replace(result.data))
+
+    def answered(title: str) -> None:
+        store.adopt(unused())
+        page = resolve_name(PAGES[title])(store)
+        while page.sync() or page._hint.object:
+            time.sleep(0.002)
+
+    def grouped() -> None:
+        opened("groups.csv")
+        settle(page := GroupsPage(store))
+        page._by.value = "arm"
+        settle(page)
 
     def analysed() -> None:
         opened("a.bed")
@@ -223,6 +243,18 @@ def features() -> Iterator[tuple[str, Action, Action, Action]]:
         yield title, partial(work, "a.csv", updates=UPDATES), command(line), partial(launched, work, view)
     line = "predict a.bfviz a.csv --target v1"
     yield "Predict every row", partial(result.predict_proba, "a.csv", "v1"), command(line), scored
+    yield "Predict every row, with intervals", partial(result.predict, "a.csv", "v1"), None, None
+    for title, table, page in (("Every pair's effect", "pairs", "Pairs"), ("Centralities", "nodes", "Variables")):
+        yield title, partial(getattr, unused(), table), None, partial(answered, page)
+    yield "Posterior draws", unused().draws, None, None
+    yield (
+        "Explain an edge and a variable",
+        lambda: [unused().explain(*names) for names in (["v0", "v1"], ["v0"])],
+        None,
+        None,
+    )
+    compared = partial(bfviz.compare_groups, "groups.csv", "arm", updates=UPDATES)
+    yield "Compare groups", compared, command(f"compare groups.csv --by arm --updates {UPDATES}"), grouped
     yield "SNP study, with prediction", partial(bfviz.analyse_snps, "a.bed"), command("snp a.bed"), analysed
     store.close()
 
@@ -233,6 +265,10 @@ def seconds(action: Action) -> str:
     start = time.perf_counter()
     action()
     return f"{time.perf_counter() - start:.2f}"
+
+
+def too_steep(small: str, large: str) -> bool:
+    return small != "–" and float(large) > STEEPEST * (float(small) + 0.005)  # They are rounded to hundredths.
 
 
 def timings(rows: int, columns: int) -> dict[str, list[str]]:
@@ -272,6 +308,8 @@ def main() -> None:
     print(f"A fit is {UPDATES:,} updates. Commands also open or save a run, and write tables.\n")
     rows = ([name, *map(" / ".join, zip(*(size[name] for size in sizes), strict=True))] for name in sizes[0])
     show(["Feature", "API", "Command line", "Dashboard"], ([cell.replace("– / ", "") for cell in row] for row in rows))
+    steep = [name for name in sizes[0] if any(map(too_steep, sizes[-2][name], sizes[-1][name]))]
+    print(f"Over {STEEPEST} times as long with ten times the rows: {', '.join(steep) or 'none'}.")
 
 
 if __name__ == "__main__":
