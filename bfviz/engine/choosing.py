@@ -48,15 +48,19 @@ def _by_tail(arcs: np.ndarray, p: int) -> np.ndarray:
     return members
 
 
-def regression_lead(design: Design, predictors: np.ndarray, parents: np.ndarray) -> float:
-    """How much better a directed graph predicts than an undirected one's `predictors`, under the regression score."""
-    return by_directed_regressions(design, parents) - by_regressions(design, predictors)
+def regression_lead(design: Design, predictors: np.ndarray, parents: np.ndarray) -> tuple[float, float]:
+    """How much better a directed graph predicts than an undirected one's `predictors`, under the regression score.
+
+    It comes with a rough standard error, to which each fitted parameter adds a variance of 1.
+    """
+    lead = by_directed_regressions(design, parents) - by_regressions(design, predictors)
+    return lead, math.sqrt(count(predictors) @ design.widths / 2)
 
 
 def table_lead(
     design: Design, predictors: np.ndarray, parents: np.ndarray, codes: np.ndarray, rows: np.ndarray
 ) -> tuple[float, float]:
-    """The same for a directed graph's tables, from some `rows` of the (p, n) `codes`, with its standard error."""
+    """The same for a directed graph's tables, from some `rows` of the (p, n) `codes`."""
     directed = by_tables(codes[:, rows], design.levels, parents)
     undirected = by_logistic_regressions(design.columns[:, rows], codes[:, rows], design, predictors)
     return paired_difference(directed, undirected, codes.shape[1])
@@ -73,7 +77,7 @@ def by_directed_regressions(design: Design, parents: np.ndarray) -> float:
     predictors = columns_of(parents, design.first)
     whitening, _ = _whitened_residuals(design, predictors)
     precision = csr_array(whitening.T @ whitening)
-    errors = precision @ design.correlations.factor[: design.first[-1]]
+    errors = precision @ design.correlations.factor
     total = 0.0
     for low, high in zip(design.first[:-1], design.first[1:], strict=True):
         own, spread = precision[low:high, low:high].toarray(), errors[low:high] @ errors[low:high].T

@@ -13,7 +13,9 @@ from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.summary import Summary
 from bfviz.models.base import Decision, Model
 
-NEAR_TIE = 5.0  # A directed model must lead by this much in log probability, and by the lead's standard error.
+# A directed model has more ways to fit noise, so it must lead by this much in log probability, plus
+# this many of the lead's standard errors.
+NEAR_TIE, STANDARD_ERRORS = 5.0, 1.5
 
 
 class Candidate(NamedTuple):
@@ -61,12 +63,12 @@ class Choosing(Sampler):
 
         parents = rival.sampler.pilot_graph.parents[0]
         if rows is None:
-            lead, error = choosing.regression_lead(pilot.design, predictors, parents), 0.0
+            lead, error = choosing.regression_lead(pilot.design, predictors, parents)
         else:
             lead, error = choosing.table_lead(pilot.design, predictors, parents, rival.data.values, rows)
         lead += choosing.graph_cost(first.data.p, len(pilot.edges))
         lead -= choosing.graph_cost(first.data.p, np.count_nonzero(parents >= 0))
-        margin = NEAR_TIE + error
+        margin = NEAR_TIE + STANDARD_ERRORS * error
         winner, loser = (rival, first) if lead > margin else (first, rival)
         how = "better than" if abs(lead) > margin else "about as well as"
         yield _chosen(winner, f"it predicted each value from the rest of its row {how} the {loser.model.name} model")
