@@ -51,9 +51,9 @@ def option(default: Any, text: str, kind: type = str, words: Collection[str] = (
 class Settings:
     """The options of `bfviz.fit`, checked. Change them with `dataclasses.replace`."""
 
-    model: str = option("graph", "the kind of network", words=MODELS.keys())
+    model: str = option("auto", "the kind of network", words=MODELS.keys())
     prior: str = option("local", "the prior on effects", words=tuple(DEFAULT_SCALE))
-    scale: float | str | None = option(None, "the prior's scale, by default its own", float, ["auto"], SCALE_RANGE)
+    scale: float | str | None = option("auto", "the prior's scale", float, ["auto"], SCALE_RANGE)
     space: str = option("decomposable", "the graphs allowed", words=["decomposable", "restricted"])
     graph_prior: str = option("sparse", "the prior on graphs", words=["sparse", "uniform"])
     max_clique: int = option(4, "the largest clique or cluster", int, span=(2, LARGEST_CLIQUE))
@@ -85,9 +85,7 @@ class Settings:
     known: Pairs | str = option((), "pairs that earlier work suggests, or an edge list, SIF or GMT file", PairsOrFile)
     tiers: Sequence[Sequence[str]] = option((), "lists of names in order of time; no arc runs back", NameLists)
 
-    data_type: str = option(
-        "categorical", "cut numbers into levels, or keep them", words=["auto", "categorical", "gaussian"]
-    )
+    data_type: str = option("auto", "cut numbers into levels, or keep them", words=["auto", "categorical", "gaussian"])
     levels: int | str = option("auto", "the number of levels to cut numbers into", int, ["auto"], (2, 20))
     rank_samples: bool | str = option("auto", "rank values within each sample first", bool, ["auto"])
     variables: Sequence[str] | int | None = option(None, "names to keep, or how many of the most variable", list)
