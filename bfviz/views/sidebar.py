@@ -134,7 +134,7 @@ class PriorChooser(View):
         automatic = self.safely(
             lambda: configure(scale=self.store.scale if self.store.settings.scale == "auto" else "auto")
         )
-        self._automatic = parts.button("Automatic", automatic, align=("end", "start"), height=32)
+        self._automatic = parts.button("Automatic scale", automatic, align=("end", "start"), height=32)
         self._sentence = parts.text(kind="muted meaning", min_height=50)
         self.on(self._prior, lambda prior: configure(prior=prior, scale=self._carried(prior)))
         self.on(self._slider, lambda step: configure(scale=float(f"{self._usual() * 10**step:.3g}")))

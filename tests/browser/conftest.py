@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
+from bfviz.fitting import compile_kernels
 from tests.browser.driving import Tab, chromium, serving
 
 
@@ -25,6 +26,7 @@ def browser():
 @pytest.fixture(scope="package")
 def server(browser, tmp_path_factory):
     """The running `bfviz serve`, with its address as `url` and the file of its error output as `log`."""
+    compile_kernels()  # Otherwise the first test would spend its patience on this.
     log = tmp_path_factory.mktemp("server") / "log.txt"
     with log.open("w") as errors, serving(stderr=errors) as process:
         process.log = log

@@ -54,9 +54,10 @@ def test_upload_start_tune_pause_and_reload(tab, real_data):
     def views():
         return [tab.drawn("lines", "probability"), rows(tab).all_inner_texts(), *tab.page.evaluate(_CURVES)]
 
+    tab.sees("The data chose")
     before = views()
-    tab.page.locator(".scale input").press("PageDown")
-    expect(tab.page.get_by_label("Scale c")).not_to_have_value("2")
+    tab.page.locator(".scale input").press("End")
+    expect(tab.page.get_by_label("Scale c")).to_have_value("200")
     eventually(tab, lambda: all(old != new for old, new in zip(before, views(), strict=True)))
 
     tab.pause()
@@ -67,7 +68,7 @@ def test_upload_start_tune_pause_and_reload(tab, real_data):
     expect(tab.page.get_by_label("Scale c")).to_have_value(scale)
     assert (rows(tab).all_inner_texts(), tab.places()) == (table, places)
 
-    tab.click("Automatic")
+    tab.click("Automatic scale")
     tab.sees("Out of date")
     tab.click("Start")
     tab.sees("The data chose")
@@ -80,7 +81,6 @@ def test_exploring_a_network_whose_names_look_like_markup(tab, tmp_path):
     names = [*ODD, "last"]
     tab.upload(chain(tmp_path / "<b>odd.csv", names))
     tab.sees("<b>odd.csv")
-    tab.click("Pairwise network")
     tab.sees("300 samples, 5 variables")
     tab.start()
     tab.sees("4 edges")
@@ -185,13 +185,9 @@ def test_fast_clicking_ends_as_last_asked_and_a_hidden_tab_is_sent_nothing(tab):
     expect(tab.page.get_by_role("alert")).to_have_count(0)
 
     tab.page.evaluate(_HIDE, True)
-
-    def still():
-        before = tab.status.inner_text()
-        tab.page.wait_for_timeout(1200)
-        return tab.status.inner_text() == before
-
-    assert any(still() for _ in range(3))  # Frames may be on their way at first.
-    shown = tab.status.inner_text()
+    tab.page.wait_for_timeout(500)  # Panel gathers changes for a moment before it sends them on.
+    tab.click("Local")
+    tab.page.wait_for_timeout(1000)
+    tab.sees("iMoM expects")
     tab.page.evaluate(_HIDE, False)
-    eventually(tab, lambda: tab.status.inner_text() != shown)
+    tab.sees("Expects half")

@@ -23,6 +23,8 @@ def running(tab, tmp_path):
     frame.to_csv(tmp_path / "toy.csv", index=False)
     tab.upload(tmp_path / "toy.csv")
     tab.sees("400 samples, 5")
+    tab.click("Decomposable graph")
+    tab.click("Automatic scale")
     tab.start()
     tab.wait_for_edges()
     tab.pause()

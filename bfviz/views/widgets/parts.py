@@ -63,7 +63,7 @@ def swatch(colour: str, label: str, shape: str = "line") -> str:
 
 def row(*objects: Any, **params: Any) -> pn.Row:
     """Things side by side, evenly spaced."""
-    styles = {"gap": f"{GAP}px"} | params.pop("styles", {})
+    styles = {"gap": f"{GAP}px", "min-width": "0"} | params.pop("styles", {})
     if params.get("sizing_mode") == "stretch_both":
         styles["min-height"] = "0"
     else:
