@@ -59,6 +59,7 @@ _MOST_LISTED = 4
 # Keywords that cannot be taken for ordinary words. One in quotes is the user's own text.
 _KEYWORDS = [name for name in (*LOAD_OPTIONS, *Settings.__dataclass_fields__) if "_" in name]
 _KEYWORD = re.compile(rf"(?<![^ (])({'|'.join(_KEYWORDS)})(?=[.,:;)]?( |$))")
+_MODEL = re.compile(rf"(?<=[Tt]he )({'|'.join(MODELS)})(?= model\b)")
 
 
 def label(option: str) -> str:
@@ -92,7 +93,8 @@ def worded(note: str) -> str:
 
 
 def with_labels(text: str) -> str:
-    """A message of the library, with the labels of controls in place of keywords such as `max_clique`."""
+    """A message of the library, with the labels of controls in place of keywords such as `max_clique` and `dag`."""
+    text = _MODEL.sub(lambda model: f"“{MODELS[model[1]].title}”", text)
     return _KEYWORD.sub(lambda keyword: f"“{label(keyword[1])}”", text)
 
 

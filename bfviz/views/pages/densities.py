@@ -77,9 +77,7 @@ class Densities(View):
             self._theory.show(lines + [Line(*curve, theme.priors[prior]) for prior, curve in real.items()])
             keys = [swatch(theme.priors[prior], f"{PRIOR_NAMES[prior]} {scale:.3g}") for prior, scale in scales.items()]
             keys += [
-                swatch(theme.muted, "null (scaled down)", "dashed"),
-                swatch(theme.muted, "alternative"),
-                f"n = {n:,}",
+                swatch(theme.muted, "null, shrunk", "dashed"),
             ]
             self._legend.object = "".join(keys)
         if own:
