@@ -67,7 +67,8 @@ class Automatic(Model):
 
         def candidate(model: Model) -> Candidate:
             scored = model.data_for(data, settings)
-            own = model.problem(replace(problem, values=scored.values), scored, settings)
+            design = problem.design if scored.gaussian else None
+            own = model.problem(replace(problem, values=scored.values, design=design), scored, settings)
             return Candidate(model, scored, model.sampler(own, scored, settings))
 
         undirected, directed = self.candidates(settings)
