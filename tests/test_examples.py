@@ -29,7 +29,7 @@ def test_the_survey_is_as_described_and_every_edge_can_have_a_sign():
 
 def test_the_scale_changes_the_small_alarm_example():
     example = EXAMPLES["alarm"]
-    runs = (fit(example.load(), scale=scale, updates=3_000_000, chains=2, **example.options) for scale in (0.1, 20))
+    runs = (fit(example.load(), model="graph", scale=scale, updates=3_000_000, chains=2) for scale in (0.1, 20))
     lenient, strict = ((run.edges["probability"] > 0.5).sum() for run in runs)
     assert lenient >= strict + 5 >= 20
 

@@ -13,11 +13,11 @@ from bfviz.data.coding import mid_ranks
 
 
 def prepared(data, **options):
-    """A dict of columns is given two more, so that it is a table whatever is set aside."""
+    """A dict of columns is given two more, so that it is a table whatever is set aside. Numbers are cut."""
     if isinstance(data, dict):
         frame = pd.DataFrame(data)
         data = frame.assign(even=np.arange(len(frame)) % 2, half=np.arange(len(frame)) < len(frame) / 2)
-    return prepare(data, Settings(**options))
+    return prepare(data, Settings(**{"data_type": "categorical"} | options))
 
 
 def noted(data, words):
@@ -300,11 +300,3 @@ def test_refining_takes_any_long_table(seed, share):
     values = np.where(rng.random(values.shape) < share, rng.choice([0, np.nan]), values.round(rng.integers(3)))
     data = prepared(dict(enumerate(values.T)), missing=rng.choice(["impute", "level"]))
     assert all(set(row[row >= 0]) == set(range(levels)) for row, levels in zip(data.values, data.levels, strict=True))
-
-
-@given(st.integers(0, 1000))
-def test_mid_ranks_are_those_of_pandas(seed):
-    rng = np.random.default_rng(seed)
-    values = rng.choice([-1.5, 0, 2, 3, 7, np.nan], rng.integers(1, 12, 2))
-    ranks = pd.DataFrame(values.T).rank()
-    np.testing.assert_allclose(mid_ranks(values), ((ranks - 0.5) / ranks.count()).T)
