@@ -149,8 +149,9 @@ def _neighbourhood(result: Analysed, variable: int, threshold: float) -> Neighbo
     network, name = result.network, result.data.names[variable]
     own = around(result.edges, name)
     neighbours = own[own["probability"] >= threshold].reset_index(drop=True)
-    degrees = [(graph == variable).sum() for graph in network.graphs]
+    degree, degrees = float(own["probability"].sum()), [(graph == variable).sum() for graph in network.graphs]
     low, high = np.quantile(degrees, TAILS, method="inverted_cdf")
+    interval = min(int(low), round(degree)), max(int(high), round(degree))
 
     rows = []
     others = np.setdiff1d(np.arange(result.data.p), [variable, *places_named(result.data, neighbours.variable)])
@@ -162,7 +163,7 @@ def _neighbourhood(result: Analysed, variable: int, threshold: float) -> Neighbo
                 given, left = _explained(network, pairs[i], excess[i], min(threshold, 0.2))
                 rows.append((result.data.names[others[i]], log_bf[i], _named(network, given), left))
     indirect = pd.DataFrame(rows, columns=["variable", "log_bf", "explained_by", "log_bf_given"])
-    return Neighbourhood(name, neighbours, float(own["probability"].sum()), (int(low), int(high)), indirect)
+    return Neighbourhood(name, neighbours, degree, interval, indirect)
 
 
 def _explained(network: Network, pair: np.ndarray, excess: float, least: float) -> tuple[Sequence[int], float]:

@@ -56,8 +56,8 @@ def of_absence(absence: pd.DataFrame) -> str:
     """What `Result.absence` shows, or nothing if every pair has an edge."""
     if not absence.pairs.any():
         return ""
-    shares = [f"{row.share:.0%} under {_prior(row.prior)}" for row in absence.itertuples()]
-    return f"Of the pairs without an edge, the evidence is 10 to 1 against {_and(shares)}."
+    shares = [f"for {row.share:.0%} under {_prior(row.prior)}" for row in absence.itertuples()]
+    return f"Among the pairs with no edge, the data are at least 10 to 1 against one {_and(shares)}."
 
 
 def _prior(name: str) -> str:

@@ -4,8 +4,6 @@ import pytest
 import bfviz
 from benchmarks.simulated import normal_rows, partial_correlations
 
-PAIRWISE = {"model": "pairwise", "data_type": "auto", "scale": "auto"}
-
 
 @pytest.fixture(scope="session")
 def effects():
@@ -19,4 +17,4 @@ def normal(effects):
 
 @pytest.fixture(scope="session")
 def fitted(normal):
-    return bfviz.fit(normal, **PAIRWISE)
+    return bfviz.fit(normal, model="pairwise")

@@ -16,7 +16,6 @@ from bfviz.analysis.strata import stratified_tests
 from bfviz.data import prepare
 from bfviz.engine.neighbours import neighbours_of
 from bfviz.result import Run
-from tests.analysis.conftest import PAIRWISE
 from tests.toy import chain
 
 REGRESSION = bfviz.Settings(data_type="gaussian")
@@ -74,6 +73,7 @@ def test_non_local_priors_rule_out_more(fitted):
 
 
 @pytest.mark.parametrize("model", ["graph", "dag", "cluster", "hdbcs"])
+@pytest.mark.slow
 def test_every_model_has_effects_and_variables(model):
     result = bfviz.fit(chain(names=list("abcde"), continuous=model == "hdbcs"), model=model, updates=50_000)
     assert pair(result.edges, "a", "b").effect_low > 0.3 and pair(result.edges, "b", "c").effect_high < -0.3
@@ -82,7 +82,7 @@ def test_every_model_has_effects_and_variables(model):
 
 
 def test_a_forbidden_edge_that_the_data_favour_is_not_absent(normal):
-    result = bfviz.fit(normal[["v0", "v1", "v2"]], forbidden=[("v0", "v1")], **PAIRWISE)
+    result = bfviz.fit(normal[["v0", "v1", "v2"]], forbidden=[("v0", "v1")], model="pairwise")
     assert pair(result.pairs, "v0", "v1")[["probability", "verdict"]].tolist() == [0, "unclear"]
 
 
@@ -91,9 +91,8 @@ def test_an_odds_ratio_is_that_of_a_logistic_regression_with_the_covariates():
     sex = rng.integers(2, size=2000)
     smokes = (rng.random(2000) < expit(2 * sex - 1)) * 1
     ill = (rng.random(2000) < expit(smokes + 1.5 * sex - 1)) * 1
-    row = bfviz.fit(pd.DataFrame({"sex": sex, "smokes": smokes, "ill": ill}), adjust_for="sex", **PAIRWISE).edges.iloc[
-        0
-    ]
+    frame = pd.DataFrame({"sex": sex, "smokes": smokes, "ill": ill})
+    row = bfviz.fit(frame, adjust_for="sex").edges.iloc[0]
     columns = np.c_[smokes, sex, np.ones(2000)]
     slopes = minimize(lambda b: np.logaddexp(0, (1 - 2 * ill) * (columns @ b)).sum(), np.zeros(3)).x
     fitted = expit(columns @ slopes)
@@ -104,7 +103,7 @@ def test_an_odds_ratio_is_that_of_a_logistic_regression_with_the_covariates():
 
 def test_a_sign_says_which_levels_go_together():
     frame = chain(names=list("abc")).replace({"a": {0: "no", 1: "yes"}})
-    row = pair(bfviz.fit(frame, **PAIRWISE).edges, "a", "b")
+    row = pair(bfviz.fit(frame, model="pairwise").edges, "a", "b")
     assert row.effect > 0 and (row.source_higher, row.target_higher) == ("yes", "")
 
 
@@ -113,7 +112,7 @@ def test_a_u_shape_and_unordered_levels_have_a_size_and_no_sign():
     x, noise, other = rng.normal(size=(3, 1500))
     site = rng.choice(["north", "east", "west"], 1500)
     frame = pd.DataFrame({"x": x, "u": x**2 + noise, "site": site, "y": other + (site == "north")})
-    edges = bfviz.fit(frame, **PAIRWISE).edges
+    edges = bfviz.fit(frame, model="pairwise").edges
     for row in (pair(edges, "x", "u"), pair(edges, "site", "y")):
         assert not row.signed and 0.3 < row.effect_low < row.effect < row.effect_high < 1
 
@@ -122,7 +121,7 @@ def test_a_batch_that_shifts_everything_leaves_no_edge_once_adjusted_for():
     rng = np.random.default_rng(0)
     batch = rng.integers(6, size=600)
     frame = pd.DataFrame(rng.normal(size=(600, 12)) + 2 * rng.normal(size=(6, 12))[batch]).add_prefix("v")
-    result = bfviz.fit(frame.assign(batch=batch), adjust_for="batch", **PAIRWISE)
+    result = bfviz.fit(frame.assign(batch=batch), adjust_for="batch", model="pairwise")
     assert result.found().empty and result.pairs.effect.abs().max() < 0.15
     assert "batch" not in set(result.nodes.variable)
 
@@ -147,7 +146,7 @@ def test_a_remembered_effect_is_worked_out_again_when_a_neighbour_changes(normal
 
 def test_a_live_snapshot_works_out_nothing_until_it_is_asked():
     frame = binary_rows(np.eye(4, k=1) + np.eye(4, k=-1), np.full(4, -1), 500, np.random.default_rng(0))
-    settings = bfviz.Settings(**PAIRWISE)
+    settings = bfviz.Settings(model="pairwise")
     run = Run(prepare(frame, settings), settings)
     run.finish()
     live = run.result(resumable=False)
@@ -166,6 +165,6 @@ def test_too_many_pairs_are_refused_and_some_can_be_asked_for(normal, fitted, mo
 @pytest.mark.slow
 def test_asthma_is_linked_as_a_logistic_regression_finds(shared):
     frame = pd.read_csv(shared / "data/snp/asthma.csv").iloc[:, :6]
-    neighbours = bfviz.fit(frame, **PAIRWISE).explain("casecontrol").neighbours.set_index("variable")
+    neighbours = bfviz.fit(frame).explain("casecontrol").neighbours.set_index("variable")
     assert set(neighbours.index) == {"country", "gender", "age", "bmi"}
     assert neighbours.effect["age"] < 0 < neighbours.effect["bmi"]

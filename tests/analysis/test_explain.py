@@ -6,14 +6,14 @@ import pytest
 from scipy.stats import chi2_contingency
 
 import bfviz
-from tests.toy import NAMES, chain
+from tests.toy import NAMES, chain, fit_graph
 
 A, B, C, NOISE, _ = NAMES
 
 
 @pytest.fixture(scope="module")
 def result():
-    return bfviz.fit(chain(), updates=200_000)
+    return fit_graph(chain(), updates=200_000)
 
 
 def test_an_edge_has_its_table_statistic_and_direction(result):
@@ -29,14 +29,14 @@ def test_an_edge_has_its_table_statistic_and_direction(result):
 
 def test_an_edge_is_tested_on_the_rows_of_its_table():
     frame = chain().mask(np.random.default_rng(0).random((400, 5)) < 0.3)
-    edge, counts = bfviz.fit(frame, updates=200_000).explain(B, C), pd.crosstab(frame[B], frame[C])
+    edge, counts = fit_graph(frame, updates=200_000).explain(B, C), pd.crosstab(frame[B], frame[C])
     z, rows = chi2_contingency(counts, correction=False, lambda_="log-likelihood").statistic, counts.sum().sum()
     assert (edge.z, edge.priors["log_bf"][0]) == pytest.approx((z, bfviz.log_bayes_factor(z, 1, rows)))
     assert f"the {rows} samples" in edge.sentence
 
 
 def test_a_forbidden_edge_is_called_so():
-    assert "told to leave it out" in bfviz.fit(chain(), forbidden=[(C, B)], updates=20_000).explain(B, C).sentence
+    assert "told to leave it out" in fit_graph(chain(), forbidden=[(C, B)], updates=20_000).explain(B, C).sentence
 
 
 def test_unrelated_and_indirect_pairs_are_told_apart(result):
@@ -53,7 +53,7 @@ def test_a_clique_is_judged_by_its_weakest_pair(result):
 @pytest.mark.parametrize("model", ["graph", "dag"])
 @pytest.mark.parametrize("kind", ["categorical", "gaussian"])
 def test_a_variable_knows_what_explains_a_correlation_away(model, kind):
-    result = bfviz.fit(chain(continuous=kind == "gaussian"), model=model, data_type=kind, updates=200_000)
+    result = fit_graph(chain(continuous=kind == "gaussian"), model=model, data_type=kind, updates=200_000)
     variable = result.explain(A)
     assert variable.neighbours["variable"].tolist() == [B]
     assert variable.indirect[["variable", "explained_by"]].values.tolist() == [[C, (B,)]]
@@ -65,7 +65,7 @@ def test_a_variable_knows_what_explains_a_correlation_away(model, kind):
 def test_text_levels_are_named_and_missing_rows_left_out():
     frame = chain(names=list("abc")).replace({"a": {0: "no", 1: "yes"}, "b": {0: "ill", 1: "well"}})
     frame.loc[:9, "a"] = None
-    edge = bfviz.fit(frame, updates=100_000).explain("a", "b")
+    edge = fit_graph(frame, updates=100_000).explain("a", "b")
     assert "a = yes goes with b = well" in edge.sentence
     assert edge.table.to_numpy().sum() == 390
 
@@ -87,6 +87,6 @@ def test_a_disagreement_between_chains_is_said(result):
 def test_a_number_is_shown_by_the_levels_of_its_partner():
     frame = chain(names=list("abc"), continuous=True)
     frame["a"] = np.where(frame.a > 0, "<i>on", "off")
-    link = bfviz.fit(frame, model="pairwise", data_type="auto").explain("a", "b")
+    link = bfviz.fit(frame, model="pairwise").explain("a", "b")
     means = link.table.groupby("a", observed=True).b.mean()
     assert link.given == ("c",) and means["<i>on"] > means["off"] and "<i>" not in link._repr_html_()

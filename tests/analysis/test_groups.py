@@ -9,9 +9,8 @@ from bfviz.analysis import differences
 from bfviz.analysis.stacking import stacked
 from bfviz.data import prepare
 from bfviz.engine.neighbours import neighbours_of, places_among
-from tests.analysis.conftest import PAIRWISE
 
-QUICK = PAIRWISE | {"updates": 30_000}
+QUICK = {"model": "pairwise", "updates": 30_000}
 
 
 def differing(groups):
@@ -39,6 +38,7 @@ def test_the_removed_edge_is_the_one_difference(table):
 
 
 @pytest.mark.parametrize("options", [{"model": "graph", "data_type": "categorical"}, {"model": "hdbcs"}])
+@pytest.mark.slow
 def test_other_models_find_it_too(table, options):
     groups = bfviz.compare_groups(table, by="arm", updates=30_000, **options)
     assert differing(groups) == {frozenset(("v0", "v1"))}
@@ -68,10 +68,11 @@ def unordered_chain(rng, rare):
 
 
 @pytest.mark.parametrize("make", [binary_chain, unordered_chain])
+@pytest.mark.slow
 def test_unequal_prevalence_alone_seldom_gives_a_difference(make):
     edges, pairs, alarms = np.array([[0, 1], [1, 2]]), np.array([[0, 1], [0, 2], [1, 2]]), 0
     for seed in range(40):
-        rng, settings = np.random.default_rng(seed), bfviz.Settings(**PAIRWISE)
+        rng, settings = np.random.default_rng(seed), bfviz.Settings(model="pairwise")
         frames = [make(rng, rare) for rare in (False, True)]
         whole = prepare(pd.concat(frames, ignore_index=True), settings)
         data, groups = stacked(whole, [prepare(frame, settings) for frame in frames])

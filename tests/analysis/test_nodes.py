@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 import bfviz
 from bfviz.analysis.communities import find_communities, stays_with
-from tests.analysis.conftest import PAIRWISE
 
 
 def test_centralities_are_near_the_truth_and_inside_their_intervals(fitted, effects):
@@ -36,7 +35,7 @@ def test_a_bad_count_of_draws_is_refused(fitted, count):
 
 
 def test_a_network_with_no_edges_has_its_tables(normal):
-    result = bfviz.fit(normal[["v0", "v1"]], forbidden=[("v0", "v1")], updates=1000, **PAIRWISE)
+    result = bfviz.fit(normal[["v0", "v1"]], forbidden=[("v0", "v1")], updates=1000, model="pairwise")
     assert result.edges.empty and "effect" in result.edges and len(result.pairs) == 1 and result.draws(3).empty
     assert result.nodes.strength.tolist() == [0, 0] and result.communities.tolist() == [1, 2]
 
@@ -55,5 +54,5 @@ def test_communities_are_of_any_size_and_numbered_from_the_largest(sizes):
 @pytest.mark.slow
 def test_the_communities_of_bfi_are_its_five_traits(shared):
     items = [f"{trait}{number}" for trait in "ACENO" for number in range(1, 6)]
-    result = bfviz.fit(shared / "data/tables/bfi.csv", variables=items, adjust_for=["age", "gender"], **PAIRWISE)
+    result = bfviz.fit(shared / "data/tables/bfi.csv", variables=items, adjust_for=["age", "gender"])
     assert result.nodes.groupby("community").variable.agg(list).tolist() == np.reshape(items, (5, 5)).tolist()

@@ -14,6 +14,7 @@ from bfviz.analysis.explain import around
 from bfviz.analysis.prediction import predictive_cliques, score
 from bfviz.analysis.validation import FoldNetworks
 from bfviz.examples.simulate import sample_network
+from tests.toy import fit_graph
 
 
 def chain(n, seed=0):
@@ -26,12 +27,12 @@ def chain(n, seed=0):
 
 @pytest.fixture(scope="module")
 def result():
-    return bfviz.fit(chain(4000), updates=100_000)
+    return fit_graph(chain(4000), updates=100_000)
 
 
 @pytest.mark.parametrize("model", ["graph", "dag", "cluster"])
 def test_missing_predictors_are_summed_over(model):
-    result = bfviz.fit(chain(4000), model=model, updates=100_000)
+    result = fit_graph(chain(4000), model=model, updates=100_000)
     rows = pd.DataFrame({"far": [1, 1, 1, None], "near": ["yes", "yes", None, None], "other": [1, None, None, None]})
     found = result.predict_proba(rows.set_axis(list("wxyz")), target="ill")
     assert list(found.columns) == [0, 1] and list(found.index) == list("wxyz")
@@ -86,7 +87,7 @@ def test_validation_agrees_with_new_samples(result):
 
 def test_variables_picked_for_the_target_are_picked_again_in_each_fold():
     table = bfviz.load(pd.DataFrame(np.random.default_rng(0).integers(2, size=(100, 3000))).add_prefix("v"))
-    result = bfviz.fit(table, associated_with="v0", variables=15, graph_prior="uniform", updates=100_000)
+    result = fit_graph(table, associated_with="v0", variables=15, graph_prior="uniform", updates=100_000)
     assert FoldNetworks.of(result).assess("v0").error < 30
     assert FoldNetworks.of(result, table).assess("v0").weak
 
@@ -95,7 +96,7 @@ def test_variables_picked_for_the_target_are_picked_again_in_each_fold():
 def test_catechol_is_predicted_nearly_as_well_as_by_the_true_network(shared, model, gap):
     bif = (shared / "data/networks/alarm.bif").read_text()
     rows = sample_network(bif, 10_000)
-    called = bfviz.fit(rows[:8000], model=model, updates=10**7, chains=2).predict_proba(rows[8000:], "CATECHOL")
+    called = fit_graph(rows[:8000], model=model, updates=10**7, chains=2).predict_proba(rows[8000:], "CATECHOL")
     assert (
         100 * np.mean(called.idxmax(axis=1) != rows.CATECHOL[8000:]) <= true_error(bif, rows[8000:], "CATECHOL") + gap
     )

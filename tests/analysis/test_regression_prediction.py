@@ -10,7 +10,6 @@ from bfviz.analysis.prediction import predict
 from bfviz.analysis.validation import FoldNetworks
 from bfviz.data import prepare
 from bfviz.engine.mcmc.graphs import Graphs
-from tests.analysis.conftest import PAIRWISE
 
 
 def clinic(n, seed=0):
@@ -24,7 +23,7 @@ def clinic(n, seed=0):
 
 @pytest.fixture(scope="module")
 def result():
-    return bfviz.fit(clinic(2000), adjust_for="site", **PAIRWISE)
+    return bfviz.fit(clinic(2000), adjust_for="site", model="pairwise")
 
 
 @pytest.mark.filterwarnings("ignore:Where site")
@@ -45,12 +44,15 @@ def test_a_covariate_predicts_and_its_absence_widens_the_interval(result):
         result.predict({"height": 170}, "site")
 
 
+@pytest.mark.slow
 def test_intervals_of_a_probability_cover():
     hits, graphs = [], Graphs([np.array([[0, 1]])])
     for seed in range(150):
         rng = np.random.default_rng(seed)
         dose = rng.integers(5, size=400)
-        data = prepare(pd.DataFrame({"dose": dose, "ill": rng.random(400) < expit(dose - 2)}), Settings(**PAIRWISE))
+        data = prepare(
+            pd.DataFrame({"dose": dose, "ill": rng.random(400) < expit(dose - 2)}), Settings(model="pairwise")
+        )
         found = predict(data, graphs, {"dose": 4}, "ill").table.iloc[0]
         hits.append(found.probability_low < expit(2) < found.probability_high)
     assert 0.91 < np.mean(hits) < 0.99

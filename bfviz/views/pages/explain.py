@@ -104,10 +104,10 @@ def _neighbourhood(variable: Neighbourhood, measure: str) -> str:
     markup = f"<p>{escape(variable.sentence)}</p>"
     if len(near := variable.neighbours.head(_MOST_ROWS)):
         rows: list[tuple] = [
-            (r.variable, f"{r.probability:z.2f}", f"{r.effect:z.2f}", f"{r.effect_low:z.2f} to {r.effect_high:z.2f}")
+            (r.variable, f"{r.probability:z.2f}", f"{r.effect:z.2f}", f"{r.effect_low:z.2f}", f"{r.effect_high:z.2f}")
             for r in near.itertuples()
         ]
-        markup += _table(["Linked to", measure, "Effect", "95% interval"], rows)
+        markup += _table(["Linked to", measure, "Effect", "Low", "High"], rows)
     if len(variable.indirect):
         rows = [
             (r.variable, f"{r.log_bf:,.1f}", ", ".join(r.explained_by) or "none of the neighbours")
