@@ -47,4 +47,4 @@ class History:
     def from_record(cls, record: dict[str, Any], known: np.ndarray) -> "History":
         earlier = tuple(Stretch(str(prior), float(scale), int(end)) for prior, scale, end in record.get("earlier", ()))
         notes = tuple(Note(**note) for note in record.get("notes", ()))
-        return cls(**record | {"earlier": earlier, "notes": notes, "known": known})
+        return replace(cls(**record), earlier=earlier, notes=notes, known=known)

@@ -1,27 +1,39 @@
-"""The cache of compiled code rests on numba's private interface. These fail if an upgrade changes that."""
+"""The cache of compiled code, which rests on numba's private interface."""
 
+import numba
 import pytest
 
 from bfviz.engine.jit import kernel
 
-
-def triple(x):
-    return 3 * x
+BROKEN = "numba has changed the private cache interface that bfviz/engine/compile_cache.py uses"
 
 
-def compiled_afresh():
-    """Whether a new dispatcher for the same function had to compile it."""
-    dispatcher = kernel(triple)
-    assert dispatcher(2) == 6
-    return not dispatcher.stats.cache_hits
+def doubled(x):
+    return 2 * x
 
 
-@pytest.mark.parametrize("damage", [lambda content: content[:-20], lambda content: content[:90] + b"?" + content[91:]])
-def test_a_kernel_is_loaded_from_disk_unless_its_file_is_damaged(tmp_path, monkeypatch, damage):
+def was_loaded():
+    """Whether a new dispatcher of the same function finds its code on disk. Either way it must give the right answer."""
+    compiled = kernel(doubled)
+    assert compiled(21) == 42, BROKEN
+    return bool(compiled.stats.cache_hits)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    assert compiled_afresh(), "the cache was to start empty"
-    assert not compiled_afresh(), "numba no longer asks `dispatcher._cache`: see bfviz/engine/compile_cache.py"
-    (file,) = tmp_path.iterdir()
+    yield tmp_path
+    monkeypatch.undo()
+    numba.config.reload_config()
+
+
+def test_compiled_code_is_kept_and_found_again():
+    assert [was_loaded(), was_loaded()] == [False, True], BROKEN
+
+
+@pytest.mark.parametrize("damage", [lambda old: b"", lambda old: old[: len(old) // 2], lambda old: old[:-9] + bytes(9)])
+def test_a_damaged_file_is_a_miss_and_is_mended(folder, damage):
+    was_loaded()
+    (file,) = folder.glob("*.nbc")
     file.write_bytes(damage(file.read_bytes()))
-    assert compiled_afresh()
-    assert not compiled_afresh()
+    assert [was_loaded(), was_loaded()] == [False, True]

@@ -26,21 +26,31 @@ KINDS = {
     "runs": {"published": True, "runs": 6, "cycles": 3},
     "gaussian": {"data_type": "gaussian"},
     "hdbcs": {"model": "hdbcs"},
+    "pairwise": {"model": "pairwise", "data_type": "auto", "scale": "auto", "known": [("v0", "v1")]},
+    "auto": {"model": "auto", "data_type": "auto", "scale": "auto"},
+    "adjusted": {"model": "dag", "data_type": "auto", "adjust_for": ["age"], "sample_weights": "w"},
 }
+POSITIONS = {"v0": (0.25, -1.0)}
+SAMPLES = sorted((Path(__file__).parents[1] / "saved").glob("format*/*.bfviz"))
 
 
 def table(kind):
     frame = star(10, 100, missing=0.03)
+    if kind == "adjusted":
+        return frame.assign(age=np.random.default_rng(0).normal(size=100), w=np.resize([1, 2.5, 1.5], 100))
     return frame + np.random.default_rng(0).normal(0, 0.3, frame.shape) if kind in ("gaussian", "hdbcs") else frame
+
+
+def partway(kind):
+    return fit_graph(table(kind), chains=2, updates=20_002 if kind == "hdbcs" else 90_002, **KINDS[kind])
 
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     """For each kind of run, a result part of the way and its file."""
     folder, runs = tmp_path_factory.mktemp("saved"), {}
-    for kind, options in KINDS.items():
-        result = fit_graph(table(kind), chains=2, updates=20_002 if kind == "hdbcs" else 90_002, **options)
-        result = replace(result, positions={"v0": (0.25, -1.0)})
+    for kind in KINDS:
+        result = replace(partway(kind), positions=POSITIONS)
         result.save(folder / kind)
         runs[kind] = result, folder / kind
     return runs
@@ -55,17 +65,18 @@ def test_saving_changes_nothing(saved, kind):
     assert_same(result.resume(updates=70_000), opened.resume(updates=70_000))
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("version", [1, 2])
-def test_files_of_every_format_open_whole_and_resume(version, kind):
+@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_files_of_every_format_open_whole_and_resume(path, tmp_path):
     """These files stay as they are for good: a later format needs a migration, not new files."""
-    folder = Path(__file__).parents[1] / "saved" / f"format{version}"
-    result, expected = bfviz.open_run(folder / f"{kind}.bfviz"), pd.read_csv(folder / "edges.csv")
+    kind, result, expected = path.stem, bfviz.open_run(path), pd.read_csv(path.with_name("edges.csv"))
     expected = expected[expected.pop("kind") == kind].reset_index(drop=True)
     pd.testing.assert_frame_equal(result.edges[expected.columns].head(12), expected, check_dtype=False)
-    assert (result.data.n, result.data.p, result.positions) == (100, 10, {"v0": (0.25, -1.0)})
+    assert (result.data.n, result.data.p, result.positions) == (100, 10, POSITIONS)
     assert all(getattr(result.settings, name) == getattr(bfviz.Settings(**KINDS[kind]), name) for name in KINDS[kind])
-    assert result.resume(updates=1000).updates > result.updates
+    result.save(tmp_path / "again")
+    longer = result.resume(updates=1000)
+    assert longer.updates > result.updates
+    assert_same(longer, bfviz.open_run(tmp_path / "again").resume(updates=1000))
 
 
 def test_what_format_1_did_not_record_keeps_its_old_meaning():

@@ -47,7 +47,7 @@ def prices_alone(blocks: Blocks) -> Blocks:
 
 def _own(value: Any) -> Any:
     """An array from another process may be read-only, which numba takes for another type."""
-    return np.require(value, requirements="CW") if isinstance(value, np.ndarray) else value
+    return np.require(value, requirements=["C", "W"]) if isinstance(value, np.ndarray) else value
 
 
 @inline
