@@ -13,7 +13,7 @@ def doubled(x):
 
 
 def was_loaded():
-    """Whether a new dispatcher of the same function finds its code on disk. Either way it must give the right answer."""
+    """Whether a new dispatcher of the same function finds its code on disk."""
     compiled = kernel(doubled)
     assert compiled(21) == 42, BROKEN
     return bool(compiled.stats.cache_hits)
