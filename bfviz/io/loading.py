@@ -110,8 +110,7 @@ def read(
     decimal: str | None = None,
 ) -> Dataset:
     """`load` for a table of any size, such as one new sample. Of a bed or VCF file, `only` these SNPs are read."""
-    given = [missing_values] if isinstance(missing_values, str | int | float) else missing_values
-    missing = MISSING if given is None else [text_of(value) for value in given]
+    missing = _missing_words(missing_values)
     options = ReadOptions(samples, missing, decimal, sheet, only)
     notes: list[Note] = []
     if isinstance(path, pd.DataFrame):
@@ -130,7 +129,7 @@ def read(
     used = {
         "samples": samples,
         "counts": counts,
-        "missing_values": None if given is None else missing,
+        "missing_values": None if missing_values is None else missing,
         "decimal": decimal,
         "sheet": sheet,
         "annotations": Path(annotations).name if isinstance(annotations, str | os.PathLike) else None,
@@ -162,11 +161,19 @@ def read_annotations(
     source: Source,
     names: Sequence[object],
     notes: list[Note],
-    missing: Collection[str] = MISSING,
+    missing_values: Iterable[str | float] | str | float | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
     join_on: str | None = None,
 ) -> pd.DataFrame:
-    """The columns of an annotation file, with a row for each of these samples."""
-    return _annotations(source, pd.Index(names), ReadOptions(missing=missing), join_on, notes).frame
+    """The columns of an annotation file, with a row for each of these samples. The options are those of `load`."""
+    options = ReadOptions(None, _missing_words(missing_values), decimal, sheet)
+    return _annotations(source, pd.Index(names), options, join_on, notes).frame
+
+
+def _missing_words(missing_values: Iterable[str | float] | str | float | None) -> Collection[str]:
+    given = [missing_values] if isinstance(missing_values, str | int | float) else missing_values
+    return MISSING if given is None else [text_of(value) for value in given]
 
 
 def _as_path(path: object) -> Path:

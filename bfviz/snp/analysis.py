@@ -8,6 +8,7 @@ import pandas as pd
 
 from bfviz.analysis.assessment import Assessment
 from bfviz.analysis.explain import around
+from bfviz.display import card
 from bfviz.errors import InputError
 from bfviz.io.dataset import counted
 from bfviz.result import Result
@@ -30,6 +31,10 @@ class Analysis(Association):
 
     def __repr__(self) -> str:
         return self.summary
+
+    def _repr_html_(self) -> str:
+        rest = self.verdict.removeprefix(self.headline)
+        return card(self.headline, rest, self._best_few, self.about_effects, self.result.findings)
 
     @property
     def assessment(self) -> Assessment | None:
@@ -96,15 +101,12 @@ class Analysis(Association):
     @property
     def summary(self) -> str:
         """The counts, the strongest SNPs, the validation and the verdict, as plain text."""
-        effect = effect_columns(self.cohort.binary, ("",))
-        strongest = self.strongest.head(_IN_SUMMARY)[["snp", "chromosome", "position", "counted", *effect, "p"]]
-        strongest = strongest.rename(columns=dict(zip(effect[1:], ("low", "high"), strict=True)))
         accuracy = self.assessment.table().round(1) if self.assessment else self.gain.round(3)
         parts = [
             self.filters.to_string(index=False, formatters=dict.fromkeys(["removed", "left"], "{:,}".format)),
             f"Genomic inflation factor: {self.inflation:.3f}",
             f"The strongest SNPs. {self.about_effects}\n"
-            + strongest.to_string(index=False, float_format="{:.3g}".format, na_rep="-"),
+            + self._best_few.to_string(index=False, float_format="{:.3g}".format, na_rep="-"),
             accuracy.to_string(index=False, na_rep="-"),
             self.verdict,
         ]
@@ -140,6 +142,12 @@ class Analysis(Association):
             "gain.csv": self.gain,
             "held_out.csv": self.held_out.table(),
         }
+
+    @property
+    def _best_few(self) -> pd.DataFrame:
+        effect, low, high = effect_columns(self.cohort.binary, ("",))
+        table = self.strongest.head(_IN_SUMMARY)[["snp", "chromosome", "position", "counted", effect, low, high, "p"]]
+        return table.rename(columns={low: "low", high: "high"})
 
     @property
     def _adds_nothing(self) -> bool:

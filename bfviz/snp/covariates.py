@@ -91,7 +91,7 @@ def covariate_notes(study: Study, table: pd.DataFrame, lacking: int) -> list[Not
         gaps = list(table.columns[table.isna().any()])
         fact = f"Left out {counted(lacking, 'sample')} with a covariate unknown ({listed(gaps)})."
         notes.append(Note("unknown_covariates", fact, gaps))
-    if ignored := [name for name in study.people.columns if name not in table.columns]:
+    if ignored := [name for name in study.idle_columns if name not in table.columns]:
         fact = f"Ignored these columns, which are neither SNPs nor chosen as covariates: {listed(ignored, 30)}."
         notes.append(Note("ignored_columns", fact, ignored))
     return notes

@@ -50,7 +50,7 @@ def design_of(study: Study, options: SnpOptions, published: bool, seed: int) -> 
     trait = study.trait.mask(np.isnan(columns).any(axis=0))
     check_enough(trait)
     notes = [Note("trait", f"The {'disease' if binary else 'trait'} is {trait.name}: {describe(trait)}.")]
-    notes += covariate_notes(study, table, lacking=study.trait.count() - trait.count())
+    notes += covariate_notes(study, table, lacking=int(study.trait.count() - trait.count()))
 
     population = Population(trait.index) if published else study_population(study, options.ancestry)
     notes += population.notes

@@ -51,7 +51,7 @@ def choose_trait(given: pd.DataFrame, own: pd.DataFrame, covariates: Collection[
     )
 
 
-def read_trait(people: pd.DataFrame, name: str, notes: list[str]) -> pd.Series:
+def read_trait(people: pd.DataFrame, name: str, notes: list[Note]) -> pd.Series:
     """The column `name`: as two ordered categories, control then case, or as numbers."""
     place_of(list(people.columns), name, "phenotype")
     coded = Columns.of(people[[name]], notes)
@@ -93,7 +93,7 @@ def describe(trait: pd.Series) -> str:
         return f"a number for {trait.count():,} people, from {trait.min():.3g} to {trait.max():.3g}"
     (control, controls), (case, cases) = trait.value_counts(sort=False).items()
     return " and ".join(
-        counted(size, noun) + f" ({level})" * (level != noun)
+        counted(int(size), noun) + f" ({level})" * (level != noun)
         for size, noun, level in ((cases, "case", case), (controls, "control", control))
     )
 
@@ -111,7 +111,7 @@ def check_enough(trait: pd.Series) -> None:
         )
 
 
-def _blank_unknown(values: np.ndarray, name: str, notes: list[str]) -> None:
+def _blank_unknown(values: np.ndarray, name: str, notes: list[Note]) -> None:
     """PLINK writes -9 for unknown, and 0 too beside its 1 and 2. Among other negative numbers, -9 is a measure."""
     others = values[np.isfinite(values) & (values != UNKNOWN)]
     if (others >= 0).all() or len(np.unique(others)) < _LEAST_NUMBERS:

@@ -199,6 +199,7 @@ class _Pipeline:
             markers=design.population.markers if everyone.components else None,
             snps=self.study.snps.loc[shortlist.rows[used]],
             means=means,
+            ploidy=self.study.ploidy,
             cliques=risk.cliques_given_covariates(result, everyone, shortlist),
         )
 

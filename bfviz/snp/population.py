@@ -88,7 +88,7 @@ class Population:
         Relatives' genotypes are correlated by twice their kinship (Thornton and McPeek 2010).
         """
         alike = 2 * self.kinship @ residuals[self.pairs].prod(axis=1)
-        return max(1 + 2 * alike / max(residuals @ residuals, 1e-300), 1.0)
+        return max(float(1 + 2 * alike / max(residuals @ residuals, 1e-300)), 1.0)
 
 
 def study_population(study: Study, ancestry: int | str) -> Population:

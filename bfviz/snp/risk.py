@@ -67,6 +67,7 @@ class RiskPredictor:
     markers: Markers | None
     snps: pd.DataFrame  # rows of the study's table
     means: np.ndarray
+    ploidy: int
     cliques: pd.DataFrame
 
     def predict(self, new_rows: Any, annotations: Any = None) -> pd.DataFrame:
@@ -85,18 +86,18 @@ class RiskPredictor:
             notes.append(Note("lacking_variables", fact, lacking, Level.FINDING))
         blocks = [covariate_columns(self.covariates, frame)]
         if self.markers:
-            counts = _counts(frame, self.markers.snps)
+            counts = _counts(frame, self.markers.snps, self.ploidy)
             blocks.append(self.markers.scores(counts))
             if (share := np.mean(~np.isnan(counts))) < _ENOUGH_MARKERS:
                 fact = f"The new samples have {share:.0%} of the SNPs that tell ancestry, so theirs is uncertain."
                 notes.append(Note("few_markers", fact, level=Level.FINDING))
-        blocks.append(_counts(frame, self.snps) - self.means[:, None])
+        blocks.append(_counts(frame, self.snps, self.ploidy) - self.means[:, None])
         predicted = self.model.predict(np.nan_to_num(np.vstack(blocks)))
         out = pd.DataFrame(
             np.c_[1 - predicted, predicted] if self.model.binary else predicted, frame.index, self.titles
         )
         out.attrs["notes"] = notes
-        for note in findings(note for note in notes if isinstance(note, Note)):
+        for note in findings(notes):
             warnings.warn(note, stacklevel=3)
         return out
 
@@ -118,7 +119,7 @@ def _read(rows: Any, annotations: Any, wanted: set[str]) -> Dataset:
     return read(rows, samples="rows", annotations=annotations, counts="none", only=wanted)
 
 
-def _counts(frame: pd.DataFrame, snps: pd.DataFrame) -> np.ndarray:
-    """(SNPs, people), with NaN for whatever is no count."""
-    counts = frame.loc[:, is_number(frame)].reindex(columns=snps.snp).to_numpy(float).T
+def _counts(frame: pd.DataFrame, snps: pd.DataFrame, ploidy: int) -> np.ndarray:
+    """(SNPs, people) from 0 to 2, with NaN for whatever is no count."""
+    counts = frame.loc[:, is_number(frame)].reindex(columns=snps.snp).to_numpy(float).T * (2 / ploidy)
     return np.where((counts >= 0) & (counts <= 2), counts, np.nan)

@@ -19,6 +19,7 @@ from bfviz.notes import Level, Note
 from bfviz.snp.phenotype import SEX_NAME, TRAIT_NAME
 
 SNP_COLUMNS = ["snp", "chromosome", "position", "counted", "other"]
+_POLYPLOID_SHARE = 0.1  # of SNPs, at which some sample must have more than two copies
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +31,10 @@ class Contents:
     packed: Path | np.ndarray  # a .bed file, or bytes (SNPs, ceil(people / 4)) in its layout
     dosages: np.ndarray | None = None  # (SNPs, people) bytes, if some counts are not 0, 1 or 2
     spellings: dict[str, list[str | None]] = field(default_factory=dict)  # a SNP's genotypes, where a table had letters
+    ploidy: int = 2  # Counts are held as if it were 2.
 
 
-def from_bed(path: Path, notes: list) -> Contents:
+def from_bed(path: Path, notes: list[Note]) -> Contents:
     """The genotypes are left on disk."""
     bed, people = companion(path, ".bed"), read_fam(companion(path, ".fam"), notes)
     snps = plink.read_bim(companion(path, ".bim")).rename(columns={"name": "snp"})
@@ -40,7 +42,7 @@ def from_bed(path: Path, notes: list) -> Contents:
     return Contents(people, _told_apart(snps[SNP_COLUMNS], notes), bed)
 
 
-def from_vcf(path: Path, notes: list) -> Contents:
+def from_vcf(path: Path, notes: list[Note]) -> Contents:
     """Read a site at a time, so that only the packed genotypes are ever in memory."""
     samples, sites = open_vcf(path, notes)
     packed, snps, inexact = bytearray(), [], {}
@@ -52,9 +54,8 @@ def from_vcf(path: Path, notes: list) -> Contents:
             inexact[row] = site.counts.astype(np.float16)
             packed += bytes(-(-len(samples) // 4))
     genotypes = np.frombuffer(packed, np.uint8).reshape(len(snps), -(-len(samples) // 4))
-    dosages = None
+    dosages, ploidy = None, _ploidy(np.array([counts.max() for counts in inexact.values()]), len(snps), notes)
     if inexact:
-        ploidy = _ploidy(max(counts.max() for counts in inexact.values()), notes)
         dosages = np.empty((len(snps), len(samples)), np.uint8)
         for row in range(len(snps)):
             counts = inexact.pop(row, None)
@@ -62,10 +63,10 @@ def from_vcf(path: Path, notes: list) -> Contents:
             counts = np.where(counts < 0, np.nan, counts.astype(np.float32) * 2 / ploidy).clip(max=2)
             genotypes[row], dosages[row] = pack_counts(counts), pack_dosages(counts)
     table = _told_apart(pd.DataFrame(snps, columns=SNP_COLUMNS), notes)
-    return Contents(pd.DataFrame(index=samples), table, genotypes, dosages)
+    return Contents(pd.DataFrame(index=samples), table, genotypes, dosages, ploidy=ploidy)
 
 
-def from_table(data: Dataset, reserved: Collection[str | None], notes: list) -> Contents:
+def from_table(data: Dataset, reserved: Collection[str | None], notes: list[Note]) -> Contents:
     """From anything that `load` has read. The columns that are `reserved` describe the people, whatever they hold."""
     table = Columns.of(data.frame, [])
     taken = {*reserved, *data.annotations}
@@ -87,9 +88,10 @@ def from_table(data: Dataset, reserved: Collection[str | None], notes: list) -> 
         sites = data.sites.set_axis(list(data.alleles)).loc[names]
         snps["chromosome"], snps["position"] = sites.chromosome.astype(str).to_numpy(), sites.position.to_numpy()
     counts = table.values[places].astype(np.float32)
-    counts = (counts * (2 / _ploidy(float(np.nanmax(counts, initial=0)), notes))).clip(max=2)
+    ploidy = _ploidy(np.nanmax(counts, axis=1, initial=0), len(counts), notes)
+    counts = (counts * (2 / ploidy)).clip(max=2)
     dosages = pack_dosages(counts) if (counts % 1 > 0).any() else None
-    return Contents(data.frame.drop(columns=names), snps, pack_counts(counts), dosages, spellings)
+    return Contents(data.frame.drop(columns=names), snps, pack_counts(counts), dosages, spellings, ploidy)
 
 
 def _count_letters(table: Columns, i: int) -> tuple[Alleles, list[str | None]] | None:
@@ -125,19 +127,17 @@ def _counting_columns(table: Columns, free: list[int]) -> list[int]:
     return sorted(named if len(others) < len(named) else named | others)
 
 
-def _ploidy(most: float, notes: list) -> int:
-    """The copies that each sample has, from the largest count. Rounding can leave a dosage just above 2."""
-    ploidy = max(round(float(most)), 2)
-    if ploidy > 2:
-        fact = (
-            f"Samples have up to {ploidy} copies of an allele. Counts were scaled to run from 0 to 2, so an effect is "
-            f"that of {ploidy / 2:g} copies."
-        )
-        notes.append(Note("polyploid", fact, level=Level.FINDING))
+def _ploidy(largest: np.ndarray, snps: int, notes: list[Note]) -> int:
+    """The copies that each sample has, from SNPs' largest counts. One trisomy does not make a study polyploid."""
+    if np.sum(np.rint(largest) > 2) <= _POLYPLOID_SHARE * snps:
+        return 2
+    ploidy = round(float(largest.max()))
+    fact = f"Samples have up to {ploidy} copies of an allele, so each effect is that of {ploidy / 2:g} copies."
+    notes.append(Note("polyploid", fact, level=Level.FINDING))
     return ploidy
 
 
-def _told_apart(snps: pd.DataFrame, notes: list) -> pd.DataFrame:
+def _told_apart(snps: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
     """With a name of its own for each SNP."""
     if len(shared := snps[snps.snp.duplicated(keep=False)]):
         snps = snps.copy()

@@ -15,11 +15,13 @@ from bfviz.errors import InputError
 from bfviz.io.cleaning import text_of, unique_names
 from bfviz.io.files import stem_and_suffix
 from bfviz.io.loading import Source, read_annotations
+from bfviz.notes import Note
 from bfviz.snp import sources
 from bfviz.snp.phenotype import SEX_NAME, check_enough, choose_trait, read_trait
 
 _BED, _VCF = (".bed", ".bim", ".fam"), (".vcf", ".bcf")
 STREAMED = _BED + _VCF  # the suffixes of files that may be of any size
+_FOR_ANNOTATIONS = ("missing_values", "decimal", "sheet", "join_on")  # of the options of `load`
 _X, _NOT_AUTOSOMES = ("X", "23"), ("X", "Y", "XY", "M", "MT", "PAR1", "PAR2", "23", "24", "25", "26")
 _IS_MALE = dict.fromkeys(["m", "male", "males", "man", "men", "1"], 1.0)
 _IS_MALE |= dict.fromkeys(["f", "female", "females", "woman", "women", "2"], 0.0)
@@ -54,9 +56,10 @@ class Study:
     trait: pd.Series  # by person: the ordered categories control then case, or numbers; missing where unknown
     people: pd.DataFrame  # the other columns that describe them
     options: dict[str, Any]  # of `open_study`
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     dosages: np.ndarray | None = None
     spellings: dict[str, list[str | None]] = field(default_factory=dict)
+    ploidy: int = 2
 
     def part(self, rows: np.ndarray, male: np.ndarray | None = None) -> Part:
         """The SNPs at these places."""
@@ -72,6 +75,12 @@ class Study:
             for name, rows in zip(names, places, strict=True)
         ]
 
+    @property
+    def idle_columns(self) -> list[str]:
+        """The columns about people that play no part unless they are named as covariates. Sex does, on X."""
+        has_x = any(_plain(name) in _X for name in self.snps.chromosome.unique())
+        return [name for name in self.people.columns if not (has_x and SEX_NAME.fullmatch(name))]
+
     def autosomal(self) -> np.ndarray:
         """The places of the SNPs that do not follow sex, along the genome."""
         codes, names = pd.factorize(self.snps.chromosome)
@@ -84,7 +93,7 @@ class Study:
         described = [self.trait.name, *covariates.columns]
         names = unique_names([*described, *snps.snp], notes)[len(described) :]
         columns, alleles = {self.trait.name: self.trait.array}, {}
-        for name, snp, values in zip(names, snps.itertuples(), counts, strict=True):
+        for name, snp, values in zip(names, snps.itertuples(), counts * (self.ploidy / 2), strict=True):
             if spelt := self.spellings.get(snp.snp):
                 values = np.array([*spelt, None], object)[np.nan_to_num(values, nan=MISSING).astype(int)]
             elif snp.counted:
@@ -123,7 +132,7 @@ def open_study(
     reading
         The options of `load`.
     """
-    notes: list[str] = []
+    notes: list[Note] = []
     named = Path(annotations).name if isinstance(annotations, str | os.PathLike) else None
     given = {"phenotype": phenotype, "annotations": named}
     path = Path(source).expanduser().absolute() if isinstance(source, str | os.PathLike) else Path()
@@ -149,7 +158,9 @@ def open_study(
         )
     people = contents.people
     if annotations is not None:
-        columns = read_annotations(annotations, list(people.index), notes).set_axis(people.index)
+        reading = {option: reading[option] for option in _FOR_ANNOTATIONS if reading.get(option) is not None}
+        columns = read_annotations(annotations, list(people.index), notes, **reading).set_axis(people.index)
+        given |= reading
         added = list(columns.columns)
         people = pd.concat([people.drop(columns=added, errors="ignore"), columns], axis=1)
     people = people.set_axis(unique_names(people.columns, notes), axis=1)
@@ -167,6 +178,7 @@ def open_study(
         notes=notes,
         dosages=contents.dosages,
         spellings=contents.spellings,
+        ploidy=contents.ploidy,
     )
 
 

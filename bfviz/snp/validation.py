@@ -10,6 +10,7 @@ from bfviz.analysis.assessment import Assessment
 from bfviz.snp.phenotype import as_numbers, is_disease
 
 _CLEAR = 2.0  # standard errors, by which the SNPs must lower the squared error
+_CHANCE = 0.5  # the area under the ROC curve
 _ROUNDING = 1e-4  # of the squared error. A smaller gain is no gain, however steady.
 
 
@@ -51,7 +52,10 @@ class HeldOut:
         """The accuracy, beside that of the `covariates` alone if there are any."""
         before, after = self.gain.iloc[:, 1]
         if self.assessment:
-            alone = f" From {covariates} alone it is {before:.2f}, so the SNPs add {_signless(after - before):.2f}."
+            # Covariates that predict nothing come out below chance, as each fold fits the noise that the others lack.
+            alone = f"{before:.2f}" if before >= _CHANCE else "no better than chance"
+            added = _signless(max(after, _CHANCE) - max(before, _CHANCE))
+            alone = f" From {covariates} alone it is {alone}, so the SNPs add {added:.2f}."
             return self.assessment.sentence + alone * bool(covariates)
         alone = f", against {max(before, 0):.1%} from {covariates} alone"
         explained = f"predictions explain {max(after, 0):.1%} of the variance in {len(self.trait):,} samples"
