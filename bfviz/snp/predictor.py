@@ -68,7 +68,9 @@ def fit_network(shortlist: Shortlist, people: np.ndarray, settings: Settings, do
         doublings = 0
     else:
         settings = replace(settings, updates=UPDATES)
-    data = prepare(replace(shortlist.data, frame=shortlist.data.frame[people]), settings)
+    # Naming the variables keeps preparation from taking any of them for an ID or a total of the others.
+    named = replace(settings, variables=[shortlist.trait, *shortlist.snps])
+    data = prepare(replace(shortlist.data, frame=shortlist.data.frame[people]), named)
     if not settings.published:
         doubtful = shortlist.snps[~shortlist.is_significant].intersection(data.names)
         settings = replace(settings, forbidden=[(shortlist.trait, snp) for snp in doubtful])

@@ -84,5 +84,5 @@ def _with_intervals(
     table = snps[["snp", "chromosome", "position", "counted"]].copy()
     for contrast, title in zip(contrasts, ("Each copy", "One copy", "Two copies"), strict=False):
         rows = snps[effect_columns(analysis.cohort.binary, (contrast,))].to_numpy()
-        table[title] = ["" if pd.isna(each[0]) else "{:.3g} ({:.3g} to {:.3g})".format(*each) for each in rows]
+        table[title] = ["" if pd.isna(each[0]) else "{:#.3g} ({:#.3g} to {:#.3g})".format(*each) for each in rows]
     return table.join(snps[more]).rename(columns={"snp": "SNP", "counted": "Allele", "maf": "MAF"})

@@ -35,6 +35,7 @@ def test_a_study_is_analysed_explained_and_scored(tab, tmp_path):
     expect(tab.button("Whole genome")).to_be_visible()
     with zipfile.ZipFile(downloaded(tab, "Tables and report")) as archive:
         assert pd.read_csv(archive.open("selected.csv")).significant.sum() == 6
+        assert len(pd.read_csv(archive.open("scan.csv"))) == 3000
         assert b"bfviz snp snps.bed" in archive.read("report.html")
 
     tab.click("Show the network")

@@ -51,8 +51,9 @@ def killer(cluster):
     assert killed
 
 
-def test_the_command_gives_the_same_files_on_a_cluster(cluster, tmp_path):
-    words = ["snp", str(STUDY), "--folds", "3", "--updates", "100000", "--out"]
+@pytest.mark.parametrize("ancestry", ["auto", "3"])
+def test_the_command_gives_the_same_files_on_a_cluster(cluster, tmp_path, ancestry):
+    words = ["snp", str(STUDY), "--ancestry", ancestry, "--folds", "3", "--updates", "100000", "--out"]
     assert main([*words, str(tmp_path / "threads")]) == 0
     assert main([*words, str(tmp_path / "dask"), "--scheduler", cluster.scheduler_address]) == 0
     for file in (tmp_path / "threads").glob("*.csv"):

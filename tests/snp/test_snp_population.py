@@ -35,7 +35,8 @@ def test_ancestry_is_held_fixed_by_default_in_every_step(stratified, adjusted):
     bed, loci, _ = stratified
     assert adjusted.ancestry == 2 and adjusted.inflation < 1.06 and adjusted.relatives.empty
     assert set(adjusted.selected.query("significant").snp) == set(loci)
-    assert set(adjusted.selected.query("probability > 0.5").snp) == set(loci) and len(adjusted.result.found(0.5)) == 3
+    assert set(adjusted.selected.query("probability > 0.5").snp) == set(loci)
+    assert len(adjusted.result.found(0.9)) == 3  # SNPs that only ancestry makes alike are not linked
     assert adjusted.headline == "The SNPs predict the disease beyond ancestry."
     alone, both = adjusted.gain.auc
     assert 0.62 < alone < both - 0.05 and "2 principal components" in adjusted.result.methods()

@@ -95,7 +95,7 @@ def test_tests_and_effects_agree_with_plink(tmp_path, binary):
     ours = bfviz.analyse_snps(bed, annotations=file, adjust_for=["age", "site"], ancestry=0, **QUICK).snps
     assert (ours.n == theirs.OBS_CT).all()
     gaps = np.abs(np.log10(ours.p / theirs.P))
-    assert gaps.median() < 0.01 and gaps.max() < 0.25
+    assert gaps.median() < 0.01 and (gaps < 0.15 - 0.04 * np.log10(theirs.P)).all()  # PLINK's is Wald's test
     name, title, scale = ("odds_ratio", "OR", np.log) if binary else ("effect", "BETA", np.asarray)
     ours, theirs = scale(ours[[name, f"{name}_low", f"{name}_high"]]), scale(theirs[[title, "L95", "U95"]])
     np.testing.assert_allclose(ours, theirs, atol=0.02)

@@ -76,16 +76,17 @@ class SnpPage(View):
         covariates = self._field("adjust_for", self._covariates, self._name_covariates, placeholder="such as age, sex")
         numbers = [
             self._field(name, partial(self._shown, name), partial(self._set, name), width=width)
-            for name, width in (("ancestry", 90), ("call_rate", 80), ("maf", 70), ("folds", 60))
+            for name, width in (("ancestry", 80), ("call_rate", 80), ("maf", 70), ("folds", 60))
         ]
         self._published = pmui.Checkbox(label="As published in 2010", size="small", margin=0, height=24)
         self.on(self._published, lambda on: store.keep(_CHOICE, replace(self._choice, published=on)))
-        self._go = parts.button("Analyse", self.safely(self._analyse), variant="contained", width=130)
+        self._go = parts.button("Analyse", self.safely(self._analyse), variant="contained", width=90)
+        self._go.align = "start", "start"
         steps = parts.card(
             "Study",
             parts.row(genotypes, phenotypes, self._summary),
-            parts.row(trait, covariates, *numbers, margin=(6, 0, 0, 0)),
-            parts.row(self._go, self._published, self._prior, margin=(2, 0, 0, 0)),
+            parts.row(trait, covariates, *numbers, self._go, margin=(6, 0, 0, 0)),
+            parts.row(self._published, self._prior, margin=(2, 0, 0, 0)),
             tools=[self._current, example],
             sizing_mode="stretch_width",
             styles={"flex": "none"},

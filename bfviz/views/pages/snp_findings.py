@@ -142,7 +142,7 @@ class Findings(View):
             "SNPs tested": f"{len(analysis.tested):,}",
             "significant loci": f"{analysis.selected.significant.sum()}",
             "inflation factor": f"{analysis.inflation:.2f}",
-            "components held fixed": f"{analysis.ancestry}",
+            "components": f"{analysis.ancestry}",
         }
         if analysis.assessment:
             figures |= accuracy(analysis.assessment)
@@ -188,7 +188,7 @@ class Findings(View):
         titles = {"chromosome": "Chr.", "position": "Position", "counted": "Allele", effect: kind}
         strongest = analysis.strongest.head(_MOST_SHOWN)
         ends = zip(strongest[low], strongest[high], strict=True)
-        intervals = ["" if pd.isna(first) else f"{first:.3g} to {last:.3g}" for first, last in ends]
+        intervals = ["" if pd.isna(first) else f"{first:#.3g} to {last:#.3g}" for first, last in ends]
         titles |= {"interval": "95% interval", "p": "p", "explained_by": "Explained by"}
         explainers = strongest.explained_by.astype(object).fillna("")
         _list_snps(self._strongest, strongest.assign(interval=intervals, explained_by=explainers), titles, focus)
