@@ -18,6 +18,7 @@ from bfviz.snp.predictor import CliquePredictor
 from bfviz.snp.risk import RiskPredictor
 from bfviz.snp.validation import HeldOut
 
+_CLEAR = 2.0  # standard errors, by which the SNPs must improve on the covariates
 _IN_SUMMARY = 10  # of the strongest SNPs
 
 
@@ -68,7 +69,8 @@ class Analysis(Association):
     def weak(self) -> bool:
         """Whether the predictor is not to be relied on."""
         poor = bool(self.assessment and self.assessment.weak)
-        return poor or self._adds_nothing or not self.selected.significant.any()
+        unclear = not self.rules.published and self.held_out.improvement < _CLEAR
+        return poor or unclear or not self.selected.significant.any()
 
     @property
     def headline(self) -> str:
@@ -151,4 +153,6 @@ class Analysis(Association):
 
     @property
     def _adds_nothing(self) -> bool:
-        return not (self.rules.published or self.held_out.snps_add)
+        """A significant SNP earns the benefit of the doubt, so long as predictions are any better for it."""
+        needed = 0.0 if self.selected.significant.any() else _CLEAR
+        return not self.rules.published and self.held_out.improvement <= needed

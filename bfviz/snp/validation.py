@@ -9,7 +9,6 @@ import pandas as pd
 from bfviz.analysis.assessment import Assessment
 from bfviz.snp.phenotype import as_numbers, is_disease
 
-_CLEAR = 2.0  # standard errors, by which the SNPs must lower the squared error
 _CHANCE = 0.5  # the area under the ROC curve
 _ROUNDING = 1e-4  # of the squared error. A smaller gain is no gain, however steady.
 
@@ -42,11 +41,13 @@ class HeldOut:
         return pd.DataFrame(rows)
 
     @cached_property
-    def snps_add(self) -> bool:
-        """Whether the SNPs lower the squared error by more than chance would."""
+    def improvement(self) -> float:
+        """By how many standard errors the SNPs lower the squared error."""
         before = self._squared_errors(self.baseline)
         fall = before - self._squared_errors(self.predicted)
-        return bool(fall.mean() > max(_CLEAR * fall.std() / np.sqrt(len(fall)), _ROUNDING * before.mean()))
+        if abs(fall.mean()) <= _ROUNDING * before.mean():
+            return 0.0
+        return float(fall.mean() / fall.std() * np.sqrt(len(fall)))
 
     def sentence(self, covariates: str) -> str:
         """The accuracy, beside that of the `covariates` alone if there are any."""

@@ -22,7 +22,10 @@ def test_refused_fields_block_the_analysis_and_findings_go_out_of_date(tab, tmp_
 
     enter("Trait", "height")
     tab.sees("height: a number for 300 people")
-    for label, wrong, error, right in [("Call rate", "98", "cannot be 98", "0.9"), ("Adjust for", "ag", "'age'", "age")]:
+    for label, wrong, error, right in [
+        ("Call rate", "98", "cannot be 98", "0.9"),
+        ("Adjust for", "ag", "'age'", "age"),
+    ]:
         enter(label, wrong)
         tab.sees(error)
         tab.click("Analyse")
