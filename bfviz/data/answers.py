@@ -21,10 +21,10 @@ from bfviz.notes import Level, Note
 Cells = Sequence[str | float]
 
 _NOMINAL_NAME = re.compile(
-    r"(?:[a-z]+[ _.-]?)??(?:country|cntry|nationality|region|province|county|district|batch|plate|ethnicity"
+    r"city|(?:[a-z]+[ _.-]?)??(?:country|cntry|nationality|region|province|county|district|batch|plate|ethnicity"
     r"|ethnic[ _.-]?group|religion|marital(?:[ _.-]?status)?|occupation|industry|species|diagnosis|department)"
     r"(?:[ _.-]?(?:code|id|no|num|of[ _.-]\w+))?"
-    r"|(?:[a-z]+[ _.-])?(?:city|site|cent(?:re|er)|hospital|clinic|cluster|race|brand|type)"
+    r"|(?:[a-z]+[ _.-])?(?:site|cent(?:re|er)|hospital|clinic|cluster|race|brand|type)"
     r"(?:[ _.-]?(?:code|id|no|num))?",
     re.I,
 )

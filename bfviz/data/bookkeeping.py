@@ -78,6 +78,12 @@ def tells_the_time(table: Columns, i: int) -> bool:
     return is_time(table, i) and _monotone(table.values[i, order])
 
 
+def runs_in_time(table: Columns) -> bool:
+    """Whether the rows are in the order of their dates, however unevenly those are spaced. Timestamps do not count."""
+    columns = (table.values[i] for i in table.dates if i not in table.aside)
+    return any(times is not None and _monotone(times) for times in (dates_of(table.index), *columns))
+
+
 def dates_of(index: pd.Index) -> np.ndarray | None:
     """Row names as years, if they are dates."""
     if isinstance(index, pd.PeriodIndex):

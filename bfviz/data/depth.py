@@ -17,6 +17,7 @@ _MOSTLY = 0.7  # A table of counts may hold a few other numbers, such as age.
 _SAMPLED_ROWS = 500
 _TOGETHER = 0.15  # the share of the variance of ranks that all the counts have in common
 _SKEWED = 1.03  # In counts of reads the mean is this many times the median, or more. In ratings it is not.
+_PROPORTIONAL = 0.8  # the share of the columns that have to grow with the depth
 _UNEQUAL = 5  # Some genes or taxa are this many times as abundant as others. Items of a test are not.
 
 
@@ -47,9 +48,13 @@ class Depth:
         like_reads = expression or np.mean(means > _SKEWED * medians) > 0.5 and high > _UNEQUAL * low
         # A column that is mostly zeros says little of the depth.
         telling = np.argsort(-means, kind="stable")[: max(int(np.sum(medians > 0)), _LEAST_COLUMNS)]
-        if not like_reads or rise_together(sample[telling]) < _TOGETHER:
+        graded = np.median([len(np.unique(row)) for row in sample[telling[:_LEAST_COLUMNS]]]) > MOST_DISCRETE
+        if not like_reads or not graded or rise_together(sample[telling]) < _TOGETHER:
             return None
-        return cls(table.named(places[telling]), np.nanmean(np.log1p(sample[telling]), axis=1).tolist())
+        logs = np.log1p(sample[telling])
+        if not _in_proportion(np.where(np.isnan(logs), np.nanmean(logs, axis=1, keepdims=True), logs)):
+            return None
+        return cls(table.named(places[telling]), np.nanmean(logs, axis=1).tolist())
 
     def add_to(self, table: Columns) -> int:
         """Add each sample's log depth as a column, and give its place."""
@@ -62,3 +67,11 @@ class Depth:
         ratios = np.log1p(counts.clip(0)) - np.array(self.usual)[known, None]
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             return table.extend([NAME], np.nan_to_num(np.nanmedian(ratios, axis=0))[None])[0]
+
+
+def _in_proportion(logs: np.ndarray) -> bool:
+    """Whether twice the depth gives roughly twice the count, in nearly all these columns. Scores and ages do not."""
+    ratios = logs - logs.mean(axis=1, keepdims=True)
+    others = (ratios.sum(axis=0) - ratios) / (len(ratios) - 1)
+    slopes = (ratios * others).sum(axis=1) / (others**2).sum(axis=1).clip(1e-12)
+    return bool(np.mean((slopes > 0.45) & (slopes < 2)) >= _PROPORTIONAL)

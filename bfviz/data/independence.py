@@ -8,7 +8,7 @@ from scipy.linalg import block_diag
 from scipy.special import ndtri
 
 from bfviz.data import series
-from bfviz.data.bookkeeping import is_time, set_aside, tells_the_time
+from bfviz.data.bookkeeping import is_time, runs_in_time, set_aside, tells_the_time
 from bfviz.data.coder import Coder
 from bfviz.data.coding import Coding, mid_ranks
 from bfviz.data.covariates import trend_columns
@@ -85,7 +85,7 @@ def _in_series(coder: Coder, codings: dict[int, Coding], values: np.ndarray, gen
     places = places[:: 1 + len(places) // _SAMPLED_VARIABLES]
     uncut = np.ix_(np.array(list(codings))[places], order)
     sample = values[np.ix_(np.array(places, int), order)] if coder.settings.gaussian else mid_ranks(table.values[uncut])
-    if table.clock is None:
+    if table.clock is None and not runs_in_time(table):
         groupings = sorted({*table.labels, *range(min(len(table.names), _SAMPLED_VARIABLES))})
         return series.is_series(sample, table.values[groupings, :_SAMPLED_ROWS])
     return series.is_series(sample) or len(series.season_columns(sample)) > 0

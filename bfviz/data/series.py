@@ -13,8 +13,10 @@ _LEAST_ROWS = 30
 _FAR_LAG = 5
 _LEAST_MEMORY = 0.1  # A lower correlation with the previous row does no harm.
 _STANDARD_ERRORS = 3
-_SHARE_IF_TIMED, _SHARE_IF_UNTIMED = 0.1, 0.25  # of the variables, which have to show memory
-_WANDERING = 0.9  # Two variables with this much memory are enough, among however many.
+_SHARE_IF_TIMED, _SHARE_IF_UNTIMED = 0.1, 0.5  # of the variables, which have to show memory
+_WANDERING = 0.8  # Two variables with this much memory are enough, among however many.
+_FEW_TIES = 0.02  # Neighbours with more equal values than this tend to be of one kind, and not of one time.
+_CLOSE = 0.6  # of the fading that a first-order autoregression would show
 _PERIODS = (4, 5, 7, 12, 24)  # quarters, working days, days, months and hours
 
 
@@ -22,28 +24,37 @@ def is_series(values: np.ndarray, untimed: np.ndarray | None = None) -> bool:
     """Whether several of these (p, n) variables remember their previous rows.
 
     If the rows are not known to be in order of time, give as `untimed` the columns that the file might be sorted by.
-    The memory then has to fade with distance, within the file's blocks. In a file that is only sorted, a row is as
-    much like its fifth neighbour as its first.
     """
     if len(values) < 2 or values.shape[1] < _LEAST_ROWS:
         return False
     steps = np.diff(values)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        near = np.nanmean(steps**2, axis=1)
-        error = 1 / np.sqrt((~np.isnan(steps)).sum(axis=1))
+        memory = 1 - np.nanmean(steps**2, axis=1) / (2 * np.nanvar(values, axis=1))
+        remembers = memory > np.maximum(_LEAST_MEMORY, _STANDARD_ERRORS / np.sqrt((~np.isnan(steps)).sum(axis=1)))
+        if remembers.sum() < 2:
+            return False
         if untimed is None:
-            memory, share = 1 - near / (2 * np.nanvar(values, axis=1)), _SHARE_IF_TIMED
-        else:
-            blocks = _blocks(untimed)
-            leaps = (values[:, _FAR_LAG:] - values[:, :-_FAR_LAG])[:, blocks[_FAR_LAG:] == blocks[:-_FAR_LAG]]
-            memory, share = np.log(np.nanmean(leaps**2, axis=1) / near), _SHARE_IF_UNTIMED
-            error = np.sqrt(2 / (~np.isnan(leaps)).sum(axis=1))
-        remembers = memory > np.maximum(_LEAST_MEMORY, _STANDARD_ERRORS * error)
-    if untimed is not None:  # A column that the file is sorted by moves mostly one way, or has few values.
-        for v in np.flatnonzero(remembers):
-            rises, falls = np.sum(steps[v] > 0), np.sum(steps[v] < 0)
-            remembers[v] = min(rises, falls) > 0.3 * (rises + falls) and len(distinct_values(values[v])) > 3
-    return bool(remembers.sum() >= max(2, share * len(values)) or np.sum(remembers & (memory > _WANDERING)) >= 2)
+            return bool(remembers.mean() >= _SHARE_IF_TIMED or np.sum(memory > _WANDERING) >= 2)
+        return _fades(values[remembers], memory[remembers], _blocks(untimed), _SHARE_IF_UNTIMED * len(values))
+
+
+def _fades(values: np.ndarray, memory: np.ndarray, blocks: np.ndarray, least: float) -> bool:
+    """Whether these variables' memory fades with distance, as in a series: in `least` of them, or plainly in two.
+
+    In a file that is only sorted or grouped, a row is nearly as much like its fifth neighbour as its first.
+    """
+    steps = np.diff(values)
+    leaps = (values[:, _FAR_LAG:] - values[:, :-_FAR_LAG])[:, blocks[_FAR_LAG:] == blocks[:-_FAR_LAG]]
+    fading = np.log(np.nanmean(leaps**2, axis=1) / np.nanmean(steps**2, axis=1))
+    expected = np.log(np.sum(memory[:, None] ** np.arange(_FAR_LAG), axis=1))  # if each row follows from the last
+    rises, falls, still = (np.sum(each, axis=1) for each in (steps > 0, steps < 0, steps == 0))
+    # A column that the file is sorted by moves mostly one way, or has few values.
+    free = (np.minimum(rises, falls) > 0.3 * (rises + falls)) & [len(distinct_values(row)) > 3 for row in values]
+    fades = free & (fading > np.maximum(_LEAST_MEMORY, _STANDARD_ERRORS * np.sqrt(2 / (~np.isnan(leaps)).sum(axis=1))))
+    moving = still < _FEW_TIES * (rises + falls)
+    if np.sum(fades & moving & (memory > _WANDERING) & (fading > _CLOSE * expected)) >= 2:
+        return True
+    return bool(blocks[-1] == 0 and np.sum(fades & (moving | (fading > _CLOSE * expected))) >= least)
 
 
 def _blocks(values: np.ndarray) -> np.ndarray:

@@ -32,6 +32,7 @@ _CODE = re.compile(r"[a-z]*[ _-]?\d+|[\da-f-]{8,}", re.I)  # as in P017
 _SEARCHED_COLUMNS, _FIRST_COLUMNS = 2000, 20  # In a wider table, only the first columns can name subjects.
 LEAST_SUBJECTS = 10  # Fewer stems are conditions or batches, as in ALL_1 ... AML_24.
 _REPLICATES_AGREE = 0.8  # The rows of a subject that agree less than this are visits, and not repeated measurements.
+_NAMED_REPLICATES_AGREE = 0.5  # the same for rows that are named like replicates
 _SAMPLED_VARIABLES, _SAMPLED_ROWS = 200, 20_000
 
 
@@ -90,7 +91,7 @@ def _find_subjects(table: Columns, group: str | None, can_stay_apart: bool, note
             continue
         # Other identifiers that repeat, such as school_id, may not be of subjects.
         names_subjects = not found.clusters and (place is None or _SUBJECT.fullmatch(found.source) or found.suffixed)
-        if can_stay_apart and not names_subjects and found.count >= LEAST_SUBJECTS and _are_alike(table, found):
+        if can_stay_apart and not names_subjects and _are_clusters(table, found):
             return replace(found, clusters=True)
         # A few large groups are more likely batches or cell types, and merging them would leave almost no rows.
         many = found.count >= LEAST_SUBJECTS and found.count**2 >= table.rows / 3
@@ -110,9 +111,9 @@ def _are_visits(table: Columns, subjects: Subjects) -> bool:
         return False
     if subjects.clusters or occasion_columns(table, subjects.codes):
         return True
-    if subjects.suffixed or any(map(_REPLICATE_NAME.fullmatch, table.names)):
-        return False
     agreement = _agreement(table, subjects, allow_for_chance=False)
+    if subjects.suffixed or any(map(_REPLICATE_NAME.fullmatch, table.names)):
+        return bool(agreement[agreement < 0.999].median() < _NAMED_REPLICATES_AGREE)
     # A treatment that every subject gets in turn makes a subject's rows disagree.
     return bool(agreement[agreement < 0.999].median() < _REPLICATES_AGREE or agreement.min() < 0)
 
@@ -173,7 +174,7 @@ def _naming_columns(table: Columns) -> list[int | None]:
     unnamed = isinstance(table.index, pd.RangeIndex) or dates_of(table.index) is not None
     places: list[int | None] = [] if unnamed else [None]
     searched = range(len(table.names) if len(table.names) <= _SEARCHED_COLUMNS else _FIRST_COLUMNS)
-    occasions = [i for i in searched if is_occasion(table, i)][:3]
+    occasions = [i for i in searched if is_occasion(table, i)][:3] if table.clock is None else []
     for i in (i for i in searched if i not in occasions):
         name, labels = table.names[i], table.labels.get(i, ())
         all_differ = i < _FIRST_COLUMNS and len(labels) == table.rows and dates_of(pd.Index(labels)) is None
@@ -227,6 +228,13 @@ def _named_visits(table: Columns, place: int | None) -> Subjects | None:
 
 def _source(table: Columns, place: int | None) -> str:
     return str(table.index.name or "index") if place is None else table.names[place]
+
+
+def _are_clusters(table: Columns, subjects: Subjects) -> bool:
+    """Whether the table is laid out by these groups, which no name shows to be subjects, and their rows are alike."""
+    in_blocks = np.sum(np.diff(subjects.codes) == 0) > (table.rows - subjects.count) / 2
+    laid_out = in_blocks or (subjects.place or 0) < 2 or bool(occasion_columns(table, subjects.codes))
+    return subjects.count >= LEAST_SUBJECTS and laid_out and _are_alike(table, subjects)
 
 
 def _are_alike(table: Columns, subjects: Subjects) -> bool:

@@ -1,12 +1,11 @@
 """Scores that are computed from other columns. Given its total, every item of a scale looks linked to every other."""
 
 import re
-from collections.abc import Collection
 
 import numpy as np
 
 from bfviz.data.coding import MOST_DISCRETE
-from bfviz.data.columns import Columns, distinct_values
+from bfviz.data.columns import Columns, distinct_values, whole
 from bfviz.io.dataset import listed
 from bfviz.notes import Level, Note
 
@@ -32,15 +31,16 @@ def set_aside_totals(table: Columns, places: list[int], notes: list[Note]) -> No
         return
     # Scores are often put at the end of the file, far from their items.
     named = [i for i in ordered if _TOTAL_NAME.search(table.names[i]) or _SCORE_NAME.search(table.names[i])]
-    found = _recodings(table, values, ordered, ())  # These go first, as a copy of an item would hide its part in a sum.
+    found = _recodings(table, values, ordered)  # These go first, as a copy of an item would hide its part in a sum.
     for start in range(0, max(len(ordered) - width // 2, 1), width // 2):
         window = sorted({*ordered[start : start + width], *named[-(width // 3) :]} - found.keys())
         while total := _one_total(table, values, window):
             found[total[0]] = total[1]
             window.remove(total[0])
     found |= _ratios(table, values, [i for i in ordered if i not in found])
-    totals = [i for i, parts in found.items() if len(parts) > 1]
-    found |= _recodings(table, values, [i for i in ordered if i in totals or i not in found], totals) if totals else {}
+    for source, parts in list(found.items()):  # Its bands or its cut-off would do the same harm as a total.
+        later = (i for i in table.unclaimed(ordered) if i > source and i not in found and i not in parts)
+        found |= {i: [source] for i in later if len(parts) > 1 and _follows(values[i], values[source])}
     for i, parts in sorted(found.items()):
         table.aside[i] = "computed from other columns"
         name, items = table.names[i], table.named(part for part in parts if part not in found) or table.named(parts)
@@ -65,12 +65,12 @@ def _ratios(table: Columns, values: np.ndarray, places: list[int]) -> dict[int, 
     return found
 
 
-def _recodings(table: Columns, values: np.ndarray, places: list[int], totals: Collection[int]) -> dict[int, list[int]]:
-    """Bands of a total, and other forms of a column that carry its name: q2_r, Zq2, log_age or age_group."""
+def _recodings(table: Columns, values: np.ndarray, places: list[int]) -> dict[int, list[int]]:
+    """Other forms of a column that carry its name: q2_r, Zq2, log_age or age_group."""
     by_name = {table.names[i].casefold(): i for i in places}
     found: dict[int, list[int]] = {}
-    for i in (i for i in table.unclaimed(places) if i not in totals):
-        for source in [*(by_name[stem] for stem in _stems(table.names[i]) if stem in by_name), *totals]:
+    for i in table.unclaimed(places):
+        for source in (by_name[stem] for stem in _stems(table.names[i]) if stem in by_name):
             if source != i and source not in found and _follows(values[i], values[source]):
                 found[i] = [source]
                 break
@@ -115,7 +115,7 @@ def _one_total(table: Columns, values: np.ndarray, window: list[int]) -> tuple[i
         related = (partial > min(3 / np.sqrt(freedom), 0.3)) & (correlations[j] ** 2 < _COPY)
         others = np.array(window)[related]
         if len(others) > 1 and (used := _exact_parts(values[window[j]], values[others])).sum() > 1:
-            return window[j], others[used].tolist()
+            return _computed_last(table, values, window[j], others[used].tolist())
         # A rounded mean or a band is no exact weighting, but it follows the plain sum of its items.
         slopes = -precision[j, related] / spreads[related]
         items = np.abs(slopes) > np.abs(slopes).max(initial=0) / 3
@@ -123,6 +123,14 @@ def _one_total(table: Columns, values: np.ndarray, window: list[int]) -> tuple[i
         if graded and _follows(values[window[j]], np.sign(slopes[items]) @ values[others[items]]):
             return window[j], others[items].tolist()
     return None
+
+
+def _computed_last(table: Columns, values: np.ndarray, total: int, parts: list[int]) -> tuple[int, list[int]]:
+    """One of three columns is as well the difference of the others as their sum. If no name tells, take the last."""
+    *first, last = sorted([total, *parts])
+    is_mean = np.nanmedian(np.abs(values[total] - values[parts].mean(axis=0))) < _ROUNDING * np.nanstd(values[total])
+    in_doubt = len(parts) == 2 and not (is_mean or _TOTAL_NAME.search(table.names[total]) or last in table.protected)
+    return (last, first) if in_doubt and _exact_parts(values[last], values[first]).all() else (total, parts)
 
 
 def _standardised(block: np.ndarray) -> np.ndarray:
@@ -157,7 +165,8 @@ def _exact_parts(total: np.ndarray, others: np.ndarray, rounding: float | None =
     if error > _ROUNDING * spread:
         return nothing
     if rounding is None:  # Smooth curves, such as spectra, come close to determining each other, but not this close.
-        rounding = _last_digit(total) + np.linalg.norm(slopes[used] * [_last_digit(part) for part in others[used]])
+        digits = [0 if whole(part) else _last_digit(part) for part in others[used]]
+        rounding = 0.6 * (_last_digit(total) + np.linalg.norm(slopes[used] * digits))
     if error > (rounding + 1e-5) * target.std():
         return nothing
     # An item is just as exactly its total less the other items, but it has fewer values.

@@ -61,6 +61,11 @@ def test_subscales_a_total_a_mean_and_a_change():
     assert set(automatic(frame).set_aside) == {"A", "B", "AB", "per_item", "change"}
 
 
+def test_of_three_unnamed_columns_the_last_is_the_computed_one():
+    frame = noise(100, 3).assign(after=lambda f: f.n0 + f.n1, gain=lambda f: f.n1).drop(columns="n1")
+    assert list(automatic(frame).set_aside) == ["gain"]
+
+
 def test_a_total_at_the_end_of_more_columns_than_rows():
     frame = items(rows=120, count=200)
     assert list(automatic(frame.assign(first_total=frame.iloc[:, :9].sum(axis=1))).set_aside) == ["first_total"]

@@ -138,7 +138,8 @@ def test_a_file_that_is_only_sorted_is_left_alone():
     frame = noise(900, 6) + 2 * rng.normal(size=(900, 1))
     lots = (noise(90, 6) + np.repeat(rng.normal(0, 2, (10, 6)), 9, axis=0)).assign(lot=np.repeat(list("abcdefghij"), 9))
     rounded = frame.round().clip(-2, 2)
-    for table in (frame.sort_values("n0"), rounded.sort_values(list(frame.columns)), lots):
+    makes = frame + np.repeat(rng.normal(0, 2, (45, 6)), rng.multinomial(900, [1 / 45] * 45), axis=0)
+    for table in (makes.round(), frame.sort_values("n0"), rounded.sort_values(list(frame.columns)), lots):
         assert not automatic(table).transformed
 
 
@@ -184,6 +185,12 @@ def test_a_variable_that_the_file_is_sorted_by_names_no_subject():
     assert not automatic(frame).transformed
 
 
+def test_numbered_rows_that_hardly_agree_are_not_merged():
+    frame = noise(400, 6) + 0.6 * np.repeat(noise(40, 6, seed=1).to_numpy(), 10, axis=0)
+    named = frame.rename(index=lambda row: f"s{row // 10}_{row % 10 + 1}")
+    assert automatic(load(named, samples="rows")).transformed == "both"
+
+
 def test_changes_within_subjects_alone():
     data = automatic(diary(), repeats="within", adjust_for="n7")
     assert linked(data) == {("n0", "n1")} and list(data.set_aside) == ["sex"]
@@ -210,6 +217,13 @@ def test_counts_of_unequal_depth():
     assert not linked(data) and len(linked(undone(frame, data, "depth"))) > 300
     assert not linked(automatic(frame, variables=["taxon1", "taxon2", "taxon3"]))
     np.testing.assert_allclose(data.encode_covariates(frame[:2]), data.covariates[:, :2], atol=1e-12)
+
+
+def test_a_clinical_table_of_whole_numbers_has_no_depth():
+    rng = np.random.default_rng(1)
+    illness = rng.normal(size=(300, 1))
+    sizes = np.exp(np.linspace(1.5, 5.5, 14) + np.tile([0.05, 0.8], 7) * (illness + rng.normal(size=(300, 14))))
+    assert not automatic(pd.DataFrame(sizes.round())).depth
 
 
 def test_ratings_that_go_together_have_no_depth():
