@@ -6,6 +6,7 @@ Name some of the sections to run only those.
 import sys
 import time
 from collections.abc import Callable, Iterator
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ import bfviz
 from benchmarks.common import DATA, f1, found, needs_data, show, table_of, truth_of
 from benchmarks.simulated import binary_rows, in_groups, normal_rows, partial_correlations, true_values, with_gaps
 
-P, REPEATS, SPLITS = 20, 20, 20
+P, REPEATS, SPLITS, LISTS = 20, 20, 20, 4
 BFI = DATA / "tables/bfi.csv"
 ITEMS = [f"{trait}{number}" for trait in "ACENO" for number in range(1, 6)]
 Maker = Callable[[np.random.Generator], pd.DataFrame]
@@ -136,13 +137,18 @@ def groups() -> None:
 def known() -> None:
     def rows() -> Iterator[list[object]]:
         for name in ("hubs150", "likert600", "modules60"):
-            table, truth, rng = table_of(name), truth_of(name), np.random.default_rng(0)
-            real = rng.permutation(sorted(map(sorted, truth)))[: len(truth) // 2].tolist()
-            chance = [rng.choice(table.columns, 2, replace=False).tolist() for _ in truth]
-            lists = ((), real + chance[: len(real)], chance)
-            yield [name, *(f"{f1(found(bfviz.fit(table, known=pairs)), truth):.3f}" for pairs in lists)]
+            table, truth = table_of(name), truth_of(name)
+            real = sorted(map(sorted, truth))
+            others = [list(pair) for pair in combinations(table.columns, 2) if frozenset(pair) not in truth]
+            scores = []
+            for rng in map(np.random.default_rng, range(LISTS)):
+                half_right = [pair for pairs in (real, others) for pair in rng.permutation(pairs)[: len(real) * 3 // 5]]
+                random = rng.permutation(real + others)[: len(half_right)]
+                scores.append([f1(found(bfviz.fit(table, known=pairs)), truth) for pairs in (half_right, list(random))])
+            plain = f1(found(bfviz.fit(table)), truth)
+            yield [name, *(f"{score:.3f}" for score in (plain, *np.mean(scores, axis=0)))]
 
-    show(["F1", "No list", "A list that is half right", "A random list"], rows())
+    show([f"F1, mean of {LISTS} lists", "No list", "A list that is half right", "A random list"], rows())
 
 
 def speed() -> None:

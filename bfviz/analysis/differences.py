@@ -175,4 +175,4 @@ def _with_learnt_share(log_bf: np.ndarray, agreeing: int) -> np.ndarray:
     log_weights = np.r_[likelihood + np.log((1 - NONE_DIFFERS) / _SHARES), np.log(NONE_DIFFERS)]
     weights = np.exp(log_weights - logsumexp(log_weights))[:-1]
     against = np.exp(-log_bf.clip(-500))
-    return sum(weight / (1 + against * (1 / share - 1)) for weight, share in zip(weights, shares, strict=True))
+    return weights @ (1 / (1 + np.outer(1 / shares - 1, against)))

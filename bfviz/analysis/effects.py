@@ -1,6 +1,5 @@
 """The size of each pair's association, with the variables around it held fixed."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -56,9 +55,7 @@ def pair_effects(data: Prepared, neighbours: np.ndarray, pairs: np.ndarray, curv
         keys = marks[1, given].sum(axis=1) + marks[2, a] + marks[3, b]
         if data.gaussian:
             keys += surroundings[a] * marks[2, b] + surroundings[b] * marks[3, a]
-        parts.append(
-            _recalled(data, keys, lambda new, s=some, g=given: effects_given(data, s[new], g[new], neighbours))
-        )
+        parts.append(_recalled(data, keys, some, given, neighbours))
     effects = np.hstack(parts)
     if len(curves):
         _allow_for_curves(data, neighbours, pairs, curves, effects)
@@ -157,13 +154,15 @@ def _table_effects(data: Prepared, pairs: np.ndarray, given: np.ndarray) -> Effe
     return Effects(effect, low, high, signed, z, np.maximum(df, 1), np.where(df > 0, rows, 0), information)
 
 
-def _recalled(data: Prepared, keys: np.ndarray, work_out: Callable[[np.ndarray], Effects]) -> np.ndarray:
-    """(fields, m): the effects that `keys` stand for. `work_out` gets the mask of those that are not remembered."""
+def _recalled(
+    data: Prepared, keys: np.ndarray, pairs: np.ndarray, given: np.ndarray, neighbours: np.ndarray
+) -> np.ndarray:
+    """(fields, m): `effects_given`, worked out only for the pairs whose `keys` are not remembered."""
     known, values = _remembered.get(data, (np.zeros(1, np.uint64), np.zeros((len(Effects._fields), 1))))
     places = np.searchsorted(known, keys).clip(max=len(known) - 1)
     found, new = values[:, places], known[places] != keys
     if new.any():
-        found[:, new] = work_out(new)
+        found[:, new] = effects_given(data, pairs[new], given[new], neighbours)
         if len(known) + new.sum() <= MOST_REMEMBERED:
             known, values = np.r_[known, keys[new]], np.hstack([values, found[:, new]])
         else:

@@ -32,7 +32,7 @@ def node_table(network: Network) -> pd.DataFrame:
         return np.array([np.bincount(pairs.ravel(), np.repeat(row, 2), p) for row in by_edge])
 
     pairs, drawn_effects, graphs = _sampled(network)
-    edges = max(np.mean([len(graph) for graph in graphs]), 1)
+    edges = max(sum(map(len, graphs)) / len(graphs), 1)
     partitions = int(np.clip(COMMUNITY_WORK // edges, FEWEST_PARTITIONS, MOST_PARTITIONS))
     drawn, stays = [], []
     for number, (held, effect) in enumerate(islice(_draws(network, pairs, drawn_effects, graphs, seed=0), DRAWS)):

@@ -45,7 +45,7 @@ class Prediction:
     rows: Dataset
     forecast: Forecast
     truth: np.ndarray  # the target, where the new samples hold it, like a row of `data.values`
-    notes: list[str]
+    notes: list[Note]
 
     @cached_property
     def probabilities(self) -> pd.DataFrame:
@@ -92,7 +92,7 @@ class Prediction:
 
     def warn(self) -> None:
         """Raise the findings as warnings in the code that called a result's method."""
-        for note in findings(note for note in self.notes if isinstance(note, Note)):
+        for note in findings(self.notes):
             warnings.warn(note, stacklevel=4)
 
     def _indexed(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -144,7 +144,7 @@ def forecast_for(
     place: int,
     values: np.ndarray,
     covariates: np.ndarray,
-    notes: list[str],
+    notes: list[Note],
     intervals: bool = False,
 ) -> Forecast:
     """The distribution of the variable at `place` in samples whose `values` and `covariates` are like the data's."""
@@ -244,7 +244,7 @@ def _as_graphs(graphs: Graphs | np.ndarray) -> Graphs:
     return graphs if isinstance(graphs, Graphs) else Graphs(parents=graphs)
 
 
-def _covariates(data: Prepared, rows: Dataset, notes: list[str]) -> np.ndarray:
+def _covariates(data: Prepared, rows: Dataset, notes: list[Note]) -> np.ndarray:
     """The new samples' covariates, with NaN where one is not known, so that the prediction does without it."""
     covariates, start, lacking = data.encode_covariates(rows), 0, []
     for covariate in data.adjustments:

@@ -83,15 +83,16 @@ class RegressionPredictor:
             for members, times in choices.items():
                 key = (members + adjusted, times / choices.total(), bool(held[list(usual)].all()))
                 served.setdefault(key, []).extend(rows)
-        for (members, share, complete), rows in served.items():
+        for (members, share, complete), places in served.items():
             training = self.rows if complete else self.rows[:: -(-len(self.rows) // ROWS_FOR_GAPS)]
             curved = self._curved.intersection(members)
-            features = self.features.training(members, curved), self.features.new(members, curved, table[:, rows])
-            yield np.array(rows), share, features[0][:, training], features[1], training
+            features = self.features.training(members, curved), self.features.new(members, curved, table[:, places])
+            yield np.array(places), share, features[0][:, training], features[1], training
 
     def _blanket(self, known: np.ndarray) -> Predictors:
         """The known variables that the target reaches through unknown ones alone."""
-        seen, waiting, found = {self.target}, deque([self.target]), []
+        seen, waiting = {self.target}, deque([self.target])
+        found: list[int] = []
         while waiting and len(found) < MOST_COLUMNS:
             for other in self._adjacent[waiting.popleft()]:
                 if other not in seen:

@@ -75,5 +75,5 @@ def test_one_choice_of_column_compares_groups_and_new_settings_date_it(opened, t
 def test_a_number_is_cross_validated(result):
     page = PredictPage(Store(result))
     page.store.keep(TARGET, "v2")
-    assert "within their 95% interval" in shown(page, lambda: page._figures.object)
+    assert "in their intervals" in shown(page, lambda: page._figures.object)
     assert page._numbers.layout.visible and not page._cards.layout.visible

@@ -20,7 +20,7 @@ from bfviz.views.widgets.parts import MEASURES, escape, swatch
 _MOST_ROWS, _MOST_COLUMNS = 30, 12
 _STYLE = """
 :host(.text) table { width: 100%; margin: 2px 0 8px; }
-:host(.text) th, :host(.text) td { padding: 2px 6px; white-space: pre-wrap; overflow-wrap: break-word; }
+:host(.text) th, :host(.text) td { padding: 2px 4px; white-space: pre-wrap; overflow-wrap: break-word; }
 :host(.text) th { color: var(--muted); }
 :host(.text) .counts td, :host(.text) .counts .across { text-align: center; }
 :host(.text) .counts td { border: 2px solid var(--paper); }

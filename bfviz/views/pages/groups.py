@@ -9,10 +9,10 @@ import panel_material_ui as pmui
 from panel.viewable import Viewable
 
 from bfviz.groups import Groups, compare_groups, grouping_columns
+from bfviz.notes import Note
 from bfviz.plots import palette
 from bfviz.session.jobs import Job
 from bfviz.session.origin import Origin
-from bfviz.session.words import worded
 from bfviz.session.workspace import Slot
 from bfviz.tuning.comparison import Comparison
 from bfviz.views.pages.linked import Arranged, LinkedView
@@ -30,6 +30,7 @@ class GroupsPage(LinkedView):
     """Two groups' networks over the table of all the groups' effects."""
 
     count = 2
+    min_height = 600
     slot = Slot("groups")
     watches = (*LinkedView.watches, "dataset")
 
@@ -47,7 +48,7 @@ class GroupsPage(LinkedView):
             parts.row(self._by, self._again, self._sentence, margin=(6, 0, 2, 0)),
             parts.hinted(parts.row(*panels, sizing_mode="stretch_both"), self._hint),
             parts.row(self.threshold, self._legend),
-            grow=2.1,
+            grow=1.9,
         )
         title = "The probability of a difference, and each group's effect"
         return self.dated(networks, parts.card(title, self.listing, tools=[self.download_rows("groups.csv")]))
@@ -86,6 +87,9 @@ class GroupsPage(LinkedView):
             self.draw(None)
             self.list_rows(pd.DataFrame())
 
+    def cautions(self, arranged: Arranged) -> list[Note]:
+        return arranged.comparison.cautions
+
     def _present(self, arranged: Arranged, groups: Groups) -> None:
         theme, results = palette.theme(self.store.dark), groups.titled
         for i, menu in enumerate(self._shown):
@@ -93,10 +97,11 @@ class GroupsPage(LinkedView):
                 menu.param.update(options=list(results), value=list(results)[i])
         differing = {frozenset(pair): theme.accent for pair in groups.differences(DIFFERS)[["source", "target"]].values}
         self.draw(arranged, [results[menu.value] for menu in self._shown], differing, ends=True)
-        cautions = "".join(f' <span class="warn">{escape(worded(note))}</span>' for note in groups.cautions)
-        self._sentence.object = escape(groups.sentence(DIFFERS)) + cautions
+        self._sentence.object = escape(groups.sentence(DIFFERS))
         self._legend.object = swatch(theme.accent, "the groups differ") + swatch(theme.signs[0], "no difference shown")
-        self.list_rows(groups.edges, [name for name in groups.edges if name.startswith(("low_", "high_", "log_bf"))])
+        titles = {f"effect_{level}": f"Effect, {groups.by} = {level}" for level in groups.results}
+        hidden = [name for name in groups.edges.columns[3:] if name not in titles]
+        self.list_rows(groups.edges, hidden, titles)
 
 
 def _compared(table: Any, by: str, options: dict[str, Any], positions: Any, job: Job) -> Arranged:

@@ -1,6 +1,6 @@
 """Networks side by side on one layout, and what the pages that compare runs have in common."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -105,6 +105,10 @@ class LinkedView(View):
         outcome = self.store.get(self.slot)
         return outcome.value if outcome else None
 
+    def cautions(self, arranged: Arranged) -> Sequence[str]:
+        """The notes that stand above the page."""
+        return arranged.comparison.notes
+
     def pick(self, names: tuple[str, ...]) -> None:
         self.chosen = names
         self.redraw()
@@ -121,7 +125,7 @@ class LinkedView(View):
         """Each result in its plot. Edges in `inks` take that colour, as may their `ends`; others are grey."""
         inks, plain = inks or {}, palette.theme(self.store.dark).signs[0]
         store = self.store
-        notes = " ".join(map(worded, arranged.comparison.notes)) if arranged else ""
+        notes = " ".join(map(worded, self.cautions(arranged))) if arranged else ""
         self.notes.param.update(object=f'<span class="warn">{parts.escape(notes)}</span>', visible=bool(notes))
         self.plots[0].slider.update(value=store.threshold, visible=bool(arranged))
         for plot in self.plots:
@@ -141,9 +145,11 @@ class LinkedView(View):
             colours = [inks.get(frozenset(pair), plain) for pair in edges[["source", "target"]].values]
             plot.show(compose(edges.assign(colour=colours), positions, look, always=linked), result.measure)
 
-    def list_rows(self, rows: pd.DataFrame, hidden: Sequence[str] = ()) -> None:
-        """Fill the table with edges or cliques. The `hidden` columns are in its download only."""
-        self._rows, shown = rows, rows.head(MOST_ROWS).drop(columns=list(hidden))
+    def list_rows(
+        self, rows: pd.DataFrame, hidden: Sequence[str] = (), titles: Mapping[str, str] | None = None
+    ) -> None:
+        """Show edges or cliques, with some columns under other `titles`. The `hidden` are in the download only."""
+        self._rows, shown = rows, rows.head(MOST_ROWS).drop(columns=list(hidden)).rename(columns=titles or {})
         self._download.disabled = rows.empty
         self._table_hint.object = "" if len(rows.columns) else "The edges will be listed here."
         if "members" in shown:

@@ -20,6 +20,7 @@ from bfviz.views.widgets.table import Table
 MOST_ROWS = 500
 _TITLES = {"probability": "Prob.", "effect": "Effect", "effect_low": "Low", "effect_high": "High"}
 _TITLES |= {"odds_ratio": "Odds ratio", "log_inclusion_bf": "log BF", "verdict": "Verdict"}
+_IN_EXPLANATIONS = ("odds_ratio", "log_inclusion_bf", "verdict")  # They make way for the panel.
 _START = "<b>Each pair's effect will be listed here.</b><span>Press Start.</span>"
 
 
@@ -44,7 +45,7 @@ class PairsPage(AskingView[_Listed]):
         self._kind = self.on(
             Choice({kind: kind.capitalize() for kind in ("all", *VERDICTS)}, title="Verdict"), self.redraw
         )
-        self._search = parts.field(pmui.TextInput, "", placeholder="Search variables", width=140, sx=parts.SLIM)
+        self._search = parts.field(pmui.TextInput, "", placeholder="Search", width=100, sx=parts.SLIM)
         self.on(self._search, self.redraw, "value_input")
         self._download = self.download("CSV", "pairs.csv", lambda: csv_bytes(_pairs(self.store.snapshot())))
         self._table = Table(
@@ -76,7 +77,8 @@ class PairsPage(AskingView[_Listed]):
             names = names[names.str.contains(word, case=False, regex=False)]
         shown = pairs.loc[names.index[:MOST_ROWS]]
         ends = list(zip(shown.source, shown.target, strict=True))
-        frame = shown[[name for name in _TITLES if name in shown]].rename(columns=_TITLES)
+        columns = [name for name in _TITLES if name in shown and not (chosen and name in _IN_EXPLANATIONS)]
+        frame = shown[columns].rename(columns=_TITLES)
         frame.insert(0, "Pair", [name + " †" * (not signed) for name, signed in zip(names, shown.signed, strict=False)])
         marked = [i for i, pair in enumerate(ends) if chosen and chosen <= set(pair)]
         self._table.show(frame.set_axis(pd.Index(ends, tupleize_cols=False)), marked)

@@ -51,6 +51,7 @@ _FOLDS = Slot[tuple[tuple, FoldNetworks]]("folds")  # with what they were fitted
 
 class PredictPage(View):
     watches = ("result", "kept", "dark", "state", "jobs")
+    min_height = 580
 
     def build(self) -> Viewable:
         store = self.store
@@ -83,7 +84,6 @@ class PredictPage(View):
                 self._clique_card,
                 self._new_card,
                 sizing_mode="stretch_both",
-                styles={"min-height": "0"},
             ),
             self._cards.layout,
             self._numbers.layout,

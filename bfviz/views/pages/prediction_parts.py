@@ -20,7 +20,7 @@ def accuracy(assessment: Assessment | NumberAssessment) -> dict[str, str]:
             "mean error": f"{assessment.error:.3g}",
             "by the median alone": f"{assessment.baseline:.3g}",
             "R²": f"{assessment.explained:.2f}".replace("nan", "–"),
-            "within their 95% interval": f"{assessment.coverage:.1f}%",
+            "in their intervals": f"{assessment.coverage:.1f}%",
         }
     return {
         "misclassified": f"{assessment.error:.1f}%",

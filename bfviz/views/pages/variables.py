@@ -14,7 +14,7 @@ _MEASURES = ("strength", "influence", "predictability")
 _START = "<b>Each variable's place in the network will be listed here.</b><span>Press Start.</span>"
 _ABOUT = (
     "Strength adds up the sizes of a variable's effects, and influence does so with their signs. Predictability is the "
-    "share of its variation that the others explain. Brackets are 95% intervals. Stays is the probability that it "
+    "share of its variation that the others explain. Low to high is a 95% interval. Stays is the probability that it "
     "belongs to its community."
 )
 
@@ -25,7 +25,7 @@ class VariablesPage(AskingView[pd.DataFrame]):
 
     def build(self) -> Viewable:
         store = self.store
-        decimals = dict.fromkeys(("Stays", *map(str.capitalize, _MEASURES)), 2) | {"Edges": 1}
+        decimals = dict.fromkeys(("Stays", "low", "high", *map(str.capitalize, _MEASURES)), 2) | {"Edges": 1}
         self._table = Table(decimals, lambda name: setattr(store, "selection", (name,)))
         self._hint, self._caption = parts.text(), parts.text(kind="muted")
         self._downloads = [
@@ -51,8 +51,8 @@ class VariablesPage(AskingView[pd.DataFrame]):
         shown = nodes.nlargest(MOST_ROWS, "strength").set_index("variable", drop=False)
         columns = [shown.variable.rename("Variable"), shown.degree.rename("Edges")]
         for name in _MEASURES:
-            limits = shown[f"{name}_low"].combine(shown[f"{name}_high"], "({:z.2f} to {:z.2f})".format)
-            columns += [shown[name].rename(name.capitalize()), limits.rename("")][: 1 if chosen else 2]
+            limits = [] if chosen else [shown[f"{name}_{end}"].rename(end) for end in ("low", "high")]
+            columns += [shown[name].rename(name.capitalize()), *limits]
         columns += [shown.community.rename("Community"), shown.community_probability.rename("Stays")]
         self._table.show(pd.concat(columns, axis=1), [i for i, name in enumerate(shown.index) if name in chosen])
         part = f"The {MOST_ROWS} strongest of {len(nodes):,} variables. " * (len(nodes) > MOST_ROWS)
