@@ -12,6 +12,14 @@ import bfviz
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 Edges = set[frozenset[str]]
+UNDIRECTED = [
+    *("random100", "modules60", "hubs150", "grid49", "tight20", "curved24", "likert600", "likert2800", "likert_gaps"),
+    *("symptoms1500", "symptoms20k", "mixed40"),
+]
+DIRECTED = [
+    *("alarm1k", "alarm10k", "hepar2_5k", "andes5k", "pigs2k", "tree100", "child500", "water4k", "hailfinder3k"),
+    "gauss200",
+]
 
 
 def table_of(name: str) -> pd.DataFrame:

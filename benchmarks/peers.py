@@ -1,39 +1,59 @@
-"""Accuracy and time beside pyAgrum, and bnlearn and BDgraph where R has them. Linux only, as each is pinned to a core.
+"""bfviz with no options, beside pyAgrum and, where R has them, qgraph, BDgraph and bnlearn. Linux only.
 
-`RSCRIPTS` lists the Rscript programs to try, separated as in PATH.
+Everything is pinned to one core and timed in CPU seconds. `RSCRIPTS` lists the Rscript programs to try, separated as in
+PATH. Arguments name the data sets to run, by default all.
 """
 
 import os
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import pandas as pd
+from scipy.special import ndtri
 
 import bfviz
-from benchmarks.common import DATA, Edges, f1, found, needs_data, one_core, show, table_of, truth_of
+from benchmarks.common import DIRECTED, UNDIRECTED, Edges, f1, found, needs_data, one_core, show, table_of, truth_of
 
-NAMES = ["alarm1k", "alarm10k", "hepar2_5k", "andes5k", "pigs2k", "tree100", "gauss200"]
 AGRUM = {"hill climbing": "useGreedyHillClimbing", "tabu": "useLocalSearchWithTabuList", "MIIC": "useMIIC"}
-PATIENCE = 40  # seconds, after which a peer in R is stopped
-Learnt = tuple[str, float, Edges]
+# Each setting in R, with the most variables that it finishes on within the patience.
+IN_R = {
+    "qgraph": {"EBICglasso": 250, "EBICglasso, thresholded": 250, "ggmModSelect": 25},
+    "BDgraph": {"prior 1/2": 100, "prior 1/5": 150, "prior 3/p": 250},
+    "bnlearn": {"tabu bic": 250, "hc ebic": 500},
+}
+PEERS = [*IN_R, "pyAgrum"]
+PATIENCE = 30  # seconds, after which a peer in R is stopped
+MOST_LEVELS = 12  # Data with no more in any column are given to bnlearn and pyAgrum as tables.
 
 
-def agrum(name: str) -> Iterator[Learnt]:
+class Learnt(NamedTuple):
+    f1: float
+    seconds: float
+    setting: str
+
+    def __str__(self) -> str:
+        return f"{self.f1:.3f} in {self.seconds:.2g} s"
+
+
+def agrum(frame: pd.DataFrame) -> Iterator[tuple[Edges, float, str]]:
     import pyagrum
 
-    frame = table_of(name)
     for title, method in AGRUM.items():
-        if name == "gauss200" or (title == "MIIC" and frame.shape[1] > 100):
-            continue
-        learner = pyagrum.BNLearner(frame.astype(str))
-        learner.setNumberOfThreads(1)
-        getattr(learner, method)()
-        began = time.perf_counter()
-        dag = learner.learnDAG()
-        seconds = time.perf_counter() - began
-        yield f"pyAgrum {title}", seconds, {frozenset(map(learner.nameFromId, e)) for e in dag.moralGraph().edges()}
+        if title != "MIIC" or frame.shape[1] <= 100:
+            learner = pyagrum.BNLearner(frame.astype(str))
+            learner.setNumberOfThreads(1)
+            getattr(learner, method)()
+            began = time.process_time()
+            dag = learner.learnDAG()
+            seconds = time.process_time() - began
+            yield {frozenset(map(learner.nameFromId, edge)) for edge in dag.moralGraph().edges()}, seconds, title
 
 
 @cache
@@ -44,46 +64,65 @@ def rscript_with(package: str) -> str | None:
     return None
 
 
-def in_r(name: str) -> Iterator[Learnt]:
-    """BDgraph is told the true density, which is its best setting and more than bfviz knows."""
-    p = table_of(name).shape[1]
-    density = len(truth_of(name)) / (p * (p - 1) / 2)
-    settings = [("bnlearn", "tabu bic"), ("bnlearn", "hc ebic")]
-    iterations = {"alarm1k": 50_000, "tree100": 300_000, "gauss200": 1_000_000}  # on the others it barely starts
-    for package, setting in settings + [("BDgraph", str(iterations.get(name)))] * (name in iterations):
-        if program := rscript_with(package):
-            script, data = Path(__file__).with_suffix(".R"), DATA / f"benchmarks/{name}.csv.gz"
-            words = [program, script, package, setting, data, str(density)]
-            try:
-                seconds, *edges = subprocess.check_output(words, text=True, timeout=PATIENCE).split()
-            except subprocess.TimeoutExpired:
-                print(f"<!-- {package} {setting} was stopped on {name} after {PATIENCE} s -->")
+def in_r(package: str, frame: pd.DataFrame, kind: str) -> Iterator[tuple[Edges, float, str]]:
+    program = rscript_with(package)
+    with TemporaryDirectory() as folder:
+        frame.to_csv(path := Path(folder, "data.csv"), index=False)
+        for setting, most in IN_R[package].items() if program else ():
+            if frame.shape[1] > most:
                 continue
-            title = "BDgraph rjmcmc" if package == "BDgraph" else f"{package} {setting}"
-            yield title, float(seconds), {frozenset(edge.split(",")) for edge in edges}
+            words = [program, Path(__file__).with_suffix(".R"), package, setting, path, kind]
+            try:
+                output = subprocess.check_output(words, text=True, timeout=PATIENCE, stderr=subprocess.DEVNULL)
+            except subprocess.SubprocessError as failure:
+                print(f"{package} with {setting} gave no result: {type(failure).__name__}", file=sys.stderr)
+                continue
+            seconds, *edges = output.rpartition("RESULT")[2].split()
+            yield {frozenset(edge.split(",")) for edge in edges}, float(seconds), setting
 
 
-def compare(name: str) -> list[str]:
+def best_of_peers(frame: pd.DataFrame, truth: Edges) -> dict[str, Learnt]:
+    """Each peer's most accurate setting. Those that take numbers get normal scores, with text coded alphabetically."""
+    frame = frame.loc[:, frame.nunique() > 1]
+    scores = ndtri(frame.rank() / (frame.count() + 1))
+    as_tables = frame.nunique().max() <= MOST_LEVELS and frame.notna().all(axis=None)
+    runs = {package: in_r(package, scores, "numbers") for package in IN_R}
+    if as_tables:
+        runs |= {"bnlearn": in_r("bnlearn", frame, "levels"), "pyAgrum": agrum(frame)}
+    learnt = {peer: [Learnt(f1(edges, truth), *rest) for edges, *rest in each] for peer, each in runs.items()}
+    return {peer: max(each, key=lambda one: (one.f1, -one.seconds)) for peer, each in learnt.items() if each}
+
+
+def ours(frame: pd.DataFrame, truth: Edges, **options: object) -> tuple[bfviz.Result, Learnt]:
+    began = time.process_time()
+    result = bfviz.fit(frame, **options)
+    seconds = time.process_time() - began
+    return result, Learnt(f1(found(result), truth), seconds, result.model)
+
+
+def compare(name: str) -> list[object]:
+    """The last column gives bfviz 40% of the most accurate peer's time, or of BDgraph's on an undirected network."""
     frame, truth = table_of(name), truth_of(name)
-    options = {"model": "dag", "scale": "auto", "data_type": "gaussian" if name == "gauss200" else "categorical"}
-    bfviz.fit(frame, updates=1000, **options)  # loads the compiled code
-    full = f1(found(bfviz.fit(frame, seconds=15, **options)), truth)
     with one_core():
-        peers = [(f1(edges, truth), -seconds, title) for title, seconds, edges in (*agrum(name), *in_r(name))]
-        if not peers:
-            return [f"`{name}`", "none installed", "", "", f"{full:.3f}"]
-        score, seconds, title = max(peers)
-        began = time.perf_counter()
-        quick = bfviz.fit(frame, seconds=max(-0.4 * seconds, 0.25), **options)
-        took = time.perf_counter() - began
-    ours = f"{f1(found(quick), truth):.3f} in {took:.2f} s"
-    return [f"`{name}`", title, f"{score:.3f} in {-seconds:.2f} s", ours, f"{full:.3f}"]
+        peers = best_of_peers(frame, truth)
+        print(name, {peer: learnt.setting for peer, learnt in peers.items()}, file=sys.stderr)
+        result, full = ours(frame, truth)
+        hurried: object = ""
+        if name in UNDIRECTED and "BDgraph" in peers:
+            hurried = ours(frame, truth, model="pairwise", seconds=0.4 * peers["BDgraph"].seconds)[1]
+        elif peers:
+            rival = max(peers.values(), key=lambda one: (one.f1, -one.seconds))
+            hurried = ours(frame, truth, model=result.model, seconds=max(0.4 * rival.seconds, 0.001))[1]
+    unsettled = "" if result.converged else ", not converged"
+    return [f"`{name}`", *(peers.get(peer, "") for peer in PEERS), f"{full} (`{result.model}`{unsettled})", hurried]
 
 
 def main() -> None:
     needs_data()
-    header = ["Data", "Most accurate peer", "Its F1, one core", "bfviz, one core", "bfviz, 15 s on two cores"]
-    show(header, map(compare, NAMES))
+    for name in ("likert_gaps", "child500", "gauss200"):  # to load the compiled code
+        bfviz.fit(table_of(name), updates=300_000)
+    names = sys.argv[1:] or [*UNDIRECTED, *DIRECTED]
+    show(["Data", *PEERS, "bfviz, until converged", "bfviz, in a hurry"], map(compare, names))
 
 
 if __name__ == "__main__":
