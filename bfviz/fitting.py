@@ -74,12 +74,17 @@ def prepared_for(data: Any, options: Mapping[str, Any]) -> tuple[Prepared, Setti
 
 
 def compile_kernels(progress: Callable[[float, str], None] | None = None) -> None:
-    """Compile what a run with the default options needs, or load it from disk, by fitting a tiny table."""
+    """Compile what a run with the default options needs, or load it from disk, by fitting tiny tables."""
     report = progress or (lambda _share, _text: None)
+    for done, on_tables in enumerate((False, True)):
+        report(done / 2, "Compiling the sampler")
+        rehearse("auto", on_tables)
+    report(1.0, "Ready")
+
+
+def rehearse(model: str, on_tables: bool) -> None:
+    """Fit a tiny table with gaps, of two levels or of numbers, for the sake of the kernels that it compiles."""
     rng = np.random.default_rng(0)
     numbers = pd.DataFrame(rng.normal(size=(60, 4)).cumsum(axis=1), columns=list("abcd"))
-    tables = [numbers, (numbers > 0).mask(rng.random(numbers.shape) < 0.05)]
-    for done, table in enumerate(tables):
-        report(done / len(tables), "Compiling the sampler")
-        fit(table, chains=1, updates=200_000)
-    report(1.0, "Ready")
+    table = (numbers > 0 if on_tables else numbers).mask(rng.random(numbers.shape) < 0.05)
+    fit(table, model=model, chains=1, updates=20_000)

@@ -35,16 +35,24 @@ def keep_on_disk(dispatcher: Any) -> None:
     dispatcher._cache = _KernelCache(dispatcher.py_func)
 
 
+def is_compiled(dispatcher: Any) -> bool:
+    """Whether a kernel has code for some types of arguments, in memory or on disk."""
+    stem = dispatcher._cache.stem(dispatcher.targetctx)
+    return bool(dispatcher.overloads) or any(cache_folder().glob(f"{stem}-*.nbc"))
+
+
 class _KernelCache(NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = function.__qualname__
         self._source = _reachable_source_digest(function)
 
-    def _path(self, signature: Any, context: Any) -> Path:
+    def stem(self, context: Any) -> str:
         bounds_checked = numba.config.BOUNDSCHECK  # type: ignore[attr-defined]
         toolchain = numba.__version__, sys.version_info[:2], context.codegen().magic_tuple(), bounds_checked
-        key = hashlib.sha256(repr((self._source, signature, toolchain)).encode()).hexdigest()[:24]
-        return cache_folder() / f"{self._name}-{key}.nbc"
+        return f"{self._name}-{_short_digest((self._source, toolchain))}"
+
+    def _path(self, signature: Any, context: Any) -> Path:
+        return cache_folder() / f"{self.stem(context)}-{_short_digest(signature)}.nbc"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
@@ -65,6 +73,10 @@ class _KernelCache(NullCache):
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as partial:
                 partial.write_bytes(hashlib.sha256(payload).digest() + payload)
+
+
+def _short_digest(value: Any) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 def _reachable_source_digest(function: Callable[..., Any]) -> str:

@@ -11,6 +11,7 @@ from bfviz.engine import choosing
 from bfviz.engine.mcmc.sampler import Sampler
 from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.summary import Summary
+from bfviz.models.ahead import compile_ahead
 from bfviz.models.base import Decision, Model
 
 # A directed model has more ways to fit noise, so it must lead by this much in log probability, plus
@@ -19,7 +20,7 @@ NEAR_TIE, STANDARD_ERRORS = 5.0, 1.5
 
 
 class Candidate(NamedTuple):
-    """A model with its data and its sampler, which has `piloted` and `pilot_graph`."""
+    """A model with its data and its sampler. That has `piloted`, and `pilot` or, if directed, `pilot_graph`."""
 
     model: Model
     data: Prepared
@@ -51,6 +52,8 @@ class Choosing(Sampler):
         if isinstance(rival, str):
             yield _chosen(first, rival)
             return
+        if not first.sampler.compiled:
+            compile_ahead(rival.model.name, on_tables=not rival.data.gaussian)
         while not first.sampler.piloted:
             yield first.sampler.advance(1, self._executor)
         pilot = first.sampler.pilot

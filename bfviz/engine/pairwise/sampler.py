@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from bfviz.engine.compile_cache import is_compiled
 from bfviz.engine.mcmc.graphs import Graphs
 from bfviz.engine.mcmc.sampler import Sampler
 from bfviz.engine.mcmc.saving import State
@@ -21,7 +22,7 @@ from bfviz.engine.pairwise import saving
 from bfviz.engine.pairwise.chain import BATCHES, Chain, Round
 from bfviz.engine.pairwise.estimating import Found, edge_estimates, pool, summarise, unmeasured
 from bfviz.engine.pairwise.jumps import with_jumps, with_swaps
-from bfviz.engine.pairwise.moves import MOVES, Target
+from bfviz.engine.pairwise.moves import MOVES, Target, advance
 from bfviz.engine.pairwise.pilot import ALL_PAIRS_UP_TO, Knowledge, Pilot, piloting
 from bfviz.engine.pairwise.prior import codes_of, distinct_pairs, pairs_of, places_of, with_candidates
 from bfviz.engine.pairwise.walk import Walk, cooling
@@ -69,8 +70,9 @@ class PairwiseSampler(Sampler):
         return self._pilot is not None and self._pilot.finished
 
     @property
-    def pilot_graph(self) -> Graphs:
-        return Graphs([self.pilot.edges])
+    def compiled(self) -> bool:
+        """False if it has still to compile its moves, which takes some seconds."""
+        return is_compiled(advance)
 
     def _step_pilot(self) -> Pilot:
         key = (Pilot, self.knowledge.key())
