@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -26,18 +27,18 @@ class _Join:
     places: tuple[int, ...]  # the columns that the keys come from
     by_stem: bool = False
 
-    @property
+    @cached_property
     def found(self) -> int:
         keys = set(self.keys) - {""}
         return sum(key in keys for key in self.wanted)
 
-    @property
+    @cached_property
     def rows(self) -> list[int | None]:
         """Each sample's row, the last if it has several."""
         row_of = {key: row for row, key in enumerate(self.keys) if key}
         return [row_of.get(key) for key in self.wanted]
 
-    @property
+    @cached_property
     def repeats(self) -> bool:
         wanted = set(self.wanted) - {""}
         used = [key for key in self.keys if key in wanted]
@@ -60,11 +61,7 @@ def align(
     if join_on is not None and join_on not in table.columns:
         raise InputError(f"join_on names {join_on!r}, but the annotations' columns are {listed(table.columns, 10)}.")
     joins = [join for join in _joins(samples, table, join_on) if join.found]
-    if not joins:
-        raise InputError(
-            f"The annotations name none of the samples ({listed(samples, 3)}). Give them a column with these names."
-        )
-    join = _best(joins, samples, title)
+    join = _best(joins, samples, title, stated=join_on is not None)
     left_out = {*join.places, *[0] * are_row_numbers(table.columns[0], table.iloc[:, 0])}
     kept = [i for i, name in enumerate(table.columns) if i not in left_out and name not in ("FID", "#FID")]
     rest = table.iloc[:, kept].set_axis(keys := pd.Index(join.keys))
@@ -128,31 +125,42 @@ def _stem(name: str, known: set[str]) -> str:
     return next((stem for stem in stems if stem in known and re.search(r"[a-z].*\d", stem)), "")
 
 
-def _best(joins: list[_Join], samples: list[str], title: str | None) -> _Join:
+def _best(joins: list[_Join], samples: list[str], title: str | None, stated: bool) -> _Join:
     """Where the names are numbers, any column of numbers matches some by chance, so titles count for more."""
     numbered = all(name.isdecimal() for name in samples if name)
 
     def standing(join: _Join) -> tuple[bool, int, bool]:
         if not numbered:
             return not join.by_stem, 0, not join.repeats
-        if title and join.title.casefold() == title.casefold() and not _ROW_NUMBERS.fullmatch(title):
+        if _ROW_NUMBERS.fullmatch(join.title):
+            return not join.repeats, 1, True
+        if title and join.title.casefold() == title.casefold():
             return True, 3, True
-        by_title = 1 if _ROW_NUMBERS.fullmatch(join.title) else 2 * (names_samples(join.title) or join.title == "IID")
-        return not join.repeats, by_title, True
+        return not join.repeats, 2 * (names_samples(join.title) or join.title == "IID"), True
 
-    most = max(join.found for join in joins)
-    joins = [join for join in joins if numbered or join.found >= most / 2]
-    best = max(joins, key=lambda join: (standing(join), join.found))
-    for other in joins:
-        level = standing(other) == standing(best) and other.found >= 0.9 * best.found
+    def rivals(other: _Join) -> bool:
+        if standing(other) == standing(best):
+            return other.found >= 0.9 * best.found
+        if numbered and _ROW_NUMBERS.fullmatch(best.title):  # Row numbers match whether or not they are meant.
+            return not other.repeats and other.found >= best.found / 2
         # If the data's names may be row numbers themselves, the annotations' row numbers may be what is meant.
-        both_numbered = numbered and title == "" and not other.title and other.found >= best.found
-        pairs = zip(best.rows, other.rows, strict=True) if level or both_numbered else ()
-        if any(a != b and None not in (a, b) for a, b in pairs):
+        return numbered and title == "" and not other.title and other.found >= best.found
+
+    if not numbered:
+        joins = [join for join in joins if join.found >= max(each.found for each in joins) / 2]
+    elif not stated:
+        joins = [join for join in joins if standing(join)[1] or join.found > min(len(samples), len(join.keys)) / 2]
+    if not joins:
+        raise InputError(
+            f"The annotations name none of the samples ({listed(samples, 3)}). Give them a column with these names."
+        )
+    best = max(joins, key=lambda join: (standing(join), join.found))
+    for other in filter(rivals, joins):
+        if any(a != b and None not in (a, b) for a, b in zip(best.rows, other.rows, strict=True)):
             first, second = (repr(join.title) if join.title else "the one with no title" for join in (best, other))
             raise InputError(
                 f"Two columns of the annotations, {first} and {second}, could name the samples, and they pair the "
-                "rows differently. Set join_on to the title of the right one."
+                "rows differently. Set join_on to the title of the right one, giving it a title if it has none."
             )
     return best
 

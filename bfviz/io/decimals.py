@@ -34,8 +34,8 @@ def decimal_of(names: Sequence[str], columns: Sequence[Sequence[str]], separator
     signs = [Counter(map(_sign, cells)) if not are_lists(cells, Decimal()) else Counter() for cells in columns]
     total = sum(signs, Counter())
     commas = total[","] + total["?,"] * (separator == ";")
-    # A slip or two must not turn another column's 3.125 into thousands.
-    european = commas > max(total["."], total["?."] / 2)
+    # Other columns' commas make thousands of 3.125 only if they are many, in the semicolon files that Europe writes.
+    european = commas > total["."] and (not total["?."] or separator == ";" and commas > total["?."] / 2)
     # Whole numbers such as 977 beside 1.783, in a file that never shows a decimal point, are of the same size.
     dotted = (cell for own, cells in zip(signs, columns, strict=True) if own["?."] for cell in cells)
     hundreds = sum(len(cell) == 3 and cell.isdecimal() for cell in dotted)

@@ -84,12 +84,13 @@ def _is_comment(line: str) -> bool:
 
 
 def _header_place(lines: list[str], separator: str, comments: int) -> int:
-    """The first line that is about as full as the rows. Titles above it fill a cell or two."""
+    """The first line that is about as full as the rows. Titles above it fill a cell or two, starting with the first."""
     filled = [sum(map(bool, map(str.strip, split(line, separator)))) for line in lines]
     usual = float(np.median(filled[comments:][-20:] or [0]))
     width = Counter(width_of(line, separator) for line in lines[comments:] or lines).most_common(1)[0][0]
     wide = (i for i in range(comments, len(lines)) if width_of(lines[i], separator) >= width - 1)
-    place = next((i for i in wide if filled[i] > max(1, usual / 2)), min(comments, len(lines) - 1))
+    named = (i for i in wide if filled[i] > max(1, usual / 2) or width == 2 and not split(lines[i], separator)[0])
+    place = next(named, min(comments, len(lines) - 1))
     above, here, below, further = (
         _numbers(fields(lines[i], separator)) if 0 <= i < len(lines) else 0 for i in range(place - 1, place + 3)
     )

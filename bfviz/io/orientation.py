@@ -37,6 +37,7 @@ _SAMPLE_NAME = re.compile(
     re.I,
 )
 _TIME = re.compile(r"(19|20)\d\d([-/ ]?[QWM]\d\d?|[-/.]\d\d?([-/.].*)?)|\d\d?[-/. ]\w+[-/. ]\d{2,4}( .*)?")
+_TIME_TITLE = re.compile(r"date|time|(date|time)[ _.]?(time|stamp|point)|hour|day|week|month|quarter|year", re.I)
 _ITEM = re.compile(r"(x|y|q|item|question)[ _.]?\d+\w?", re.I)
 _SHORT_NAME = re.compile(r"[sv]\d+", re.I)
 _SYMBOL = re.compile(r"[A-Z][A-Z\d-]{1,11}|[A-Z][a-z]{1,6}\d+[a-z]?\d*|C\d+orf\d+")
@@ -159,7 +160,7 @@ def _guess(table: pd.DataFrame, title: str) -> tuple[str, str]:
 def _by_names(some: pd.DataFrame, title: str, rows: list[str], columns: list[str]) -> tuple[str, str] | None:
     if _SUBJECT_TITLE.fullmatch(title):
         return "rows", f"the first column is called {title}"
-    if _mostly(_TIME, rows):
+    if _mostly(_TIME, rows) or _TIME_TITLE.fullmatch(title):
         return "rows", "the rows are dates or times"
     down, across = _mostly(_FEATURE_NAME, rows), _mostly(_FEATURE_NAME, columns)
     down = bool(_FEATURE_TITLE.fullmatch(title)) or down and not across

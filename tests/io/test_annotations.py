@@ -50,6 +50,16 @@ def test_row_names_that_are_the_names_still_join(saved):
     assert data.frame["dose"].tolist() == [10, 20, 30, 40]
 
 
+def test_row_numbers_and_chance_never_join_in_silence(saved):
+    path = saved(numbered([1, 2, 3, 4]))
+    with pytest.raises(InputError, match="no title.*'pat'.*join_on"):
+        load(path, annotations=saved(",pat,status\n1,4,a\n2,3,a\n3,2,b\n4,1,b\n", "b.csv"))
+    with pytest.raises(InputError, match="none of the samples"):
+        load(path, annotations=saved("age,status\n3,a\n41,b\n52,b\n", "b.csv"))
+    alone = saved('"","status"\n"4",a\n"3",a\n"2",b\n"1",b\n', "b.csv")
+    assert load(path, annotations=alone).frame["status"].tolist() == list("bbaa")
+
+
 def test_a_join_that_could_go_two_ways_asks(saved):
     path, status = saved(numbered([1, 2, 3])), saved("case_id,control_id,dose\n1,3,10\n2,1,20\n3,2,30\n", "b.csv")
     with pytest.raises(InputError, match="case_id.*control_id.*join_on"):

@@ -30,6 +30,13 @@ def test_a_typed_cell_of_a_sheet_is_never_a_guess(tmp_path, decimal):
     assert frame["weight"].tolist() == WEIGHTS and frame["dose"].tolist() == [0.5, 1.25, 2.75, 3.5, 1.125, 0.1]
 
 
+@pytest.mark.parametrize("separator", "\t,")
+def test_nor_does_a_whole_column_of_decimal_commas(saved, separator):
+    table = pd.DataFrame({"dose": [f"{i},25" for i in range(6)], "weight": WEIGHTS})
+    frame = load(saved(table.to_csv(sep=separator, index=False))).frame
+    assert frame["weight"].tolist() == WEIGHTS and frame["dose"].iloc[1] == 1.25
+
+
 def test_each_column_keeps_the_mark_that_it_shows(saved):
     frame = load(saved("a;b;c\n0,5;3.125;1,250\n1,75;3.25;0,5\n2,5;2.875;2,125\n")).frame
     assert frame.T.to_numpy().tolist() == [[0.5, 1.75, 2.5], [3.125, 3.25, 2.875], [1.25, 0.5, 2.125]]
