@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bfviz.io.dataset import counted, listed
-from bfviz.io.decimals import Decimal, are_lists, marks_of
+from bfviz.io.decimals import SURE_LISTS, Decimal, are_lists, marks_of
 from bfviz.notes import Level, Note
 
 FEW_VALUES = 4  # numbers with no more distinct values keep them as levels
@@ -164,7 +164,7 @@ def _texts(
 ) -> dict[int, np.ndarray | pd.Series]:
     """New cells for those of these columns that need them."""
     columns, strays, missing = {}, dict[str, str](), {"", *missing}
-    lists = []
+    lists = {}  # the number of distinct lists in each column that has them
     missing_numbers = [number_of(code) for code in missing]
     for place, cells in given.items():
         if cells.dtype.kind == "m":
@@ -187,7 +187,7 @@ def _texts(
         bands = found.sum() <= 10 and any(text[0] in "<>" for text in texts[found])  # under and over 65
         declared = isinstance(cells.dtype, pd.CategoricalDtype) and found.sum() > FEW_VALUES
         if are_lists(texts[~absent], decimal):
-            lists.append(text_of(names[place]))
+            lists[text_of(names[place])] = sum("," in text for text in texts)
         elif found.any() and not bands and not declared:
             unread = words & np.array([not NO_NUMBER.fullmatch(text) for text in texts])
             # A few words among many numbers are slips or remarks. Beside a few codes, a word is a level.
@@ -203,7 +203,8 @@ def _texts(
         notes.append(Note("text_among_numbers", fact, strays, examples=listed(strays.values(), 3)))
     if lists and not decimal.stated:
         fact = f"In {listed(lists)}, cells such as 1,4 are read as lists of options."
-        notes.append(Note("lists", fact, lists, Level.FINDING, "To read them as decimals", {"decimal": ","}))
+        level = Level.FINDING if min(lists.values()) < SURE_LISTS else Level.ROUTINE
+        notes.append(Note("lists", fact, lists, level, "To read them as decimals", {"decimal": ","}))
     return columns
 
 

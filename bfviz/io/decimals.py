@@ -15,7 +15,7 @@ _DIGITS = re.compile(r"[^\w.,]*([\d.,]*\d)(?:[eE][-+]?\d+)?[^\w.,]*")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 _LIST = re.compile(r"[1-9]\d?(, ?[1-9]\d?)+")
 _OTHER = {".": ",", ",": "."}
-_SURE_LISTS = 3  # Fewer distinct pairs than this could fit the pattern of lists by chance.
+SURE_LISTS = 3  # Fewer distinct pairs than this could fit the pattern of lists by chance.
 
 
 class Decimal(NamedTuple):
@@ -83,7 +83,7 @@ def are_lists(texts: Iterable[str], decimal: Decimal) -> bool:
     options = {option for pair in lists for option in pair}
     ascending = all(first < second for first, second in lists)
     familiar = len(options & alone) >= len(options) / (2 if ascending else 1)
-    return familiar and (decimal.mark == "." or len(lists) >= _SURE_LISTS)
+    return familiar and (decimal.mark == "." or len(lists) >= SURE_LISTS)
 
 
 def _sign(text: str) -> str:

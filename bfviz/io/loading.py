@@ -3,28 +3,23 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
 from bfviz.errors import InputError
 from bfviz.io import (
-    arff,
     expression,
     labelled,
     limits,
     matrices,
     matrix_market,
     plink,
-    plink_people,
-    r_objects,
-    sheets,
     single_cell,
     vcf,
 )
-from bfviz.io.annotations import align, are_row_numbers, with_annotations
+from bfviz.io.annotating import annotate, annotations_for
+from bfviz.io.annotations import with_annotations
 from bfviz.io.cleaning import MISSING, clean, text_of, titled, unique_names
 from bfviz.io.dataset import Dataset, counted, listed
 from bfviz.io.declared import declared_by_types
@@ -34,18 +29,11 @@ from bfviz.io.formats import MAIN_OF, format_of
 from bfviz.io.frequencies import expand, find_counts
 from bfviz.io.genotypes import without_missing_codes
 from bfviz.io.options import ReadOptions
-from bfviz.io.orientation import names_samples, orient
+from bfviz.io.orientation import orient
 from bfviz.io.summaries import refuse_correlations
+from bfviz.io.tables import TABLE_READERS, Source, as_path, plain_table
 from bfviz.notes import Note
 
-Source: TypeAlias = str | os.PathLike | pd.DataFrame
-
-_TABLE_READERS = {
-    "sheet": sheets.read_sheet,
-    "parquet": sheets.read_parquet,
-    "r": r_objects.read_r,
-    "arff": arff.read_arff,
-}
 _MATRIX_READERS = {"hdf5": single_cell.read_hdf5, "mtx": matrix_market.read_mtx}
 
 
@@ -116,10 +104,10 @@ def read(
     if isinstance(path, pd.DataFrame):
         data = _from_frame(path, options, notes)
     else:
-        data = _read_file(_as_path(path), options, notes)
+        data = _read_file(as_path(path), options, notes)
         data.name = Path(path).name
     if annotations is not None:
-        _annotate(data, annotations, options, join_on)
+        annotate(data, annotations, options, join_on)
     elif join_on is not None:
         raise InputError("join_on names a column of the annotations, and there are none. Give them, or leave it out.")
     _tidy(data, missing)
@@ -142,7 +130,7 @@ def read(
 def main_file(paths: Sequence[str | os.PathLike]) -> tuple[Path, Path | None]:
     """Among files given together, the one to load and the one to pass as its annotations, if any."""
     kinds = {path: "mtx" if path.is_dir() else _kind_among_others(path) for path in map(Path, paths)}
-    plain = ("text", *_TABLE_READERS, *labelled.PROGRAMS)  # Any of these may be the annotations.
+    plain = ("text", *TABLE_READERS, *labelled.PROGRAMS)  # Any of these may be the annotations.
     files = sorted(kinds, key=lambda path: (kinds[path] in plain, -path.stat().st_size))
     parts = [path for path in files if kinds[files[0]] == "mtx" and matrix_market.names_part_of(files[0], path)]
     tables = [path for path in files if stem_and_suffix(path)[1] not in MAIN_OF and path not in parts]
@@ -168,18 +156,12 @@ def read_annotations(
 ) -> pd.DataFrame:
     """The columns of an annotation file, with a row for each of these samples. The options are those of `load`."""
     options = ReadOptions(None, _missing_words(missing_values), decimal, sheet)
-    return _annotations(source, pd.Index(names), options, join_on, notes).frame
+    return annotations_for(source, pd.Index(names), options, join_on, notes).frame
 
 
 def _missing_words(missing_values: Iterable[str | float] | str | float | None) -> Collection[str]:
     given = [missing_values] if isinstance(missing_values, str | int | float) else missing_values
     return MISSING if given is None else [text_of(value) for value in given]
-
-
-def _as_path(path: object) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"The data must be a file's path or a pandas DataFrame, and not {type(path).__name__}.")
-    return Path(path).expanduser()
 
 
 def _kind_among_others(path: Path) -> str:
@@ -220,7 +202,7 @@ def _read_file(path: Path, options: ReadOptions, notes: list[Note]) -> Dataset:
         if any(line.lstrip('"').startswith(("!Series_title", "!series_matrix_table_begin")) for line in lines[:200]):
             return expression.read_geo(path, lines, options, notes)
         table = read_table(lines, options, notes)
-    elif (table := _plain_table(path, kind, options, notes)).expression:
+    elif (table := plain_table(path, kind, options, notes)).expression:
         return table
     if table.frame.empty:
         raise InputError(f"{path.name} holds an empty table. Give one with a row for each sample.")
@@ -230,96 +212,6 @@ def _read_file(path: Path, options: ReadOptions, notes: list[Note]) -> Dataset:
     if data.samples == "rows":
         data.declared, data.row_numbers = table.declared, table.row_numbers
     return data
-
-
-def _plain_table(path: Path, kind: str, options: ReadOptions, notes: list[Note]) -> Dataset:
-    """A table as the file has it, whichever way round that is."""
-    if kind in labelled.PROGRAMS:
-        return labelled.read_labelled(path, kind, options, notes)
-    if kind in _TABLE_READERS:
-        return _TABLE_READERS[kind](path, options, notes)
-    return read_table(read_lines(path), options, notes)
-
-
-def _annotations(
-    source: Source, names: pd.Index, options: ReadOptions, join_on: str | None, notes: list[Note]
-) -> Dataset:
-    known = set(map(text_of, names))
-    options = replace(options, sheet=None, decimal=None, known_samples=known)
-    suffix = "" if isinstance(source, pd.DataFrame) else stem_and_suffix(path := _as_path(source))[1]
-    if isinstance(source, pd.DataFrame):
-        table = _annotation_frame(source, options, notes)
-    elif suffix == ".cls":
-        return Dataset(expression.read_cls(path, len(names), notes))
-    elif suffix == ".fam":
-        return Dataset(align(names, plink_people.fam_table(path, notes), notes))
-    else:
-        table = _annotation_file(path, options, notes)
-    columns = align(names, table.frame, notes, join_on, names.name)
-    if {"IID", "#IID"} & set(table.frame.columns):
-        columns = plink_people.read_phenotypes(columns, suffix, notes)
-    return Dataset(columns, declared=table.declared)
-
-
-def _annotation_frame(source: pd.DataFrame, options: ReadOptions, notes: list[Note]) -> Dataset:
-    frame = source.reset_index(drop=isinstance(source.index, pd.RangeIndex), allow_duplicates=True)
-    frame = titled(frame, map(text_of, frame.columns))
-    cleaned = clean(frame, options.missing, notes)
-    for i, (_, cells) in enumerate(frame.items()):  # Cleaning would make the number 12.1 of the name 12.10.
-        if cells.dtype.kind == "O" and cells.isin(options.known_samples).sum() > cleaned.iloc[:, i].nunique() / 2 > 5:
-            cleaned.isetitem(i, cells)
-    return Dataset(cleaned, declared=declared_by_types(frame))
-
-
-def _annotation_file(path: Path, options: ReadOptions, notes: list[Note]) -> Dataset:
-    kind, own = format_of(path), list[Note]()
-    table = _plain_table(path, kind, options, own)
-    titles = list(table.frame.columns[:2])
-    if kind == "text" and any(title in options.known_samples for title in (*titles, "_".join(titles))):
-        table = read_table(read_lines(path), options, own := [], headed=False)
-    notes += own
-    frame = table.frame
-    headless = frame.shape[1] > 2 and list(frame.columns[:2]) == ["V1", "V2"]
-    if headless and any({*map(text_of, names)} & {*options.known_samples} for names in _plink_names(frame)):
-        several = [f"phenotype{i}" for i in range(1, frame.shape[1] - 1)]
-        frame.columns = ["FID", "IID", *(several if len(several) > 1 else ["phenotype"])]
-    return table
-
-
-def _plink_names(frame: pd.DataFrame) -> list[pd.Series]:
-    """The samples' names, if this is a phenotype file of PLINK's with no header, and so starts with FID and IID."""
-    family, person = (frame[title].map(text_of) for title in ("V1", "V2"))
-    return [person if person.is_unique else person[:0], family + "_" + person]
-
-
-def _annotate(data: Dataset, source: Source, options: ReadOptions, join_on: str | None) -> None:
-    names = data.frame.index if str(source).lower().endswith(".cls") else _sample_names(data, join_on)
-    added = _annotations(source, names, options, join_on, data.notes)
-    if again := [name for name in data.annotations if name in added.frame.columns]:  # the user's file has the last word
-        data.frame = data.frame.drop(columns=again)
-        data.annotations = [name for name in data.annotations if name not in again]
-    own = set(data.frame.columns)
-    data.declared = {name: each for name, each in data.declared.items() if name not in again}
-    data.declared |= {name: each for name, each in added.declared.items() if name not in own}
-    with_annotations(data, added.frame)
-
-
-def _sample_names(data: Dataset, join_on: str | None) -> pd.Index:
-    """The row names, or a column of identifiers if the rows are only numbered. The index's name is their title."""
-    names, titles = data.frame.index, [text_of(title) for title in data.frame.columns]
-    unnamed = isinstance(names, pd.RangeIndex)
-    if data.expression and not unnamed or data.alleles:
-        return names
-    if join_on in titles:
-        return pd.Index(data.frame.iloc[:, titles.index(join_on)], name=join_on)
-    if unnamed or are_row_numbers(text_of(names.name), names):
-        places = [i for i, title in enumerate(titles) if names_samples(title) and data.frame.iloc[:, i].nunique() > 2]
-        if places:
-            place = max(places, key=lambda i: (bool(titles[i]), data.frame.iloc[:, i].nunique()))
-            return pd.Index(data.frame.iloc[:, place], name=titles[place])
-    if unnamed:
-        raise InputError("The data have no sample names to join the annotations by. Put them in the first column.")
-    return names.rename(text_of(names.name))
 
 
 def _tidy(data: Dataset, missing: Collection[str]) -> None:

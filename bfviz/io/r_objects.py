@@ -128,6 +128,8 @@ def _plain(values: np.ndarray) -> np.ndarray:
     """With NaN for R's NA, and TRUE and FALSE as they are read from text."""
     absent = np.ma.getmaskarray(values)
     values = np.ma.getdata(values)
+    if values.dtype.kind == "f":  # R's NA is a signalling NaN, of which NumPy would warn at every use.
+        absent = absent | np.isnan(values)
     if values.dtype.kind in "bU":
         values = values.astype(object)
     return np.where(absent, np.nan, values) if absent.any() else values

@@ -68,6 +68,11 @@ def test_real_phenotypes(shared):
     assert classes("expression/golub_72.csv.gz", "class", annotations=golub) == [25, 47]
 
 
+@pytest.mark.filterwarnings("error")
+def test_rs_missing_numbers_raise_no_warning(shared):
+    assert prepare(shared / "data/formats/Wenchuan.rda", Settings()).p == 17
+
+
 def test_real_10x_counts(shared):
     for name, total in (("10x", 23_110), ("filtered_feature_bc_matrix.h5", 132_231)):
         assert load(shared / "data/formats" / name).frame.to_numpy().sum() == total
