@@ -13,6 +13,7 @@ from bfviz.notes import Level, Note
 
 _DIGITS = re.compile(r"[^\w.,]*([\d.,]*\d)(?:[eE][-+]?\d+)?[^\w.,]*")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+_GROUPED_BY_POINTS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+(\.\d{3}|,\d+)")  # beyond doubt
 _LIST = re.compile(r"[1-9]\d?(, ?[1-9]\d?)+")
 _OTHER = {".": ",", ",": "."}
 SURE_LISTS = 3  # Fewer distinct pairs than this could fit the pattern of lists by chance.
@@ -36,12 +37,14 @@ def decimal_of(names: Sequence[str], columns: Sequence[Sequence[str]], separator
     commas = total[","] + total["?,"] * (separator == ";")
     # Other columns' commas make thousands of 3.125 only if they are many, in the semicolon files that Europe writes.
     european = commas > total["."] and (not total["?."] or separator == ";" and commas > total["?."] / 2)
+    grouped = sum(bool(_GROUPED_BY_POINTS.fullmatch(cell)) for cells in columns for cell in cells)
+    european |= not total["."] and grouped > max(1, total["?."] / 2)
     # Whole numbers such as 977 beside 1.783, in a file that never shows a decimal point, are of the same size.
     dotted = (cell for own, cells in zip(signs, columns, strict=True) if own["?."] for cell in cells)
     hundreds = sum(len(cell) == 3 and cell.isdecimal() for cell in dotted)
     mark = "," if european or hundreds > 1 and not total["."] and separator != "," else "."
     if european:
-        notes.append(Note("decimal_commas", "Commas in numbers are read as decimal marks."))
+        notes.append(Note("decimal_commas", "Numbers are read with a decimal comma, and points between thousands."))
     for symbol, word in ((".", "point"), (",", "comma")):
         doubtful = [
             name for name, own in zip(names, signs, strict=True) if own[f"?{symbol}"] and not own["."] + own[","]
@@ -58,13 +61,14 @@ def decimal_of(names: Sequence[str], columns: Sequence[Sequence[str]], separator
 
 def marks_of(texts: Sequence[str], decimal: Decimal) -> list[str]:
     """The decimal mark by which to read each of a column's distinct cells."""
-    if decimal.stated or decimal.mark == "." and not any("," in text for text in texts):
+    if decimal.stated or decimal.mark == "." and not any("," in text or text.count(".") > 1 for text in texts):
         return [decimal.mark] * len(texts)
     signs = [_sign(text) for text in texts]
     shown = {".", ","}.intersection(signs)
     column = shown.pop() if len(shown) == 1 else decimal.mark
-    # Only the whole file's habit can make thousands of a point.
-    doubtful = {"?,": column, "?.": column if decimal.mark == "," else "."}
+    # A comma among 3.125 and 2.875 may be a slip, so it takes more to make thousands of a point.
+    thousands = decimal.mark == "," or any(map(_GROUPED_BY_POINTS.fullmatch, texts))
+    doubtful = {"?,": column, "?.": column if thousands else "."}
     return [doubtful.get(sign, sign or ".") for sign in signs]
 
 

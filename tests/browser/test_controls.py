@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from bfviz.data import load, main_file
 from bfviz.examples import EXAMPLES
+from tests.io.test_10x import write_folder
 from tests.session.helpers import chain
 
 GENES = "".join(f"g{i}\t{{}}" + "\t".join(map(str, row)) + "\n" for i, row in enumerate(chain(rows=30).T.to_numpy()))
@@ -47,8 +48,9 @@ def one_of_each_format(folder):
     rdata.write_rds(folder / "m.rds", frame)
     attributes = "".join(f"@attribute {name} numeric\n" for name in frame)
     (folder / "n.arff").write_text(f"@relation n\n{attributes}@data\n{frame.to_csv(index=False, header=False)}")
+    write_folder(folder, "o_")
     yield [Path(__file__).parents[1] / "io/h5ad/csr_gzip.h5ad"]
-    yield from (sorted(folder.glob(f"{letter}[._]*")) for letter in "abcdefghijklmn")
+    yield from (sorted(folder.glob(f"{letter}[._]*")) for letter in "abcdefghijklmno")
     yield [EXAMPLES["snps"].path.with_suffix(ending) for ending in (".bed", ".bim", ".fam")]
 
 

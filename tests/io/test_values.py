@@ -16,7 +16,7 @@ WEIGHTS = [3.125, 2.875, 4.625, 3.375, 2.125, 3.875]
 
 
 @pytest.mark.parametrize("separator", "\t;|")
-@pytest.mark.parametrize("odd", ["1,2", "2,5", "1,2,3"])
+@pytest.mark.parametrize("odd", ["1,2", "2,5", "1,2,3", "1.234.567"])
 def test_one_comma_does_not_multiply_another_column(saved, separator, odd):
     table = pd.DataFrame({"drugs": ["1", odd, "3", "2", "1", "3"], "weight": WEIGHTS})
     assert load(saved(table.to_csv(sep=separator, index=False))).frame["weight"].tolist() == WEIGHTS
@@ -55,6 +55,7 @@ def test_a_mark_that_nothing_settles_is_a_finding_with_its_option(saved):
 
 def test_thousands_as_europe_writes_them(saved):
     assert load(saved("a;b\n1 250,5;0,25\n980,75;1,5\n")).frame["a"].tolist() == [1250.5, 980.75]
+    assert load(saved("a\tb\n2.982.502\t1.500\n845.123\t2.000\n")).frame["a"].tolist() == [2982502, 845123]
     data = load(saved("a;b\n1.783;1\n977;2\n168;3\n"))
     assert data.frame["a"].tolist() == [1783, 977, 168] and findings(data.notes)[0].options == {"decimal": "."}
     assert load(saved("a;b\n1.783;1.5\n977;2\n168;3\n")).frame["a"].tolist() == [1.783, 977, 168]
