@@ -71,6 +71,8 @@ def _annotation_file(path: Path, options: ReadOptions, notes: list[Note]) -> Dat
     kind, own = format_of(path), list[Note]()
     table = plain_table(path, kind, options, own)
     titles = list(table.frame.columns[:2])
+    if sum(title in options.known_samples for title in table.frame.columns if not title.isdecimal()) > 2:
+        raise InputError(f"{path.name} has a column for each sample. Annotations need a row for each.")
     if kind == "text" and any(title in options.known_samples for title in (*titles, "_".join(titles))):
         table = read_table(read_lines(path), options, own := [], headed=False)
     notes += own

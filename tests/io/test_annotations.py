@@ -17,6 +17,8 @@ def test_annotations_join_by_name(study, saved):
     assert noted(data, "GSM1002") and not any("GSM1002" in note.fact for note in data.notes)
     with pytest.raises(InputError, match="none of the samples"):
         load(study / "genes.tsv", annotations=study / "survey.csv")
+    with pytest.raises(InputError, match="need a row for each"):
+        load(study / "genes.gct", annotations=study / "genes.tsv")
     with pytest.raises(InputError, match="differing rows"):
         load(study / "genes.tsv", annotations=saved("sample,age\nGSM1000,1\nGSM1000,2\n"))
 
