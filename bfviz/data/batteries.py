@@ -33,7 +33,8 @@ def order_by_answers(table: Columns, places: list[int], notes: list[Note]) -> No
         if wider:
             batteries[max(wider, key=lambda other: len(batteries[other]))] += batteries.pop(labels)
     for labels, columns in batteries.items():
-        if len(columns) >= _LEAST_QUESTIONS and (order := _order(table, sorted(labels), columns)):
+        worded = max(map(len, labels)) > 2  # Letters and short codes may mean something else in each column.
+        if worded and len(columns) >= _LEAST_QUESTIONS and (order := _order(table, sorted(labels), columns)):
             for i in columns:
                 table.keep_levels(i, np.argsort([order.index(word_key(label)) for label in table.labels[i]]).tolist())
                 table.unordered.remove(i)

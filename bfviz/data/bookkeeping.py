@@ -34,6 +34,7 @@ _PARADATA = (
     *("Duration (in seconds)", "StartDate", "EndDate", "Status", "Progress", "Finished", "DistributionChannel"),
     *("LocationLatitude", "LocationLongitude", "UserLanguage", "Q_RecaptchaScore"),
 )
+_TEXT_OR_ORDER = re.compile(r".+_(TEXT|DO(_.+)?)")  # a box for free text, or the order in which items were shown
 _FORM_STATUS = re.compile(r".+_complete|Complete\?(\.\d+)?")  # REDCap ends every form with one.
 _REPEATED_FORM = "redcap_repeat_instrument"
 _LEAST_ROWS = 20  # Fewer whole numbers in a run may well be a variable.
@@ -60,7 +61,7 @@ def set_aside_bookkeeping(table: Columns, places: list[int], notes: list[Note]) 
     stamps = {i for i in places if i in table.timed or _STAMP_NAME.fullmatch(table.names[i])}
     stamps |= {i for i in places if _EVENT_NAME.fullmatch(table.names[i]) and _holds_dates(table, i)}
     if _PARADATA[0] in table.names:
-        stamps |= {i for i in places if table.names[i] in _PARADATA}
+        stamps |= {i for i in places if table.names[i] in _PARADATA or _TEXT_OR_ORDER.fullmatch(table.names[i])}
     if {"record_id", "Record ID", "redcap_event_name", "redcap_repeat_instance"} & {table.index.name, *table.names}:
         stamps |= {i for i in places if _FORM_STATUS.fullmatch(table.names[i]) or table.names[i] == _REPEATED_FORM}
     set_aside(table, stamps, "timestamps", "about when or how a row was recorded", notes)

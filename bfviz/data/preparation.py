@@ -45,6 +45,7 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
     ranked, depth = _make_samples_comparable(coder, data, roles, notes)
     subject_column, merged = subjects.settle(table, settings, notes)
     roles.leave_out(subject_column)
+    rows.fill_within_subjects(table, roles.held if roles.weights is None else [*roles.held, roles.weights])
     if roles.weights is not None:
         rows.drop_unweighted(table, roles.weights, notes)
     rows.drop_lacking(table, roles.held, "a covariate", notes)

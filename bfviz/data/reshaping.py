@@ -7,18 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bfviz.data import tick_lists
 from bfviz.data.bookkeeping import set_aside
 from bfviz.data.columns import Columns, distinct_values, word_key
 from bfviz.io.dataset import listed
 from bfviz.io.limits import MAX_LEVELS
 from bfviz.notes import Level, Note
 
-_SEPARATOR = re.compile(r" ?[;,|] ?|(?<=\d) (?=\d)")
-_ANY_SEPARATOR = re.compile(rf"{_SEPARATOR.pattern}| ?[/+] ?")  # These more often stand inside one option.
-_MOST_OPTIONS = 50
 _LEAST_ROWS = 20
 _EXPECTED_OVERLAP = 10  # Indicators that never overlap, where chance would give this many rows, exclude each other.
-_LEAST_UNTICKED = 0.1  # A constant column with fewer gaps is just that.
 _TICKS = {"false": 0, "no": 0, "unchecked": 0, "not ticked": 0, "true": 1, "yes": 1, "checked": 1, "ticked": 1}
 _NONE = "(none of these)"
 _TRIMMED = " _.:=-[]()"
@@ -55,7 +52,7 @@ def reshape(table: Columns, places: list[int], chosen: Collection[int], notes: l
         table.aside |= dict.fromkeys(sources, reason)
         return name
 
-    if boxes := _tick_boxes(table, places):
+    if boxes := tick_lists.boxes(table, places):
         names = table.named(boxes)
         for i, name in zip(boxes, names, strict=True):
             mark = table.as_text(i)[0][0]
@@ -82,10 +79,12 @@ def reshape(table: Columns, places: list[int], chosen: Collection[int], notes: l
         if (
             i in table.labels
             and table.kind(i) != "ordinal"
-            and (options := _options(table.labels[i], table.kind(i) == "options"))
+            and (options := tick_lists.options_in(table.labels[i], table.kind(i) == "options"))
         ):
             source = table.names[i]
-            blank_is_no = _blanks_are_empty_lists(np.array([_ticked(table, i, option) for option in options]))
+            blank_is_no = tick_lists.blanks_are_empty_lists(
+                np.array([tick_lists.ticked(table, i, option) for option in options])
+            )
             for option in options:
                 add(f"{source}: {option}", [i], [option], "of ticked options, which were split", blank_is_no)
             fact = (
@@ -121,43 +120,9 @@ def follow(table: Columns, recipes: list[Recipe]) -> None:
                 table.keep_levels(new, range(len(sources)))
                 table.order_by_wording(new)
         else:
-            ticked = _ticked(table, sources[0], recipe.labels[0])
+            ticked = tick_lists.ticked(table, sources[0], recipe.labels[0])
             table.values[new] = np.nan_to_num(ticked) if recipe.blank_is_no else ticked
             table.labels[new] = ["not ticked", "ticked"]
-
-
-def _parts(text: str, separator: re.Pattern[str]) -> list[str]:
-    """The items of a list, also if it is written as in a program: ["a", "b"]."""
-    if text[:1] + text[-1:] in ("[]", "{}"):
-        return [item for part in separator.split(text[1:-1]) if (item := part.strip("'\""))]
-    return [part for part in separator.split(text) if part]
-
-
-def _ticked(table: Columns, i: int, option: str) -> np.ndarray:
-    """Whether each of a column's lists has this option, with NaN for an empty cell."""
-    wanted = set(map(word_key, _parts(option, _ANY_SEPARATOR)))
-    texts, codes = table.as_text(i)
-    return np.array([*(wanted <= set(map(word_key, _parts(text, _ANY_SEPARATOR))) for text in texts), np.nan])[codes]
-
-
-def _blanks_are_empty_lists(ticks: np.ndarray) -> bool:
-    """Whether no more cells are empty than would tick nothing by chance. To leave them out would link the options."""
-    blank = np.isnan(ticks[0])
-    shares, nothing = ticks[:, ~blank].mean(axis=1), 0.0
-    for _ in range(20):  # The shares are of those who ticked something, so the chance of nothing is a fixed point.
-        nothing = np.prod(1 - shares * (1 - nothing))
-    expected = np.sum(~blank) * nothing / (1 - nothing)
-    return bool(blank.sum() <= 1.5 * expected + 3 * np.sqrt(expected))
-
-
-def _tick_boxes(table: Columns, places: list[int]) -> list[int]:
-    """Neighbouring columns that each hold one mark or nothing, in different rows."""
-    lowest, highest = np.fmin.reduce(table.values, axis=1), np.fmax.reduce(table.values, axis=1)
-    marked = [i for i in places if lowest[i] == highest[i] and np.isnan(table.values[i]).mean() > _LEAST_UNTICKED]
-    marked = [i for i in marked if len(table.labels.get(i, ())) == 1 or i not in table.labels and lowest[i] > 0]
-    runs = np.split(np.array(marked, int), np.flatnonzero(np.diff(marked) > 1) + 1)
-    varied = (run for run in runs if len({np.isnan(table.values[i]).tobytes() for i in run}) >= 3)
-    return [i for run in varied for i in run.tolist()] if table.rows >= _LEAST_ROWS else []
 
 
 def _source_of(table: Columns, run: list[int]) -> int | None:
@@ -233,29 +198,3 @@ def _stem(names: list[str]) -> str:
     shared = os.path.commonprefix(names)
     stem = re.sub(r"(?<=[ _.:=\[-])[^ _.:=\[-]*$", "", shared)
     return stem if len(stem) > 1 else ""
-
-
-def _options(labels: list[str], stated: bool) -> list[str]:
-    """The options that these labels list. Unless `stated` to be lists, they must vary in length and outnumber them."""
-    separator = next((each for each in (_SEPARATOR, _ANY_SEPARATOR) if any(map(each.search, labels[:1000]))), None)
-    if separator is None:
-        return []
-    holders: dict[str, set[int]] = {}
-    spelling: dict[str, str] = {}
-    lengths = set()
-    for place, label in enumerate(labels):
-        parts = _parts(label, separator)
-        lengths.add(len(parts))
-        for part in parts:
-            holders.setdefault(word_key(part), set()).add(place)
-            spelling.setdefault(word_key(part), part)
-        if len(holders) > 4 * _MOST_OPTIONS:
-            return []
-    options: dict[frozenset[int], list[str]] = {}  # Parts that always come together are one option with a comma in it.
-    for key, held in holders.items():
-        options.setdefault(frozenset(held), []).append(spelling[key])
-    recurring = sum(len(held) > 1 for held in options)
-    are_lists = stated or len(lengths) > 1 and len(options) < min(len(labels), 2 * recurring)
-    if not are_lists or len(options) > _MOST_OPTIONS:
-        return []
-    return sorted(", ".join(parts) for parts in options.values())

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from bfviz.data.choosing import place_of
 from bfviz.data.columns import Columns, distinct_values, matching_codes
@@ -47,6 +48,14 @@ def _as_held(table: Columns, i: int, cell: str | float) -> Sequence[float]:
     if i in table.dates and (years := years_of([text])) is not None:
         return years.tolist()
     return [{"true": 1.0, "false": 0.0}.get(text.casefold(), number_of(text))]
+
+
+def fill_within_subjects(table: Columns, places: list[int]) -> None:
+    """Copy to all of a subject's visits what was recorded at only one, such as sex, if it never changes."""
+    for i in places if table.subjects is not None else ():
+        by_subject = pd.Series(table.values[i]).groupby(table.subjects)
+        if by_subject.nunique().max() <= 1:
+            table.values[i] = by_subject.transform("first")
 
 
 def drop_lacking(table: Columns, places: list[int], role: str, notes: list[Note]) -> None:

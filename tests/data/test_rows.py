@@ -191,6 +191,12 @@ def test_numbered_rows_that_hardly_agree_are_not_merged():
     assert automatic(load(named, samples="rows")).transformed == "both"
 
 
+def test_a_covariate_from_the_first_visit_holds_for_the_others_unless_it_changes():
+    frame = diary(50, 4)
+    frame.loc[frame.day > 0, "sex"] = frame.loc[frame.day > 2, "n7"] = np.nan
+    assert automatic(frame, adjust_for="sex").n == 200 and automatic(frame, adjust_for="n7").n == 150
+
+
 def test_changes_within_subjects_alone():
     data = automatic(diary(), repeats="within", adjust_for="n7")
     assert linked(data) == {("n0", "n1")} and list(data.set_aside) == ["sex"]
@@ -256,3 +262,4 @@ def test_no_real_file_loses_a_variable_or_a_row_to_a_guess(shared):
         data = automatic(table)
         assert set(data.set_aside.values()) <= {"with a constant value"}, path.name
         assert data.n == len(table.frame) and not data.transformed and not len(data.covariates), path.name
+        assert {each.kind for each in data.notes if each.level} <= {"frequencies"}, path.name
