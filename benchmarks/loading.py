@@ -117,6 +117,14 @@ def write_numbers(path: Path, rows: int) -> None:
     table.add_prefix("v").to_csv(path, index=False)
 
 
+def write_diary(path: Path, rows: int) -> None:
+    """Twenty days for each person, with a total: the most that preparation has to do."""
+    rng = np.random.default_rng(1)
+    latent = rng.normal(size=(rows, 47)) + rng.normal(size=(rows // 20, 47)).repeat(20, axis=0)
+    table = pd.DataFrame(np.digitize(latent, [-1.5, -0.5, 0.5, 1.5])).add_prefix("q")
+    table.assign(total=table.sum(axis=1), id=table.index // 20, day=table.index % 20).to_csv(path, index=False)
+
+
 def write_quoted(path: Path, rows: int) -> None:
     """As R's write.csv does."""
     survey(rows, 50).rename(index=str).rename_axis(None).to_csv(path, quoting=csv.QUOTE_NONNUMERIC)
@@ -136,6 +144,7 @@ CASES: dict[str, tuple[str, Callable[[Path], object]]] = {
 GROWING: dict[str, tuple[str, Callable[[Path, int], object]]] = {
     "Numeric CSV": ("a.csv", write_numbers),
     "Mixed CSV": ("a.csv", lambda path, rows: survey(rows, 50).to_csv(path)),
+    "Diary CSV": ("a.csv", write_diary),
     "Quoted CSV": ("a.csv", write_quoted),
     "Mixed Parquet": ("a.parquet", lambda path, rows: survey(rows, 50).to_parquet(path)),
     "Labelled SPSS": ("a.sav", write_labelled),
