@@ -3,6 +3,7 @@
 import numba
 import pytest
 
+from bfviz.engine.compile_cache import is_compiled
 from bfviz.engine.jit import kernel
 
 BROKEN = "numba has changed the private cache interface that bfviz/engine/compile_cache.py uses"
@@ -37,3 +38,9 @@ def test_a_damaged_file_is_a_miss_and_is_mended(folder, damage):
     (file,) = folder.glob("*.nbc")
     file.write_bytes(damage(file.read_bytes()))
     assert [was_loaded(), was_loaded()] == [False, True]
+
+
+def test_it_can_be_told_beforehand_whether_a_kernel_will_compile():
+    before = is_compiled(kernel(doubled))
+    was_loaded()
+    assert [before, is_compiled(kernel(doubled))] == [False, True], BROKEN

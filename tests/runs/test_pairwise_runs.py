@@ -123,3 +123,8 @@ def test_dask_gives_the_same_edges():
     with distributed.Client(n_workers=1, threads_per_worker=2, dashboard_address=None) as client:
         remote = fit(table, executor=client.get_executor(pure=False))
     pd.testing.assert_frame_equal(remote.edges, fit(table).edges)
+
+
+def test_many_weak_edges_bring_the_scale_down_and_noise_leaves_it_alone():
+    assert fit(ring(40, 200, link=0.13)[0], updates=1000).scale < 0.2
+    assert fit(ring(40, 200, link=0)[0], updates=1000).scale > 1

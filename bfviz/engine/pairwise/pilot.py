@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import logit
 
-from bfviz.engine.pairwise.brackets import log_bayes_factors, make_brackets
+from bfviz.engine.pairwise.brackets import make_brackets
 from bfviz.engine.pairwise.curves import find_curves
 from bfviz.engine.pairwise.jumps import NO_JUMPS
 from bfviz.engine.pairwise.learning import Evidence, learn_terms
@@ -26,10 +26,11 @@ from bfviz.engine.pairwise.prior import (
     plain_prior,
     with_candidates,
 )
+from bfviz.engine.pairwise.scale import best_scale, tally_tests
 from bfviz.engine.pairwise.score import make_regressions
 from bfviz.engine.pairwise.walk import Walk, cooling
 from bfviz.engine.rng import seeded
-from bfviz.engine.scores.bayes import IMOM, LOCAL
+from bfviz.engine.scores.bayes import LOCAL
 from bfviz.engine.scores.partners import strongest_partners
 from bfviz.engine.scores.regression import Design
 from bfviz.engine.scores.regression_margins import IMPOSSIBLE, needed_statistic
@@ -38,10 +39,6 @@ ALL_PAIRS_UP_TO = 200  # variables. Among more, each has a few partners as candi
 PARTNERS = 10  # that a screen adds for each variable, beside its neighbours
 REVISIONS = 3  # of the curves, the candidates and the scale
 LOCAL_SCALE = 2.0  # the largest that the pilot uses
-# A few edges say little about the size of effects, and a small scale lets chance make edges. So the scale has a prior
-# that grows as this power of it, which takes as much as three edges to overcome.
-CAUTION = 1.5
-UNLIKELY = 0.02  # Pairs less probable than this have no say in the scale.
 ESTIMATING_UPDATES = 10**6  # for the probabilities that the prior is learnt from,
 FEWEST_PASSES, MOST_PASSES = 8, 100  # within these numbers of passes through the candidates
 
@@ -69,7 +66,7 @@ class Pilot:
     prior: PairPrior
     probability: np.ndarray  # (c,) of each candidate, roughly
     edges: np.ndarray  # a good graph
-    tests: np.ndarray  # (any, 3): each likely pair's statistic, degrees of freedom and probability, given that graph
+    tests: np.ndarray  # every pair's test given that graph, from `scale.tally_tests`
     shared: float = 0.0  # how far the regressions' statistics exceed the sum of those, as neighbours overlap
     jumps: np.ndarray = field(default_factory=NO_JUMPS.copy)  # between the peaks that it came upon
     finished: bool = False
@@ -82,16 +79,8 @@ class Pilot:
         return Target(make_regressions(design, self.curves), brackets, self.prior)
 
     def best_scale(self, prior: int, largest: float) -> float:
-        """Empirical Bayes: the scale, from `largest` times 10 / n up to `largest`, that suits the likely edges best."""
-        if not len(self.tests):
-            return largest
-        n = self.design.n
-        grid = np.geomspace(largest * min(10 / n, 1), largest, 2 + int(12 * math.log10(max(n / 10, 1))))
-        scales = np.array([float(f"{scale:.2g}") for scale in grid[1:-1]] + [grid[0], largest]).clip(grid[0], largest)
-        shrinkage = 1.0 if prior == IMOM else n * scales / (1 + n * scales)
-        z, freedom, probability = self.tests.T
-        fits = np.array([probability @ log_bayes_factors(prior, n * scale, z, freedom) for scale in scales])
-        return float(scales[np.argmax(fits + shrinkage * self.shared / 2 + CAUTION * np.log(scales))])
+        """The automatic scale of a prior whose default is `largest`."""
+        return best_scale(self.tests, self.shared, self.design.n, prior, largest)
 
 
 def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
@@ -101,7 +90,7 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
     factor, first = design.correlations.factor, design.first
     candidates = _partners(factor, first, PARTNERS) if screened else np.column_stack(np.triu_indices(p, 1))
     prior = _prior(design, knowledge, candidates, scale, edges=p)
-    pilot = Pilot(design, no_pairs(), prior, np.zeros(len(prior.terms)), knowledge.required, np.zeros((0, 3)))
+    pilot = Pilot(design, no_pairs(), prior, np.zeros(len(prior.terms)), knowledge.required, np.zeros((0, 4)))
     walk = Walk(pilot.target(LOCAL, scale), pilot.edges, rng)
     for heats in np.array_split(cooling(design.n), 3):
         for heat in heats:
@@ -175,9 +164,8 @@ def _observed(pilot: Pilot, walk: Walk, scale: float) -> Pilot:
         freedom += bent * design.widths[ends[:, 0]] * design.curve_widths[ends[:, 1]] / 2
     z, held = (2 * (walk.evidence() + brackets.charge * freedom) / brackets.shrinkage).clip(0), places_of(prior, edges)
     whole = (walk.fits.scores.sum() + 2 * brackets.charge * freedom[held].sum()) / brackets.shrinkage
-    # A required edge says nothing of how large effects are, and with no edge at all nothing does.
-    telling = (prior.terms < REQUIRED) & (probability > UNLIKELY)
-    tests = np.column_stack([z, freedom, probability])[telling & telling[held].any()]
+    free = np.abs(prior.terms) < REQUIRED  # A constrained pair says nothing of how large effects are.
+    tests = tally_tests(z[free], freedom[free], prior.terms[free], pair_count(design.p) - len(pairs))
     shared = max(whole - z[held].sum(), 0.0)
     return replace(pilot, prior=prior, probability=probability, edges=edges, tests=tests, shared=shared)
 

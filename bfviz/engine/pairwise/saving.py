@@ -28,7 +28,7 @@ def restored_pilot(state: State, design: Design, knowledge: Knowledge) -> Pilot:
     require(len(candidates) and are_pairs(candidates, p) and are_pairs(saved["edges"], p), "pilot")
     require(curves.dtype == np.int64 and curves.shape[1:] == (2,) and within(curves, 0, p), "list of curves")
     require(saved["terms"].shape == saved["probability"].shape == (len(candidates),), "pilot")
-    require(saved["variable_terms"].shape == (p,) and tests.shape[1:] == (3,) and within(tests, 0, np.inf), "pilot")
+    require(saved["variable_terms"].shape == (p,) and tests.shape[1:] == (4,) and within(tests, 0, np.inf), "pilot")
     margins = design.margins._replace(needed=float(saved["needed"]))
     prior = plain_prior(margins, saved["variable_terms"].astype(float), knowledge.learns_density)
     return Pilot(
