@@ -1,7 +1,19 @@
 import subprocess
 import sys
 
-NAMES = ["speed", "convergence", "peers", "calibration", "results", "hdbcs", "snp", "loading", "features", "dashboard"]
+NAMES = [
+    "speed",
+    "convergence",
+    "peers",
+    "calibration",
+    "results",
+    "pictures",
+    "hdbcs",
+    "snp",
+    "loading",
+    "features",
+    "dashboard",
+]
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

@@ -21,7 +21,8 @@ from bfviz.plots.scene import ARROW_AT, LEAST_THRESHOLD, MOST_STRETCH, Scene
 MOST_MIN_EFFECT = 0.6  # the end of the slider that hides weak edges
 FONT = "Roboto, Helvetica, Arial, sans-serif"
 _SCRIPT = files(__package__).joinpath("network.js").read_text(encoding="utf-8")
-_NODES_FIRST = "hover.active = !plot.bfviz?.under(cb_obj).node"  # or an edge's hover would cover its node's
+# Over a node, the hover of one of its edges would cover its own.
+_NO_NODE_THERE = "export default ({plot}, tool, {vars}) => !plot.bfviz.under(vars).node"
 _GESTURES = (events.PanStart, events.Pan, events.PanEnd, events.Tap, events.DoubleTap, events.MouseWheel)
 _PRECISE = ("x", "y", "probability", "appears", "font", "room")
 _SIZES: dict[bool, dict[str, float]] = {  # in pixels, by whether the plot is shown to a room
@@ -124,7 +125,7 @@ class NetworkPlot:
             for renderer, tip in tips.items()
         )
         plot.add_tools(edge_hover, node_hover)
-        plot.js_on_event(events.MouseMove, CustomJS(args={"plot": plot, "hover": edge_hover}, code=_NODES_FIRST))
+        edge_hover.filters = {"@source": CustomJS(args={"plot": plot}, code=_NO_NODE_THERE)}
         given = {"nodes": self.nodes, "edges": self.edges, "marked": self._marked, "style": self._style}
         answers = {"picked": self._picked, "moved": self._moved}
         sliders = {"slider": self.slider, "effect_slider": self.effect_slider}

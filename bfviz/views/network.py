@@ -74,12 +74,12 @@ class Network(View):
         self._all = parts.button("Show all", self._show_all, variant="text", visible=False)
         self._theme = parts.button("Light or dark", lambda: setattr(store, "dark", not store.dark), variant="text")
         self._present = parts.button("Present", lambda: setattr(store, "presenting", not store.presenting))
-        self._in_full_screen = pn.widgets.IntInput(value=0, visible=False)  # Zeroed by the browser on Escape.
+        self._in_full_screen = pn.widgets.IntInput(value=0, visible=False, width=0)  # Zeroed by the browser on Escape.
         self.on(self._in_full_screen, lambda _: setattr(store, "presenting", False))
         self._present.js_on_click(args={"presenting": self._in_full_screen}, code=_FULL_SCREEN)
         self._options = parts.row(visible=False, margin=(4, 0), styles={"flex-wrap": "wrap", "gap": "6px"})
         self._summary, self._legend = (
-            parts.text(kind="muted", styles={"width": "0", "flex": "1"}),
+            parts.text(kind="muted"),
             parts.text(kind="muted"),
         )
         self._hint, self._warning = parts.text(), parts.text(visible=False)
