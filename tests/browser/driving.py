@@ -119,8 +119,12 @@ class Tab:
         return dict(zip(names, zip(x, y, strict=False), strict=False))
 
     def spot(self, *names):
-        """Where a node, or the middle of some nodes, is on the screen."""
-        return self.page.evaluate(_SPOT, names)
+        """Where a node, or the middle of some nodes, is on the screen, once the plot has stopped resizing."""
+        before, spot = None, self.page.evaluate(_SPOT, names)
+        while spot != before:
+            self.page.wait_for_timeout(400)
+            before, spot = spot, self.page.evaluate(_SPOT, names)
+        return spot
 
 
 _SOURCE = "[...(window.Bokeh?.documents[0]?.all_models ?? [])].find(model => model.name == part)"
