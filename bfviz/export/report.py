@@ -64,6 +64,7 @@ def report_html(
         sections=extras,
         look=look,
         signs={name: palette.LIGHT.signs[s] for s, name in palette.SIGN_NAMES.items() if (edges["sign"] == s).any()},
+        absence=of_absence(result.absence) if result.model_spec.takes_prior else "",
         higher=higher_levels(result),
         sizes=edges[["probability"]].assign(effect=edges["effect"].abs().fillna(1)).to_numpy().tolist(),
         rates=_false_discovery_rates(result, look),

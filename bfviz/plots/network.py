@@ -79,8 +79,7 @@ class NetworkPlot:
             y_axis_type=None,
             tools=[zoom := WheelZoomTool(visible=False), SaveTool(filename="network")],
             active_scroll=zoom,
-            toolbar_location="right",
-            toolbar_inner=True,
+            toolbar_location="right",  # Inside the plot, it would take the clicks on the nodes under it.
             min_border=0,
             outline_line_color=None,
             sizing_mode="stretch_both",

@@ -72,8 +72,9 @@ def test_no_label_sits_on_a_node_or_on_another_label(seed, stem):
     scene = scene_of(edges_of(nx.gnm_random_graph(30, 45, seed).edges, stem=stem))
     box = reach(scene)
     page = on_page(scene, box, 60 * (box[1] - box[0]), most_scale=60, fonts=(3, 10))
-    centres = page.labels[["x", "y"]].to_numpy()
+    centres = page.labels[["x", "y"]].to_numpy(copy=True)
     halves = page.font * np.array([labels.extent(label) for label in page.labels["label"]]) / 2
+    centres[:, 0] += halves[:, 0] * page.labels["align"].map({"left": 1, "center": 0, "right": -1})
     assert len(page.labels) == len(page.nodes)
     clear = (np.abs(centres[:, None] - centres) >= halves[:, None] + halves - 1e-3).any(axis=2)
     assert clear[~np.eye(len(centres), dtype=bool)].all()
