@@ -48,7 +48,7 @@ def scatter_figure(points: pd.DataFrame, sign: int, dark: bool = False) -> Figur
             axis.set_ticks(range(len(cells.cat.categories)), [name[:14] for name in cells.cat.categories], **text)
             cells = cells.cat.codes + np.random.default_rng(0).uniform(-0.25, 0.25, len(cells))
         places.append(cells)
-    axes.scatter(*places, s=12, color=theme.signs[sign], alpha=0.45, linewidths=0)
+    axes.scatter(places[0], places[1], s=12, color=theme.signs[sign], alpha=0.45, linewidths=0)
     axes.set_xlabel(points.columns[0], **text)
     axes.set_ylabel(points.columns[1], **text)
     axes.tick_params(colors=theme.muted, labelsize=8)

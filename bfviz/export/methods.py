@@ -15,7 +15,7 @@ _TRANSFORMED = {
 def methods(result: Analysed, threshold: float = 0.5) -> str:
     """The data, the choice of model, the model's own account, and what was found at `threshold`."""
     sentences = [*_data(result), result.choice, *result.model_spec.methods(result), *_constraints(result)]
-    return " ".join(filter(None, [*sentences, _effects(result), _finding(result, threshold)]))
+    return " ".join(filter(None, [*sentences, _finding(result, threshold)]))
 
 
 def _data(result: Analysed) -> list[str]:
@@ -86,15 +86,6 @@ def _constraints(result: Analysed) -> list[str]:
     if result.data.study or not settings.required and not settings.forbidden:
         return []
     return [f"Edges fixed beforehand: {len(settings.required)} required and {len(settings.forbidden)} forbidden."]
-
-
-def _effects(result: Analysed) -> str:
-    if result.data.gaussian:
-        return "Effects are partial correlations given both ends' neighbours, with 95% intervals from Fisher's z."
-    return (
-        "Each effect is the correlation that would carry as much information as the pair's table, given the "
-        "neighbours that its ends share, and has a 95% interval."
-    )
 
 
 def _finding(result: Analysed, threshold: float) -> str:

@@ -69,7 +69,7 @@ def how_to_read(result: Analysed, scene: Scene) -> dict[str, str]:
         "A line": "or edge, is a link between two variables that the other variables do not account for. "
         + _MEASURES[result.measure],
         "Its colour": "is blue if the two rise together, orange if one falls as the other rises, and grey if the link "
-        "has no one direction, as between categories with no order.",
+        "has no one direction, as with a U shape, or categories with no order.",
         "Its width": "shows the effect, which is the strength of the link on the scale of a correlation: 0.1 is weak "
         "and 0.5 is strong. Faint lines are weak or less sure.",
         "A line is not a cause.": "Either variable may affect the other, or something unmeasured may affect both."

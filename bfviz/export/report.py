@@ -11,6 +11,7 @@ from bokeh.resources import Resources
 
 from bfviz import __version__
 from bfviz.analysis.analysed import Analysed
+from bfviz.analysis.sentences import of_absence
 from bfviz.export import plain_words
 from bfviz.export.markup import cell, render, table
 from bfviz.export.methods import methods

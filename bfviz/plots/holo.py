@@ -35,7 +35,8 @@ def ready_notebook() -> None:
     """In a notebook, let plots display with no further step and no internet. Elsewhere, do nothing."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if hasattr(shell, "kernel") and not hv.extension._loaded:
-        pn.config.inline = True  # or Panel would fetch its styles and widgets from outside
+        # Without this, Panel would fetch its styles and widgets from outside.
+        pn.config.inline = True  # type: ignore[misc]
         hv.extension("bokeh", inline=True, logo=False, enable_mathjax=False)
 
 

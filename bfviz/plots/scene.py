@@ -121,8 +121,8 @@ def compose(
     Parameters
     ----------
     edges
-        source, target, probability, effect, sign and arrow, and optionally colour and note. Those with an end that
-        has no position are left out.
+        source, target, probability, effect, sign and arrow, and optionally colour, note and stressed, for an edge
+        that must stand out however weak it is. Those with an end that has no position are left out.
     positions
         Where the variables are.
     look
@@ -184,6 +184,7 @@ def _nodes(edges: pd.DataFrame, positions: Mapping, look: Look, always: list[str
 def _styled(edges: pd.DataFrame, theme: palette.Theme, radius: float) -> pd.DataFrame:
     """Colour shows the sign, width the effect, and opacity the probability. Strong edges are painted last, on top."""
     size = edges["effect"].astype(float).abs().fillna(_USUAL_EFFECT).to_numpy()
+    size = np.maximum(size, _FULL_COLOUR * np.asarray(edges.get("stressed", False)))
     probability = edges["probability"].to_numpy(float)
     fade = 0.3 + 0.7 * np.minimum(size / _FULL_COLOUR, 1) ** 2
     lines = edges[["source", "target", "probability", "effect", "sign", "arrow"]].assign(

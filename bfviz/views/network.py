@@ -47,7 +47,7 @@ def store_slider(slider: Any, store: Store, attribute: str) -> Viewable:
 
 class Network(View):
     watches = (
-        *("result", "data", "positions", "threshold", "min_effect", "groups", "fold"),
+        *("result", "data", "threshold", "min_effect", "groups", "fold"),
         *("selection", "dark", "presenting"),
     )
 

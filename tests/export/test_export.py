@@ -16,7 +16,7 @@ from matplotlib.image import imread
 import bfviz
 from bfviz.cli import main
 from bfviz.export.tables import csv_bytes, csv_text
-from tests.toy import LINKS, NAMES, chain
+from tests.toy import GRAPH, LINKS, NAMES, chain
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +98,12 @@ def test_the_report_names_no_sample(tmp_path):
 @pytest.mark.parametrize(
     ("options", "said", "unsaid"),
     [
-        ({"prior": "imom", "scale": 0.05}, ["decomposable", "iMoM", "τ = 0.05", "cut into 3 levels"], ["empirical"]),
+        (
+            GRAPH | {"prior": "imom", "scale": 0.05},
+            ["decomposable", "iMoM", "τ = 0.05", "cut into 3 levels"],
+            ["empirical", "partial"],
+        ),
+        ({}, ["was chosen", "normal scores"], ["cut"]),
         ({"model": "dag", "data_type": "gaussian", "scale": "auto"}, ["moral", "normal scores", "empirical"], ["cut"]),
         ({"model": "cluster", "theta": 3}, ["Ewens prior (θ = 3)"], ["decomposable"]),
         (

@@ -143,7 +143,8 @@ class LinkedView(View):
         for plot, result in zip(self.plots, results, strict=True):
             edges = drawable_edges(result, store.threshold).head(MOST_EDGES)
             colours = [inks.get(frozenset(pair), plain) for pair in edges[["source", "target"]].values]
-            plot.show(compose(edges.assign(colour=colours), positions, look, always=linked), result.measure)
+            edges = edges.assign(colour=colours, stressed=[colour != plain for colour in colours])
+            plot.show(compose(edges, positions, look, always=linked), result.measure)
 
     def list_rows(
         self, rows: pd.DataFrame, hidden: Sequence[str] = (), titles: Mapping[str, str] | None = None

@@ -64,8 +64,8 @@ class PlotsPage(View):
         if asked != self._asked and (changed - {"kept", "result"} or "kept" not in changed or store.state != "running"):
             self._asked = asked
             store.launch(PLOT, "Drawing the plot", lambda job: (asked, _chart(*asked)))
-        (made_from, options), plot = store.get(PLOT) or ((None, {}), None)
-        current = made_from is not None and made_from.data is result.data and options["kind"] == kind
+        (made_from, options), plot = store.get(PLOT) or (asked, None)
+        current = plot is not None and made_from.data is result.data and options["kind"] == kind
         self._pane.object = plot if current else None
         self._hint.object = "" if current else "<span>Drawing…</span>"
 
