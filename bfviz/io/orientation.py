@@ -160,7 +160,7 @@ def _guess(table: pd.DataFrame, title: str) -> tuple[str, str]:
 def _by_names(some: pd.DataFrame, title: str, rows: list[str], columns: list[str]) -> tuple[str, str] | None:
     if _SUBJECT_TITLE.fullmatch(title):
         return "rows", f"the first column is called {title}"
-    if _mostly(_TIME, rows) or _TIME_TITLE.fullmatch(title):
+    if _mostly(_TIME, rows) or _TIME_TITLE.fullmatch(title) or years_of(rows) is not None:
         return "rows", "the rows are dates or times"
     down, across = _mostly(_FEATURE_NAME, rows), _mostly(_FEATURE_NAME, columns)
     down = bool(_FEATURE_TITLE.fullmatch(title)) or down and not across

@@ -52,7 +52,7 @@ def test_dates_name_the_samples_unless_another_column_does(saved):
     assert "visit" in load(saved(table.assign(id=series("P", 20)).to_csv(index=False))).frame.columns
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%Y-%m-%d %H:%M", "day %j"])
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%Y-%m-%d %H:%M", "%B %d, %Y", "day %j"])
 def test_dated_rows_are_samples_whatever_the_columns_are_called(saved, form):
     days = pd.date_range("2021-03-01", periods=40).strftime(form)
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 5)), days, series("s", 5))
