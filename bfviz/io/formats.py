@@ -26,7 +26,6 @@ SUFFIXES = {
     "vcf": (".vcf", ".bcf"),
 }
 MAIN_OF = {".bim": ".bed", ".fam": ".bed", ".map": ".ped", ".cls": ".gct", ".sas7bcat": ".sas7bdat"}  # of companions
-SUMMARY = "CSV and other text, Excel, SPSS, Stata, SAS, R, Parquet, ARFF, GCT, GEO, h5ad, 10x, PLINK and VCF"
 
 _SIGNATURES = {
     "hdf5": rb"\x89HDF\r",
