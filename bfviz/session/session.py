@@ -23,7 +23,7 @@ from bfviz.session.positions import LiveLayout, Placement
 from bfviz.session.runner import CHAIN_THREADS, LIVE, Runner
 from bfviz.session.sources import Source
 from bfviz.session.workspace import SAMPLING, Slot, Workspace, check_room
-from bfviz.settings import DEFAULT_SCALE, LOAD_OPTIONS, Settings
+from bfviz.settings import DEFAULT_SCALE, LOAD_OPTIONS, PRIOR_NAMES, Settings
 
 if TYPE_CHECKING:
     from bfviz.data import Dataset, Prepared
@@ -429,5 +429,7 @@ def _origin(table: OpenData, settings: Settings, ignoring: Collection[str] = ())
 def _listing(table: OpenData, result: Result) -> KeptRun:
     origin = _origin(table, result.settings)
     plain_example = table.source.example if table.source and not table.source.options else None
-    name = f"{origin.name} · {result.model_spec.title} · {result.model_spec.prior_in_words(result)}"
+    model, data = result.model_spec, table.source and table.source.example or origin.name
+    prior = f" · {PRIOR_NAMES[result.settings.prior]} {result.scale:.3g}" if model.takes_prior else ""
+    name = f"{data} · {model.title}{prior}"
     return KeptRun(name, origin.settings_in_words(), example=plain_example)

@@ -28,7 +28,7 @@ class _SideBySide(LinkedView):
 
     def assemble(self, controls: list[Viewable], hint: str, *beside: Viewable) -> Viewable:
         self._hint, self._overlay = hint, parts.text()
-        self._titles = [parts.text(kind="caption single", height=18) for _ in self.plots]
+        self._titles = [parts.text(kind="caption", min_height=18) for _ in self.plots]
         self._legend = parts.text(kind="muted")
         self._kind = Choice({kind: kind for kind in ("Differences", "All edges", "Cliques")}, title="Rows")
         self._heading = parts.text(kind="title")

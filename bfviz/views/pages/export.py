@@ -29,7 +29,7 @@ _TEXTS = {"Methods paragraph": "Copy methods", "Python": "Copy as Python", "Comm
 
 class ExportPage(View):
     watches = ("result", "threshold")
-    min_height = 540
+    min_height = 600
 
     def build(self) -> Viewable:
         store = self.store
@@ -37,7 +37,7 @@ class ExportPage(View):
 
         def group(title: str, about: str, *buttons: Viewable) -> Viewable:
             row = parts.row(*buttons, margin=(4, 0), styles={"flex-wrap": "wrap"})
-            return parts.card(title, parts.text(about, "muted"), row)
+            return parts.card(title, parts.text(about, "muted"), row, sizing_mode="stretch_width")
 
         def table(name: str) -> Viewable:
             return self._download(f"{name.capitalize()} CSV", f"{name}.csv", lambda run: csv_bytes(getattr(run, name)))

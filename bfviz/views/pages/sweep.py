@@ -46,7 +46,7 @@ class SweepPage(LinkedView):
         self._scrubber = parts.column(parts.row(self._caption, self._use), slider, styles={"gap": "0"})
         picture = parts.hinted(self.pictures[0], self._overlay)
         network = parts.card(
-            "Network by scale",
+            "Network",
             self._scrubber,
             picture,
             parts.row(self.threshold, self._legend),

@@ -1,5 +1,6 @@
 // The browser's half of table.py. Rows are drawn a batch at a time as they scroll into view, and then reused.
 const BATCH = 50
+const SHORT = 20 // characters. Longer titles wrap, and longer cells are cut short if there is no room.
 const MEANINGS = {
   "Prob.": "Posterior probability",
   "Z": "The test statistic against independence",
@@ -29,6 +30,7 @@ export function render({model}) {
     head.replaceChildren(...titles.map((title, i) => {
       const cell = Object.assign(document.createElement("th"), {textContent: title, scope: "col", tabIndex: 0})
       cell.classList.toggle("number", numeric[i])
+      cell.classList.toggle("long", title.length > SHORT)
       if (Object.hasOwn(MEANINGS, title)) cell.title = MEANINGS[title]
       if (i === sorted) cell.ariaSort = direction > 0 ? "ascending" : "descending"
       cell.onclick = () => {
@@ -48,6 +50,7 @@ export function render({model}) {
     }
     const text = typeof value === "number" ? format.format(value) : (value ?? "–")
     if (cell.textContent !== text) cell.textContent = cell.title = text
+    cell.classList.toggle("short", text.length <= SHORT)
   }
 
   function draw() {
