@@ -18,6 +18,7 @@ import psutil
 from playwright.sync_api import Browser, expect, sync_playwright
 
 from bfviz.fitting import compile_kernels
+from bfviz.views.shell import SECTIONS, page_class
 from tests.browser.driving import PATIENCE_MS, Tab, chromium, serving
 
 Rows = Iterator[tuple[str, str]]
@@ -31,8 +32,7 @@ _ROUND_TRIP = """async (button, sentence) => {
     return performance.now() - began
 }"""
 # From a click on a page's title until the page has been painted.
-_PAGE_OPENS = """async title => {
-    const name = `page-${[...title.parentNode.children].indexOf(title)}`
+_PAGE_OPENS = """async (title, name) => {
     const holds = node => [...(node.shadowRoot ?? node).querySelectorAll("*")]
         .some(each => each.matches(".text") ? each.offsetHeight : each.shadowRoot && holds(each))
     const slot = [...Bokeh.index.all_views()].find(view => view.model.css_classes?.includes(name)).el
@@ -90,11 +90,12 @@ def _example(browser: Browser) -> Rows:
         tab = _tab(browser, server)
         yield "First page, nothing cached", _timed(tab.open)
         tab.sees("Expects half")
-        tab.sees("Choose a prior")
+        tab.sees("Press Start, or upload")
         yield "Start to first network", _timed(lambda: _first_network(tab))
         yield "A control's answer while sampling", _latency(tab)
-        for title in tab.page.get_by_role("tab").element_handles()[1:]:
-            yield f"Opening the {title.inner_text()} page while sampling", f"{title.evaluate(_PAGE_OPENS) / 1e3:.2f} s"
+        for section, (first, *_) in list(SECTIONS.items())[1:]:
+            milliseconds = tab.page.get_by_role("tab", name=section).evaluate(_PAGE_OPENS, page_class(first))
+            yield f"Opening the {first} page while sampling", f"{milliseconds / 1e3:.2f} s"
             tab.page.wait_for_timeout(1_000)
         tab.go("Network")
         others = [_tab(browser, server).open() for _ in range(4)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from bfviz.data import COLUMN_TYPES
@@ -71,6 +72,8 @@ def value_in_words(option: str, value: Any) -> str:
     """A value as its control shows it."""
     if isinstance(value, bool):
         return "Yes" if value else "No"
+    if isinstance(value, str) and option == "known":
+        return Path(value).name
     if isinstance(value, str):
         return "Automatic" if value == "auto" else _VALUES.get(option, {}).get(value, value)
     if isinstance(value, Mapping):

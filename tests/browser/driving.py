@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from bfviz.views.shell import SECTIONS, page_class
 
 PATIENCE_MS = 90_000  # covers a first compilation on a busy machine
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=PATIENCE_MS)
 
 
 def chromium():
@@ -49,6 +49,7 @@ class Tab:
 
     def __init__(self, page, url):
         self.page, self.url, self.faults = page, url, []
+        page.set_default_timeout(PATIENCE_MS)
         page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("request", self._check)

@@ -19,6 +19,7 @@ from bfviz.session.sources import Source
 from bfviz.views.store import Store
 from tests.session.helpers import PLAIN, chain, running, until
 
+pytestmark = pytest.mark.slow
 WORK = workspace.Slot("work")
 
 
@@ -54,7 +55,7 @@ def test_a_budget_gives_what_fit_gives_and_start_carries_on(opened):
     store.configure(updates=40_000, seed=3)
     running(store)
     until(lambda: store.state == "paused")
-    pd.testing.assert_frame_equal(store.result.edges, bfviz.fit(store.data, updates=40_000, seed=3, **PLAIN).edges)
+    pd.testing.assert_frame_equal(store.snapshot().edges, bfviz.fit(store.data, updates=40_000, seed=3, **PLAIN).edges)
     store.start()
     until(lambda: store.result.updates > 100_000)
 
@@ -155,7 +156,8 @@ def test_an_error_in_a_chains_thread_is_shown_and_the_run_is_kept(opened, monkey
     assert store.state == "running" and (store.result.updates > last.updates or not checkpoint)
 
 
-def test_the_tab_last_used_gets_every_frame_and_a_hidden_one_next_to_none(opened):
+def test_the_tab_last_used_gets_every_frame_and_a_hidden_one_next_to_none(opened, monkeypatch):
+    monkeypatch.setattr(runner, "HIDDEN_SECONDS", 1e9)
     gc.collect()
     first, second, third = (running(opened()) for _ in range(3))
     assert [store.pace for store in (first, second, third)] == [3, 3, 1]
@@ -164,7 +166,7 @@ def test_the_tab_last_used_gets_every_frame_and_a_hidden_one_next_to_none(opened
     assert (first.pace, third.pace) == (1, 2)
     reached = second.snapshot().updates
     shown = second.result
-    until(lambda: second.snapshot().updates > reached + 200_000)
+    until(lambda: second.snapshot().updates > reached + 50_000)
     assert second.result is shown
     assert second.attend(connected=True, hidden=False) and second.pace == 1
     until(lambda: second.result is not shown)

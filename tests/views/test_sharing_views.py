@@ -6,7 +6,7 @@ import pytest
 
 import bfviz
 from bfviz.views.pages.comparison import CompareRunsPage, PriorsPage
-from bfviz.views.pages.explain import _EXPLANATION, ExplainPanel
+from bfviz.views.pages.explain import ExplainPanel
 from bfviz.views.pages.export import ExportPage
 from bfviz.views.pages.sweep import SweepPage
 from bfviz.views.pages.tuning import TunePage
@@ -44,9 +44,9 @@ def test_every_model_is_explained_with_names_as_text(options):
         page(store).sync()
     view = ExplainPanel(store)
     for size, expected in ((1, "neighbours on average"), (2, "This edge"), (3, "This clique")):
-        store.selection = tuple(NAMES[:size])
+        store.selection, before = tuple(NAMES[:size]), store.kept
         view.sync()
-        settled(view, lambda: (store.get(_EXPLANATION) or [()])[0] == store.selection)
+        settled(view, lambda before=before: store.kept is not before)
         assert expected in markup(view) and "&lt;img src=x&gt;" in markup(view) and "<img" not in markup(view)
 
 
