@@ -15,6 +15,8 @@ from bfviz.snp.phenotype import as_numbers, check_enough, describe, is_disease
 from bfviz.snp.population import Population, study_population
 from bfviz.snp.study import Study
 
+_NOTHING_LEFT = 1e-3  # of the trait's variance
+
 
 @dataclass(frozen=True, eq=False)
 class Design:
@@ -59,6 +61,12 @@ def design_of(study: Study, options: SnpOptions, published: bool, seed: int) -> 
     traits = [numbers, *(np.where(fold == k, np.nan, numbers) for k in range(fold.max() + 1))]
     dosages = study.dosages is not None and not published
     cohorts = [Cohort.of(each, binary, np.nan_to_num(columns), population, auto, dosages) for each in traits]
+    if np.nanvar(numbers - cohorts[0].model().predict()) < _NOTHING_LEFT * np.nanvar(numbers):
+        raise InputError(
+            f"The covariates determine {trait.name}, which leaves nothing for SNPs to explain. "
+            "Take any column that restates it out of adjust_for. If it is ancestry that parts cases from controls, "
+            "the study needs controls from the cases' own population."
+        )
     notes += cohorts[0].notes(population, str(trait.name), auto)
     return Design(trait, table, covariates, population, fold, cohorts, notes)
 

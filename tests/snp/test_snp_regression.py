@@ -154,6 +154,7 @@ def test_extreme_people_who_share_a_rare_allele_are_no_association():
         ({"adjust_for": ["ward"]}, "ward is text with 30 levels"),
         ({"adjust_for": ["only_cases"]}, "0 controls"),
         ({"adjust_for": ["age"], "published": True}, "no covariates"),
+        ({"adjust_for": ["treated"], "phenotype": "case"}, "The covariates determine case"),
         ({"ancestry": 5}, "Ask for fewer components"),
         ({"ancestry": "yes"}, "ancestry cannot be"),
     ],
@@ -163,4 +164,4 @@ def test_bad_covariates_name_their_cause(options, message):
     table = pd.DataFrame({"rs0": row % 3, "rs1": row // 20, "case": row % 2, "age": 20 + row % 31})
     table = table.assign(ward=[f"ward {i % 30}" for i in row], only_cases=table.age.where(table.case == 1))
     with pytest.raises(bfviz.InputError, match=message):
-        bfviz.analyse_snps(table, **options)
+        bfviz.analyse_snps(table.assign(treated=5 * table.case), **options)
