@@ -123,6 +123,8 @@ def _from_products(model: Regression, products: np.ndarray, totals: np.ndarray) 
 
 
 def _fitted(trait: np.ndarray, columns: np.ndarray, binary: bool, ridge: float, start: np.ndarray) -> Regression:
+    # Sums round by the order of their terms in memory, which must not depend on how the columns got here.
+    columns = np.ascontiguousarray(columns)
     used = ~np.isnan(trait + columns.sum(axis=0))
     x, y = columns.compress(used, axis=1), trait[used]
     penalty = np.r_[_RIDGE**3, np.full(len(x) - 1, ridge)]

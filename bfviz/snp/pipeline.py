@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from bfviz.data import Dataset
 from bfviz.errors import InputError
@@ -93,7 +94,8 @@ def analyse_snps(
     progress(0, "Finding ancestry and relatives")
     design = design_of(study, own, settings.published, settings.seed)
     rules = Rules.of(own, settings.published, len(study.snps))
-    with nullcontext(executor) if executor else open_executor() as pool:
+    # Tasks already use every core. Matrix products on one thread each also round as they do on a Dask worker.
+    with threadpool_limits(1, "blas"), nullcontext(executor) if executor else open_executor() as pool:
         return _Pipeline(study, design, rules, settings, given, pool, progress, stop).run()
 
 
