@@ -8,6 +8,7 @@ NAMES = [
     "calibration",
     "results",
     "pictures",
+    "directed",
     "hdbcs",
     "snp",
     "loading",

@@ -76,8 +76,14 @@ def make_block(p: int, width: int) -> Block:
 
 
 @inline
-def _draw_partner(guide: Guide, rng: np.ndarray, v: int) -> int:
+def draw_partner(guide: Guide, rng: np.ndarray, v: int) -> int:
     return guide.partners[guide.first[v] + below(rng, guide.first[v + 1] - guide.first[v])]
+
+
+@inline
+def draw_variable(guide: Guide, rng: np.ndarray) -> int:
+    """As often as it is listed. With `draw_partner` after it, a pair is then as likely in either order."""
+    return guide.partners[below(rng, len(guide.partners))]
 
 
 @helper
@@ -86,7 +92,7 @@ def choose_block(block: Block, guide: Guide, rng: np.ndarray, start: int, wanted
     members, places = block.members, block.places
     size, members[0], places[start] = 1, start, 0
     for _ in range(4 * wanted):
-        v = _draw_partner(guide, rng, members[below(rng, size)])
+        v = draw_partner(guide, rng, members[below(rng, size)])
         if size < wanted and places[v] < 0:
             members[size], places[v] = v, size
             size += 1
@@ -96,7 +102,7 @@ def choose_block(block: Block, guide: Guide, rng: np.ndarray, start: int, wanted
         length = guide.first[v + 1] - guide.first[v]
         draws = min(length, 64) + OUTSIDE_DRAWS
         for draw in range(draws):
-            u = _draw_partner(guide, rng, v)
+            u = draw_partner(guide, rng, v)
             if (places[u] >= 0 or draw >= draws - OUTSIDE_DRAWS) and free[0] < MOST_FREE and not has_parent(free, u):
                 free[0] += 1
                 free[free[0]] = u

@@ -1,5 +1,6 @@
 """One chain of the directed sampler: its walk, its counts and its place in a round."""
 
+import math
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Self
@@ -23,6 +24,7 @@ TICKS = 2 * tallies.CURRENT  # in a round. A graph is kept, and a point is added
 KEPT_GRAPHS = 48
 TRACE_LENGTH = 1024
 SAMPLES_AT_ONCE = 64
+STEPS_A_SCOUT = 32  # at least, for each variable
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class Round:
     @property
     def length(self) -> int:
         return TICKS * self.tick
+
+    @property
+    def scouting(self) -> int:
+        """The updates between searches for a better peak, which are made in the first half of a round."""
+        ticks = math.ceil(STEPS_A_SCOUT * self.target.p * UPDATES_A_STEP / self.tick)
+        return self.tick * ticks
 
 
 class Chain(Saving):
@@ -73,7 +81,7 @@ class Chain(Saving):
     def advance(self, updates: int) -> Self:
         """Not past the end of the round."""
         plan, end = self.round, self.position + updates
-        stride = max(plan.target.p // 16, 2)  # steps between samples
+        stride = max(plan.target.p // 32, 1)  # steps between samples
         stretch = SAMPLES_AT_ONCE * stride * UPDATES_A_STEP
         while self.position < end:
             count = min(end - self.position, *(every - self.position % every for every in (plan.tick, stretch)))
@@ -83,6 +91,8 @@ class Chain(Saving):
             self.clock, self.position = self.clock + count, self.position + count
             if self.position % stretch == 0 and tallies.nearly_full(self.tally):
                 tallies.prune(self.tally)
+            if self.position % plan.scouting == 0 and self.position <= plan.length // 2:
+                self.walk.scout(plan.guide)
             if self.position % plan.tick == 0:
                 self.graphs = np.concatenate([[self.walk.graph(COLD)], self.graphs[: KEPT_GRAPHS - 1]], dtype=np.int32)
                 self.trace = np.r_[self.trace[:: 1 + (len(self.trace) >= TRACE_LENGTH)], [self.trace_point()]]

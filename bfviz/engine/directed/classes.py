@@ -43,8 +43,7 @@ def _is_compelled(graph: np.ndarray, reversible: np.ndarray, u: int, v: int) -> 
             return True
         for i in range(1, j):  # Meek's third rule
             x = graph[v, i]
-            into_u = _points(graph, reversible, w, u) or _points(graph, reversible, x, u)
-            if x != u and not into_u and not _linked(graph, w, x):
+            if x != u and not _linked(graph, w, x) and not (has_parent(graph[u], w) and has_parent(graph[u], x)):
                 return True
         for i in range(1, graph[w, 0] + 1):  # and his fourth
             x = graph[w, i]

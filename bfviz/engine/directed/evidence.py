@@ -19,7 +19,7 @@ LEAST_TREND = 0.1  # On tables an edge has a sign if a straight line accounts fo
 def plain_score(target: Target) -> Score:
     """A score of the data alone: no arc is constrained or has a term of its own."""
     none, p = np.zeros(0, np.int64), target.p
-    rules = Rules(target.rules.most_parents, none, np.zeros(0), np.full(p, NO_TIER), none.reshape(p, 0), 0)
+    rules = Rules(target.rules.most_parents, none, np.zeros(0), np.zeros(p), np.full(p, NO_TIER), none.reshape(p, 0), 0)
     data = target.data
     if not isinstance(data, Tables):
         data = data._replace(margins=data.margins._replace(needed=0.0))
@@ -34,7 +34,7 @@ def edge_tests(score: Score, design: Design, edges: np.ndarray, given: np.ndarra
         for parent, child in (edges.T, edges.T[::-1])
     ]
     if score.tables is not None:
-        levels, (a, b), linear = np.r_[np.diff(score.tables.first), 1], edges.T, z
+        levels, (a, b), linear = np.r_[np.diff(score.tables.columns.first), 1], edges.T, z
         z = (_g_squared(score.tables, b, np.c_[given, a]) - _g_squared(score.tables, b, given)).clip(0)
         df = (levels[edges] - 1).prod(axis=1) * levels[given].prod(axis=1)
         sign = sign * (linear > np.maximum(LEAST_TREND * (z - df + 1), 1e-9))
@@ -51,7 +51,7 @@ def clique_tests(score: Score, design: Design, members: np.ndarray) -> CliqueTes
         z[rows] += 0.0 if score.tables is None else _g_squared(score.tables, *family)
     if score.tables is None:
         return CliqueTests(*set_tests(design, members), log_bf)
-    levels = np.r_[np.diff(score.tables.first), 1][members]
+    levels = np.r_[np.diff(score.tables.columns.first), 1][members]
     return CliqueTests(z, levels.prod(axis=1) - 1 - (levels - 1).sum(axis=1), log_bf)
 
 

@@ -33,6 +33,7 @@ class Rules(NamedTuple):
     most_parents: int
     pairs: np.ndarray  # sorted: a * p + b for each pair with a term of its own, both ways round
     terms: np.ndarray  # their log prior odds, REQUIRED or BARRED
+    variable_terms: np.ndarray  # (p,) in the log prior of each arc at a variable
     tiers: np.ndarray  # (p,) No arc runs to a lower tier. A variable at -1 is free.
     observed: np.ndarray  # (p, words): a bit for each row that is not missing. With no missing cell, no words.
     least_overlap: int  # Two variables that are observed together on fewer rows are never in one family.
@@ -72,7 +73,7 @@ def make_score(data: Tables | Regressions, rules: Rules, prior: int, scale: floa
 
 def rows_of(data: Tables | Regressions) -> float:
     """The sample size that tests use."""
-    return float(data.codes.shape[1] if isinstance(data, Tables) else data.margins.n)
+    return float(data.columns.codes.shape[1] if isinstance(data, Tables) else data.margins.n)
 
 
 @inline
@@ -133,7 +134,7 @@ def work_out(
             term += pair_log_prior(regressions.margins, u, child) if term != REQUIRED else 0.0
         if term < -REQUIRED or rules.tiers[u] > rules.tiers[child] >= 0:
             return BARRED
-        total += term
+        total += term + rules.variable_terms[u] + rules.variable_terms[child]
     if tables is not None:
         local, z, freedom = table_statistics(tables, child, parents)
     if regressions is not None:
@@ -174,7 +175,7 @@ def _beyond_local(
         own_z, own_freedom = max(z - test.z, 0.0), max(freedom - test.freedom, 1.0)
         spread, local_spread, most = non_local.spread, non_local.spread, math.inf
         if tables is not None:  # The test has the rows of one stratum of the others, and strong parents gain nothing.
-            spread /= 1 + test.freedom / max(tables.first[child + 1] - tables.first[child] - 1, 1)
+            spread /= 1 + test.freedom / max(tables.columns.first[child + 1] - tables.columns.first[child] - 1, 1)
             local_spread, most = spread * own_freedom, 0.0
         local = log_bf(np.int64(LOCAL), local_spread, own_z, own_freedom)  # type: ignore[arg-type]
         total += min(log_bf(non_local.prior, spread, own_z, own_freedom) - local, most)

@@ -1,8 +1,9 @@
 """One step of a chain, which holds a graph at each of a few temperatures and the best graph that it has met.
 
-A step redraws a block of one graph. At each member it then tries one parent more or fewer, which keeps every graph
-within reach, and an exchange of families with the next hotter graph. Exchanging a few families, and not whole graphs,
-lets the same short ladder serve a network of any size.
+A step redraws a block of one graph. It then adds, drops or turns the arcs of some likely pairs, which is cheap, and
+toggles the arc of any pair at all, which keeps every graph within reach. Last, it offers the families of the block's
+members to the next colder and hotter graphs. Exchanging a few families, and not whole graphs, lets the same short
+ladder serve a network of any size.
 """
 
 import math
@@ -11,14 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from bfviz.engine.directed.ancestry import OPEN, Search, forget_labels, has_label, inherited, set_label
-from bfviz.engine.directed.blocks import Block, Guide, choose_block, propose, write_family
+from bfviz.engine.directed.blocks import Block, Guide, choose_block, draw_partner, draw_variable, propose, write_family
 from bfviz.engine.directed.families import BARRED, Score, family_score
 from bfviz.engine.directed.rows import copy_row, has_parent, merged, toggle
 from bfviz.engine.jit import helper, inline, kernel
 from bfviz.engine.rng import below, bits, uniform
 
-MOVES = ("block", "toggle", "exchange")
-BLOCK, TOGGLE, EXCHANGE = range(3)
+MOVES = ("block", "pair", "toggle", "exchange")
+BLOCK, PAIR, TOGGLE, EXCHANGE = range(4)
+RUNG = 3  # A turn gives the size of its block, its numbers of pair moves and toggles, and then which graph they move.
 BEST, COLD = range(2)  # The other graphs are ever hotter.
 
 
@@ -32,14 +34,23 @@ class Ladder(NamedTuple):
     surcharges: np.ndarray  # (graphs,)
     by_arcs: np.ndarray
     price: float  # about what `by_arcs` takes for one more arc
-    turns: np.ndarray  # (any, 2): for the steps in turn, which graph to move and the size of its block
+    turns: np.ndarray  # (any, 4): what the steps do, in turn
     tried: np.ndarray  # (moves, 2): how often each was proposed and accepted for the cold graph
+    rows: np.ndarray  # scratch: two rows of parents
+    proposed: np.ndarray  # scratch: their scores
 
 
 @inline
 def _prior_change(ladder: Ladder, rung: int, added: int) -> float:
     arcs = ladder.arcs[rung]
     return ladder.by_arcs[arcs + added] - ladder.by_arcs[arcs] - ladder.surcharges[rung] * added
+
+
+@inline
+def _note(ladder: Ladder, rung: int, move: int, accepted: bool) -> None:
+    if rung == COLD:
+        ladder.tried[move, 0] += 1
+        ladder.tried[move, 1] += accepted
 
 
 @inline
@@ -68,34 +79,45 @@ def _redraw_block(
     return True
 
 
-@merged
-def _toggle_parent(
-    ladder: Ladder, score: Score, row: np.ndarray, search: Search, rng: np.ndarray, rung: int, v: int
-) -> bool:
-    """Add any variable to the parents of v, or remove any of them."""
-    graph = ladder.graphs[rung]
-    others, count = len(graph) - 1, graph[v, 0]
+@helper
+def _choose_toggle(graph: np.ndarray, rng: np.ndarray) -> tuple[int, int, float]:
+    """An arc from any variable to add, or any arc to remove, with the proposal ratio. That is 0 for no move."""
+    v, others = below(rng, len(graph)), len(graph) - 1
+    count = graph[v, 0]
     if bits(rng) & 1:
-        u, added, ratio = below(rng, others), 1, others / (count + 1)
+        u = below(rng, others)
         u += u >= v
-        if has_parent(graph[v], u) or count == score.rules.most_parents:
-            return False
-    elif count:
-        u, added, ratio = graph[v, 1 + below(rng, count)], -1, count / others
-    else:
+        return u, v, 0.0 if has_parent(graph[v], u) or has_parent(graph[u], v) else others / (count + 1)
+    return graph[v, count - below(rng, count)], v, count / others
+
+
+@merged
+def _change_arc(
+    ladder: Ladder, score: Score, search: Search, rng: np.ndarray, rung: int, u: int, v: int, ratio: float
+) -> bool:
+    """Toggle the arc from u to v, and drop the arc from v to u if that is there."""
+    graph, rows, proposed = ladder.graphs[rung], ladder.rows, ladder.proposed
+    changed, added, gain = 1 + has_parent(graph[u], v), 0, 0.0
+    for side in range(changed):
+        child = u if side else v
+        copy_row(graph[child], rows[side])
+        toggle(rows[side], u + v - child)
+        proposed[side] = family_score(score, child, rows[side])
+        added, gain = added + rows[side, 0] - graph[child, 0], gain + proposed[side] - ladder.scores[rung, child]
+    if not _accepts(rng, ladder.heats[rung] * gain + _prior_change(ladder, rung, added) + math.log(ratio)):
         return False
-    copy_row(graph[v], row)
-    toggle(row, u)
-    proposed = family_score(score, v, row)
-    gain = ladder.heats[rung] * (proposed - ladder.scores[rung, v]) + _prior_change(ladder, rung, added)
-    if not _accepts(rng, gain + math.log(ratio)):
-        return False
+    if changed == 2:
+        copy_row(rows[1], graph[u])
     forget_labels(search)
     set_label(search, v, 1)
-    if added > 0 and inherited(search, graph, u):
+    if added >= 0 and inherited(search, graph, u):  # The new arc would close a cycle.
+        if changed == 2:
+            toggle(graph[u], v)
         return False
-    copy_row(row, graph[v])
-    ladder.scores[rung, v], ladder.arcs[rung] = proposed, ladder.arcs[rung] + added
+    copy_row(rows[0], graph[v])
+    for side in range(changed):
+        ladder.scores[rung, u if side else v] = proposed[side]
+    ladder.arcs[rung] += added
     return True
 
 
@@ -170,23 +192,23 @@ def make_steps(
     """Make the steps from the first number up to the second. After each multiple of the third, take a sample."""
     first, stop, stride = steps
     for step in range(first, stop):
-        rung, wanted = ladder.turns[step % len(ladder.turns), 0], ladder.turns[step % len(ladder.turns), 1]
-        size = choose_block(block, guide, rng, guide.partners[below(rng, len(guide.partners))], wanted)
-        redrawn = _redraw_block(ladder, score, block, search, rng, rung, size)
-        toggled = exchanged = 0
+        turn = ladder.turns[step % len(ladder.turns)]
+        rung = turn[RUNG]
+        size = choose_block(block, guide, rng, draw_variable(guide, rng), turn[BLOCK])
+        if turn[BLOCK]:
+            _note(ladder, rung, BLOCK, _redraw_block(ladder, score, block, search, rng, rung, size))
+        for i in range(turn[TOGGLE] + turn[PAIR]):
+            if i < turn[TOGGLE]:
+                move = TOGGLE
+                u, v, ratio = _choose_toggle(ladder.graphs[rung], rng)
+            else:
+                move, v = PAIR, draw_variable(guide, rng)
+                u, ratio = draw_partner(guide, rng, v), 1.0
+            if ratio:
+                _note(ladder, rung, move, _change_arc(ladder, score, search, rng, rung, u, v, ratio))
         for i in range(size):
-            v = block.members[i]
-            toggled += _toggle_parent(ladder, score, block.row, search, rng, rung, v)
             for colder in range(rung - 1, min(rung + 1, len(ladder.arcs) - 1)):
-                exchanged += _exchange(ladder, search, queue, rng, colder, v) and colder == COLD
-        if rung == COLD:
-            for move, proposed, accepted in (
-                (BLOCK, 1, int(redrawn)),
-                (TOGGLE, size, toggled),
-                (EXCHANGE, size, exchanged),
-            ):
-                ladder.tried[move, 0] += proposed
-                ladder.tried[move, 1] += accepted
+                _note(ladder, colder, EXCHANGE, _exchange(ladder, search, queue, rng, colder, block.members[i]))
         if (step + 1) % stride == 0:
             for v in range(len(queue)):
                 copy_row(ladder.graphs[COLD, v], samples[step // stride - first // stride, v])

@@ -12,9 +12,10 @@ import numpy as np
 
 from bfviz.engine.directed import screening
 from bfviz.engine.directed.families import BARRED, Score, family_scores
-from bfviz.engine.directed.orders import make_ordering, move_variables
+from bfviz.engine.directed.orders import make_ordering
 from bfviz.engine.directed.regressions import make_regressions
 from bfviz.engine.directed.rows import arcs_of, graph_of, tidied
+from bfviz.engine.directed.searching import better_parts, cooling
 from bfviz.engine.directed.tables import make_tables
 from bfviz.engine.directed.target import LOCAL_SCALE, Target, make_rules
 from bfviz.engine.mcmc.graphs import Graphs
@@ -27,12 +28,14 @@ from bfviz.engine.scores.regression_margins import needed_statistic
 from bfviz.engine.scores.table import filled, make_table
 from bfviz.errors import InputError
 
-# Each round screens the pairs given the graph so far, and then moves every variable once at each of its heats.
-ROUNDS = ((0.0, 0.0), (8.0, 4.0, 2.0, 0.5), (4.0, 2.0, 1.0, 0.5), (1.0, 0.5, 0.0))
+# Each round screens the pairs given the graph so far, and then cools it in sweeps, each of which moves every variable.
+# These are the heats that rounds start from, as shares of the mean score of an arc.
+HEATS = (0.0, 0.1, 0.1, 0.03, 0.01)
+SWEEPING_SECONDS, FEWEST_SWEEPS, MOST_SWEEPS = 0.06, 2, 12  # in a round
 ROUNDS_WITH_GAPS = 8  # more, in which filled-in cells and the graph come to suit each other
 REDRAWS = 4  # of every missing cell, after a round
-CANDIDATES = 4  # for each variable, both by its tests given no parents and by those given its present ones
-SCREENING_SECONDS, FEWEST_SCREENED = 0.25, 24  # A round screens as many partners as fit this time, and at least these.
+CANDIDATES = 6  # for each variable, both by its tests given no parents and by those given its present ones
+SCREENING_SECONDS, FEWEST_SCREENED = 0.2, 24  # A round screens as many partners as fit this time, and at least these.
 STEP_SECONDS = 0.05
 FAMILIES_A_MOVE = 60  # that are not yet in the cache, roughly
 
@@ -93,10 +96,10 @@ def family_seconds(levels: np.ndarray, rows: int, on_tables: bool) -> float:
 def pilot_seconds(levels: np.ndarray, rows: int, on_tables: bool, gaps: bool = False) -> float:
     """Roughly how long the pilot takes on one core, from the shape of the data alone."""
     p, each = len(levels), family_seconds(levels, rows, on_tables)
-    rounds = _rounds(on_tables and gaps)
+    rounds = _rounds(on_tables and gaps, p, each)
     screened = 2 * p * min(_screened(p, each), p / 2) * len(rounds)
-    moves = p * sum(map(len, rounds))
-    return each * (screened + FAMILIES_A_MOVE * moves) + 3e-5 * moves + 2e-11 * p * p * min(rows, 4096)
+    moves = p * sum(sweeps for _, sweeps in rounds)
+    return each * screened + _move_seconds(each) * moves + 2e-11 * p * p * min(rows, 4096)
 
 
 def first_pilot(task: Task) -> Pilot:
@@ -115,8 +118,8 @@ def piloting(task: Task) -> Iterator[Pilot]:
     pool = screening.likely_pairs(target.data, _screened(p, each))
     yield (pilot := _with_allowed_start(target, pilot, problem.required))
     triples = interacting_triples(task.completed(pilot)) if task.on_tables else np.zeros((0, 3), np.int64)
-    marginal, rounds = no_pairs(), _rounds(len(pilot.cells) > 0)
-    for number, heats in enumerate(rounds):
+    marginal, rounds = no_pairs(), _rounds(len(pilot.cells) > 0, p, each)
+    for number, (share, sweeps) in enumerate(rounds):
         score, arcs = target.score(), arcs_of(pilot.graph)
         pairs = screening.distinct(np.r_[pool, screening.second_neighbours(pilot.graph), arcs, problem.known], p)
         gains, scores = np.empty(len(pairs)), family_scores(score, pilot.graph)
@@ -128,17 +131,14 @@ def piloting(task: Task) -> Iterator[Pilot]:
         useful = triples[_gains_of_triples(score, pilot.graph, triples) > target.price(len(arcs))]
         candidates = np.r_[marginal, pairs[ranks < CANDIDATES], arcs]
         ordering = make_ordering(pilot.graph, candidates, useful, shuffler)
-        for heat in heats:
-            order = shuffler.permutation(p)
-            for some in _steps(p, FAMILIES_A_MOVE * each + 3e-5):
-                price = target.price(max(ordering.graph[:, 0].sum(), p if number == 0 else 0))
-                move_variables(ordering, score, order[some], price, heat, rng)
-                yield (pilot := replace(pilot, graph=tidied(ordering.graph)))
+        for _ in cooling(target, score, ordering, share, sweeps, math.ceil(STEP_SECONDS / _move_seconds(each)), rng):
+            yield pilot if number else replace(pilot, graph=tidied(ordering.graph))
+        pilot = replace(pilot, graph=better_parts(target, score, pilot.graph, ordering.graph, 0.0))
         pilot = replace(pilot, scale=target.best_scale(pilot.graph, LOCAL_SCALE))
         if number < len(rounds) - 1:
             pilot = _with_known_terms(problem, _with_cells_redrawn(task, pilot, rng))
         target = task.target(pilot) if len(pilot.terms) or len(pilot.cells) else replace(target, scale=pilot.scale)
-    favoured = [marginal, pairs[ranks < 2 * CANDIDATES], pairs[ranks < CANDIDATES // 2], arcs_of(pilot.graph)]
+    favoured = [marginal, pairs[ranks < CANDIDATES], pairs[ranks < CANDIDATES // 2], arcs_of(pilot.graph)]
     favoured += [useful[:, ends] for ends in ([0, 1], [0, 2], [1, 2])]
     yield replace(pilot, candidates=np.concatenate(favoured), finished=True)
 
@@ -154,8 +154,14 @@ def _with_allowed_start(target: Target, pilot: Pilot, required: np.ndarray) -> P
     return replace(pilot, graph=graph)
 
 
-def _rounds(gaps: bool) -> tuple[tuple[float, ...], ...]:
-    return ROUNDS[:1] + ((1.0,),) * (ROUNDS_WITH_GAPS * gaps) + ROUNDS[1:]
+def _move_seconds(seconds_each: float) -> float:
+    return 3e-5 + FAMILIES_A_MOVE * seconds_each
+
+
+def _rounds(gaps: bool, p: int, seconds_each: float) -> list[tuple[float, int]]:
+    """The heat and the number of sweeps of each."""
+    sweeps = int(np.clip(SWEEPING_SECONDS / (p * _move_seconds(seconds_each)), FEWEST_SWEEPS, MOST_SWEEPS))
+    return [(HEATS[0], 2)] + [(0.0, 1)] * (ROUNDS_WITH_GAPS * gaps) + [(heat, sweeps) for heat in HEATS[1:]]
 
 
 def _screened(p: int, seconds_each: float) -> int:

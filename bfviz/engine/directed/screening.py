@@ -14,14 +14,16 @@ MOST_SECOND_NEIGHBOURS = 64  # for each variable, on average
 
 def likely_pairs(data: Tables | Regressions, count: int) -> np.ndarray:
     """Each variable with about `count` others: all of them if that many, and else those most correlated with it."""
-    p = len(data.first) - 1
+    first = data.columns.first if isinstance(data, Tables) else data.first
+    p = len(first) - 1
     if count >= p - 1:
         return np.column_stack(np.triu_indices(p, 1))
-    owners = np.repeat(np.arange(p), np.diff(data.first))
+    owners = np.repeat(np.arange(p), np.diff(first))
     if isinstance(data, Tables):
-        levels = np.arange(len(owners)) - data.first[owners]
+        levels = np.arange(len(owners)) - first[owners]
         owners, levels = owners[levels > 0], levels[levels > 0]
-        rows = (data.codes[owners, :: -(-data.codes.shape[1] // SCREENED_ROWS)] == levels[:, None]).astype(np.float32)
+        codes = data.columns.codes
+        rows = (codes[owners, :: -(-codes.shape[1] // SCREENED_ROWS)] == levels[:, None]).astype(np.float32)
         rows -= rows.mean(axis=1, keepdims=True)
         rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-6)
     else:

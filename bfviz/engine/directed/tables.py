@@ -1,8 +1,11 @@
-"""A family's score on tables, in which each combination of the parents' levels is charged for its own rows alone.
+"""A family's score on tables, in which each stratum of the parents' levels is charged for its own rows alone.
 
-Such a combination is a stratum. In each, the child's shares have a Dirichlet prior around its overall shares. With many
-rows this is the local Bayes factor of the stratum's G squared, and it stays exact where G squared does not: in strata
-of a few rows, and where some levels never occur.
+In each stratum the child's shares have a Dirichlet prior around its overall shares. With many rows this is the local
+Bayes factor of the stratum's G squared, and it holds where G squared does not: in strata of a few rows, and where some
+levels never occur.
+
+A weak parent beside strong ones would have every stratum pay again for what the strong ones say. So the score also
+allows that it only shifts the shares that the others give, and likewise the next weakest, and so on.
 """
 
 import math
@@ -11,129 +14,72 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from bfviz.engine.jit import helper, inline, popcount
-from bfviz.engine.scores.table import pack
+from bfviz.engine.directed.rows import merged
+from bfviz.engine.directed.strata import (
+    CODES,
+    COUNTS,
+    POOLED_CODES,
+    POOLED_COUNTS,
+    POOLS,
+    Columns,
+    count_strata,
+    make_columns,
+    pool_strata,
+    with_room,
+)
+from bfviz.engine.jit import helper, inline
 
 # The prior is worth 1 / scale rows, times one of these. Some families are nearly deterministic and others weak.
 ROW_MULTIPLES = np.array([1 / 9, 1 / 3, 1, 3, 9])
 MULTIPLES = len(ROW_MULTIPLES)
-MOST_CELLS = 2**22  # in a family's full table
+SHIFT_MULTIPLE = 16.0  # The prior around the shares that other parents give is worth this many times as much.
+SHIFT_COST = 2.0  # in the log prior, for each parent that only shifts them
+SHIFT_DEVIATIONS = 2.0  # Shifts are considered if each parent's G squared is this far above its mean under chance.
+FEW_ROWS = 16  # Up to this many, multiplying is quicker than the gamma function.
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 
 class Tables(NamedTuple):
-    """A table with no missing cells, as kernels read it. Variable v's levels are the rows from `first[v]` on."""
+    """The data and the prior, as kernels read them."""
 
-    codes: np.ndarray  # (p, n) int8
-    first: np.ndarray  # (p + 1,)
-    bits: np.ndarray  # (all levels, words): the samples that have each level
+    columns: Columns
     shares: np.ndarray  # (all levels,) of the samples
     xlogx: np.ndarray  # (n + 1,)
     prior_counts: np.ndarray  # (all levels + 1, multiples); the last row is a whole stratum's
     log_gammas: np.ndarray  # of the prior counts
     log_risings: np.ndarray  # (all levels + 1, small counts, multiples): log Gamma(prior count + count), less that
-    room: np.ndarray  # int32 scratch, (4, any): see the names below
-    masks: np.ndarray  # int64 scratch: (parents + 1, words)
-    sums: np.ndarray  # scratch: (multiples,)
+    sums: np.ndarray  # scratch: (multiples,) log Bayes factors
+    pools: np.ndarray  # scratch: (n, 4), with the columns named below
 
 
-COUNTS, STRATA, NUMBERS, SEEN = range(4)  # The rows of `room`. NUMBERS is all zero between uses.
+ROWS, LEVELS, STRATA, SQUARES = range(4)  # a pool's rows, its levels that occur, its strata, and their squared sizes
 
 
 def make_tables(codes: np.ndarray, levels: np.ndarray) -> Tables:
     """For (p, n) codes. Before scoring, make the result `ready`."""
-    n = codes.shape[1]
-    bits = np.vstack([pack(row == np.arange(count)[:, None]) for row, count in zip(codes, levels, strict=True)])
-    counts = np.arange(n + 1.0)
-    return Tables(
-        codes=np.array(codes, np.int8, order="C"),
-        first=np.r_[0, np.cumsum(levels)],
-        bits=bits,
-        shares=np.bitwise_count(bits.view(np.uint64)).sum(axis=1) / n,
-        xlogx=counts * np.log(np.maximum(counts, 1)),
-        prior_counts=np.zeros((0, 0)),
-        log_gammas=np.zeros((0, 0)),
-        log_risings=np.zeros((0, 0, 0)),
-        room=np.zeros((0, 0), np.int32),
-        masks=np.zeros((0, 0), np.int64),
-        sums=np.zeros(0),
-    )
+    columns, counts, none = make_columns(codes, levels), np.arange(codes.shape[1] + 1.0), np.zeros((0, 0))
+    shares = np.bitwise_count(columns.bits.view(np.uint64)).sum(axis=1) / codes.shape[1]
+    return Tables(columns, shares, counts * np.log(counts.clip(1)), none, none, none[None], none.ravel(), none)
 
 
 def ready(tables: Tables, scale: float, most_parents: int) -> Tables:
     """The same data under the local prior with this scale, and with scratch space for one thread."""
     prior_counts = np.outer(np.r_[tables.shares.clip(1e-300), 1], ROW_MULTIPLES / scale)
-    steps = prior_counts[:, None] + np.arange(-1.0, np.clip(2**16 // len(prior_counts), 8, 64))[:, None]
-    steps[:, 0] = 1
-    n, most_levels = tables.codes.shape[1], int(np.diff(tables.first).max())
-    length = max(min(most_levels ** (most_parents + 1), MOST_CELLS), n)
+    factors = prior_counts[:, None] + np.arange(-1.0, np.clip(2**16 // len(prior_counts), 8, 64))[:, None]
+    factors[:, 0] = 1
     return tables._replace(
+        columns=with_room(tables.columns, most_parents),
         prior_counts=prior_counts,
         log_gammas=gammaln(prior_counts),
-        log_risings=np.cumsum(np.log(steps), axis=1),
-        room=np.zeros((4, length), np.int32),
-        masks=np.zeros((most_parents + 1, tables.bits.shape[1]), np.int64),
+        log_risings=np.cumsum(np.log(factors), axis=1),
         sums=np.zeros(MULTIPLES),
+        pools=np.zeros((len(tables.xlogx), 4)),
     )
 
 
-@helper
-def _count_by_bits(tables: Tables, child: int, parents: np.ndarray) -> int:
-    """Walk the tree of strata, intersecting 64 samples at a time and skipping empty branches."""
-    bits, first, masks = tables.bits, tables.first, tables.masks
-    counts, next_row = tables.room[COUNTS], tables.room[SEEN]
-    filled = depth = 0
-    next_row[0] = first[parents[0]]
-    while depth >= 0:
-        if next_row[depth] == first[parents[depth] + 1]:
-            depth -= 1
-            continue
-        own, mask = bits[next_row[depth]], masks[depth]
-        above = masks[depth - 1] if depth else own
-        next_row[depth] += 1
-        rows = 0
-        for w in range(len(own)):
-            mask[w] = word = above[w] & own[w]
-            rows += popcount(word)
-        if rows and depth < len(parents) - 1:
-            depth += 1
-            next_row[depth] = first[parents[depth]]
-        elif rows:
-            for level in range(first[child], first[child + 1] - 1):
-                own, inside = bits[level], 0
-                for w in range(len(own)):
-                    inside += popcount(mask[w] & own[w])
-                counts[filled] = inside
-                filled, rows = filled + 1, rows - inside
-            counts[filled] = rows
-            filled += 1
-    return filled
-
-
-@helper
-def _count_by_rows(tables: Tables, child: int, parents: np.ndarray) -> int:
-    """Number the strata as they turn up, so that the cost does not grow with the empty ones."""
-    room, n = tables.room, tables.codes.shape[1]
-    counts, strata, numbers, seen = room[COUNTS], room[STRATA], room[NUMBERS], room[SEEN]
-    for i in range(n):
-        strata[i] = 0
-    for u in parents:
-        codes, levels = tables.codes[u], np.int32(tables.first[u + 1] - tables.first[u])
-        for i in range(n):
-            strata[i] = strata[i] * levels + codes[i]
-    codes, levels = tables.codes[child], tables.first[child + 1] - tables.first[child]
-    found = 0
-    for i in range(n):
-        stratum = np.uint32(strata[i])  # An unsigned index needs no test of its sign.
-        if numbers[stratum] == 0:
-            for cell in range(found * levels, (found + 1) * levels):
-                counts[cell] = 0
-            numbers[stratum], seen[found] = found * levels + 1, stratum
-            found += 1
-        counts[np.uint64(numbers[stratum] - 1 + codes[i])] += 1
-    for j in range(found):
-        numbers[seen[j]] = 0
-    return found * levels
+@inline
+def _log_rising(start: float, count: int) -> float:
+    return math.lgamma(start + count) - math.lgamma(start)
 
 
 @inline
@@ -145,48 +91,146 @@ def _add_log_rising(tables: Tables, row: int, count: int, sign: float) -> None:
         return
     for m in range(MULTIPLES):
         x = tables.prior_counts[row, m] + count
-        inverse = 1 / x
-        series = (x - 0.5) * math.log(x) - x + _LOG_ROOT_TWO_PI + inverse * (1 / 12 - inverse * inverse / 360)
+        series = (x - 0.5) * math.log(x) - x + _LOG_ROOT_TWO_PI + 1 / (12 * x)
         tables.sums[m] += sign * (series - tables.log_gammas[row, m])
+
+
+@helper
+def _log_mean(sums: np.ndarray) -> float:
+    """The log of the mean Bayes factor over the multiples. It leaves `sums` at zero, for their next use."""
+    best, total = sums[0], 0.0
+    for value in sums:
+        best = value if value > best else best
+    for m in range(MULTIPLES):
+        total += math.exp(sums[m] - best)
+        sums[m] = 0.0
+    return best + math.log(total / MULTIPLES)
+
+
+@inline
+def _log_design_effect(mean_size: float, prior_rows: float) -> float:
+    """The shares that strata are centred on come from these same rows, so both hypotheses are conditioned on them.
+
+    The alternative spreads each more widely than the null does, by this factor, since its rows come in strata.
+    """
+    return math.log((mean_size + prior_rows) / (1 + prior_rows))
+
+
+@helper
+def _around_overall_shares(tables: Tables, strata: int, start: int, levels: int) -> tuple[float, float]:
+    """The log Bayes factor of the strata against none, and half their G squared. The child's levels are at `start`."""
+    n, counts = len(tables.xlogx) - 1, tables.columns.room[COUNTS]
+    fit = squares = null = 0.0
+    for j in range(strata):
+        rows = 0
+        for level in range(levels):
+            count = counts[j * levels + level]
+            if count:
+                _add_log_rising(tables, start + level, count, 1.0)
+                rows, fit = rows + count, fit + tables.xlogx[count]
+        _add_log_rising(tables, len(tables.shares), rows, -1.0)
+        fit, squares = fit - tables.xlogx[rows], squares + rows * rows
+    for level in range(start, start + levels):
+        null += n * tables.shares[level] * math.log(tables.shares[level] + 1e-300)
+    for m in range(MULTIPLES):
+        tables.sums[m] += (levels - 1) / 2 * _log_design_effect(squares / n, tables.prior_counts[-1, m])
+    return _log_mean(tables.sums) - null, fit - null
+
+
+@helper
+def _test_within_pools(tables: Tables, strata: int, pools: int, levels: int) -> tuple[float, float]:
+    """G squared of the strata against their pools, and its degrees of freedom. It fills in `tables.pools`."""
+    room, about, xlogx = tables.columns.room, tables.pools, tables.xlogx
+    fit = freedom = 0.0
+    for pool in range(pools):
+        rows = found = 0
+        for cell in range(pool * levels, (pool + 1) * levels):
+            count = room[POOLED_COUNTS, cell]
+            rows, found, fit = rows + count, found + (count > 0), fit - xlogx[count]
+        about[pool, ROWS], about[pool, LEVELS], about[pool, STRATA], about[pool, SQUARES] = rows, found, 0, 0
+        fit, freedom = fit + xlogx[rows], freedom - (found - 1)
+    for j in range(strata):
+        rows, pool = 0, room[POOLS, j]
+        for cell in range(j * levels, (j + 1) * levels):
+            rows, fit = rows + room[COUNTS, cell], fit + xlogx[room[COUNTS, cell]]
+        about[pool, STRATA] += 1
+        about[pool, SQUARES] += rows * rows
+        fit, freedom = fit - xlogx[rows], freedom + about[pool, LEVELS] - 1
+    return 2 * fit, freedom
+
+
+@helper
+def _around_pooled_shares(tables: Tables, strata: int, pools: int, levels: int) -> float:
+    """The log Bayes factor of the strata against their pools, after `_test_within_pools`."""
+    room, about = tables.columns.room, tables.pools
+    for m in range(MULTIPLES):
+        prior_rows, total, ratio = SHIFT_MULTIPLE * tables.prior_counts[-1, m], 0.0, 1.0
+        for pool in range(pools):
+            if about[pool, LEVELS] > 1 and about[pool, STRATA] > 1:  # Any other pool can show nothing.
+                mean_size = about[pool, SQUARES] / about[pool, ROWS]
+                total += (about[pool, LEVELS] - 1) / 2 * _log_design_effect(mean_size, prior_rows)
+        for j in range(strata):
+            pool, rows = room[POOLS, j], 0
+            if about[pool, LEVELS] == 1 or about[pool, STRATA] == 1:
+                continue
+            for level in range(levels):
+                count = room[COUNTS, j * levels + level]
+                if count == 0:
+                    continue
+                rarity = about[pool, ROWS] / room[POOLED_COUNTS, pool * levels + level]
+                if count <= FEW_ROWS:  # Each row's chance given those before it, over its chance in the pool
+                    for i in range(count):
+                        ratio *= (prior_rows + i * rarity) / (prior_rows + rows + i)
+                else:
+                    total += _log_rising(prior_rows / rarity, count) + count * math.log(rarity)
+                    total -= _log_rising(prior_rows + rows, count)
+                rows += count
+                if not 1e-100 < ratio < 1e100:
+                    total, ratio = total + math.log(ratio), 1.0
+        tables.sums[m] = total + math.log(ratio)
+    return _log_mean(tables.sums)
+
+
+@merged
+def _pool_over_weakest(tables: Tables, strata: int, levels: int, parents: np.ndarray, gone: int) -> tuple[int, int]:
+    """Pool the strata over the parent that adds least to the others, among those without a bit in `gone`.
+
+    Returns its place and the number of pools. The place is -1 if any parent adds no more than chance might.
+    """
+    weakest, least, pools = -1, math.inf, 0
+    for turn in range(len(parents) + 1):
+        place = turn if turn < len(parents) else weakest
+        if not gone >> place & 1:
+            pools = pool_strata(tables.columns, strata, levels, parents, place)
+            z, freedom = _test_within_pools(tables, strata, pools, levels)
+            if z - freedom <= SHIFT_DEVIATIONS * math.sqrt(2 * freedom) + 1e-6:
+                return -1, 0
+            if z - freedom < least - 1e-6:
+                weakest, least = place, z - freedom
+    return weakest, pools
 
 
 @helper
 def table_statistics(tables: Tables, child: int, parents: np.ndarray) -> tuple[float, float, float]:
     """The local log Bayes factor of one or more parents against none, G squared, and its degrees of freedom."""
-    n, first, sums = tables.codes.shape[1], tables.first, tables.sums
-    levels = first[child + 1] - first[child]
-    cells = float(levels)
-    for u in parents:
-        cells *= first[u + 1] - first[u]
-    if cells > MOST_CELLS:
-        return -math.inf, 0.0, 0.0
-    if cells * (tables.bits.shape[1] + 32) <= 16 * n:
-        filled = _count_by_bits(tables, child, parents)
-    else:
-        filled = _count_by_rows(tables, child, parents)
-
-    for m in range(MULTIPLES):
-        sums[m] = 0.0
-    fit = squares = null = 0.0
-    for start in range(0, filled, levels):
-        rows = 0
-        for level in range(levels):
-            count = tables.room[COUNTS, start + level]
-            if count:
-                _add_log_rising(tables, first[child] + level, count, 1.0)
-                rows, fit = rows + count, fit + tables.xlogx[count]
-        _add_log_rising(tables, len(tables.shares), rows, -1.0)
-        fit, squares = fit - tables.xlogx[rows], squares + rows * rows
-    for share in tables.shares[first[child] : first[child + 1]]:
-        null += n * share * math.log(max(share, 1e-300))
-
-    # The overall shares come from these same rows, so both hypotheses are conditioned on them. The alternative spreads
-    # them more widely than the null does, by the design effect of rows that come in strata.
-    best, total = -math.inf, 0.0
-    for m in range(MULTIPLES):
-        prior_rows = tables.prior_counts[-1, m]
-        sums[m] += (levels - 1) / 2 * math.log((squares / n + prior_rows) / (1 + prior_rows))
-        best = max(best, sums[m])
-    for m in range(MULTIPLES):
-        total += math.exp(sums[m] - best)
-    return best + math.log(total / MULTIPLES) - null, 2 * (fit - null), (levels - 1.0) * (filled // levels - 1)
+    first, room = tables.columns.first, tables.columns.room
+    levels, strata = first[child + 1] - first[child], count_strata(tables.columns, child, parents)
+    score, z, freedom, shifts, gone = -math.inf, 0.0, (levels - 1.0) * (strata - 1), 0.0, 0
+    for left in range(len(parents) if strata else 0, 0, -1):
+        log_bf, fit = _around_overall_shares(tables, strata, first[child], levels)
+        if left == len(parents):
+            z = 2 * fit
+        if log_bf + shifts > score:
+            score = log_bf + shifts
+        if left == 1:
+            break
+        weakest, pools = _pool_over_weakest(tables, strata, levels, parents, gone)
+        if weakest < 0:
+            break
+        shifts += _around_pooled_shares(tables, strata, pools, levels) - SHIFT_COST
+        gone, strata = gone | 1 << weakest, pools
+        for cell in range(pools * levels):
+            room[COUNTS, cell] = room[POOLED_COUNTS, cell]
+        for pool in range(pools):
+            room[CODES, pool] = room[POOLED_CODES, pool]
+    return score, z, freedom

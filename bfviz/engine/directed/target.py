@@ -1,5 +1,6 @@
 """A posterior over directed graphs: the data, the priors, and what the user says about the graph."""
 
+import hashlib
 import math
 from dataclasses import dataclass, replace
 
@@ -14,8 +15,10 @@ from bfviz.engine.scores.bayes import LOCAL
 from bfviz.engine.scores.table import least_overlap, missing_cells, pack
 
 LOCAL_SCALE = 2.0  # the default, and the largest that is chosen automatically
-MOST_ENTRIES = 2**21  # in a cache, of 16 bytes each
+MOST_ENTRIES = 2**22  # in a cache, of 16 bytes each
 SCALES_A_DECADE = 6
+# Two columns that say the same would share each edge evenly, and neither would show it. The first is favoured.
+COPY_TERM = -math.log(3)
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Target:
 
     def score(self, cached: bool = True) -> Score:
         """For one thread."""
-        entries = min(2 ** (11 + self.p.bit_length()), MOST_ENTRIES) if cached else 1
+        entries = min(2 ** (min(2 * self.p, 14) + self.p.bit_length()), MOST_ENTRIES) if cached else 1
         return make_score(self.data, self.rules, self.prior, self.scale, entries)
 
     def by_arcs(self) -> np.ndarray:
@@ -78,12 +81,26 @@ def make_rules(
         np.add.at(totals, one_way[fixed:], 0.0 if terms is None else terms)
     totals[places.reshape(2, -1)[:, len(required) : fixed]] = BARRED
     totals[places.reshape(2, -1)[:, : len(required)]] = REQUIRED
-    gaps = len(problem.missing) > 0
+    if "copies" not in problem.shared:
+        problem.shared["copies"] = _later_copies(problem)
+    gaps = missing_cells(problem.values)
     return Rules(
         most_parents=min(most_parents, p - 1),
         pairs=codes,
         terms=totals,
+        variable_terms=COPY_TERM * problem.shared["copies"],
         tiers=np.full(p, NO_TIER) if problem.tiers is None else problem.tiers,
-        observed=pack(~missing_cells(problem.values)) if gaps else np.zeros((p, 0), np.int64),
-        least_overlap=least_overlap(problem.n) if gaps else 0,
+        observed=pack(~gaps) if gaps.any() else np.zeros((p, 0), np.int64),
+        least_overlap=least_overlap(problem.n) if gaps.any() else 0,
     )
+
+
+def _later_copies(problem: Problem) -> np.ndarray:
+    """Whether each variable is discrete and repeats an earlier one, under any names for its levels."""
+    seen, copies = set(), np.zeros(problem.p, bool)
+    for v in np.flatnonzero(problem.levels):
+        _, first_rows, codes = np.unique(problem.values[v], return_index=True, return_inverse=True)
+        pattern = hashlib.blake2b(first_rows[codes].tobytes()).digest()
+        copies[v] = pattern in seen
+        seen.add(pattern)
+    return copies

@@ -1,17 +1,33 @@
 """A ladder of graphs that moves through a posterior."""
 
+from itertools import cycle, product
+
 import numpy as np
 
 from bfviz.engine.directed.ancestry import make_search
 from bfviz.engine.directed.blocks import Guide, make_block
 from bfviz.engine.directed.families import family_scores
-from bfviz.engine.directed.moves import COLD, MOVES, Ladder, make_steps
-from bfviz.engine.directed.rows import tidied
+from bfviz.engine.directed.moves import BEST, COLD, MOVES, Ladder, make_steps
+from bfviz.engine.directed.orders import make_ordering
+from bfviz.engine.directed.rows import arcs_of, tidied
+from bfviz.engine.directed.searching import better_parts, cooling
 from bfviz.engine.directed.target import Target
 
 HEATS = (1.0, 0.6, 0.35, 0.2, 0.1)
 SURCHARGE = 2.0  # for each arc at infinite temperature. Without it hot graphs fill with chance arcs, which are slow.
-BLOCK_SIZES = (6, 8, 4, 8, 6, 10, 3)
+COLD_BLOCKS, HOT_BLOCKS = (2, 3, 4, 2, 5, 3, 4, 2, 8), (4, 6, 4, 6, 8)  # Each member more doubles a block's cost.
+COLD_STEPS = 6  # for each step of a hotter graph
+PAIR_MOVES, TOGGLES = 128, 2  # in a step
+SCOUTING_SWEEPS = 4
+WORTH_MOVING = 3.0  # a gain in log posterior for which the whole ladder goes to a scout's graph
+
+
+def _turns() -> np.ndarray:
+    cold_sizes, turns = cycle(COLD_BLOCKS), []
+    for size, rung in product(HOT_BLOCKS * 3, range(COLD + 1, COLD + len(HEATS))):
+        turns += [(next(cold_sizes), PAIR_MOVES, TOGGLES, COLD) for _ in range(COLD_STEPS)]
+        turns.append((size, PAIR_MOVES, TOGGLES, rung))
+    return np.array(turns)
 
 
 def make_guide(pairs: np.ndarray, p: int) -> Guide:
@@ -32,7 +48,6 @@ class Walk:
         self.target, self.rng, self.score = target, rng, target.score()
         self._scratch = make_block(p, width), make_search(p), np.zeros(p, np.int64)
         heats = np.r_[1.0, HEATS]
-        rungs = np.ravel([(COLD, hotter) for hotter in range(COLD + 1, len(heats))])
         graphs = np.array(np.broadcast_to(graphs, (len(heats), p, width)), np.int64, order="C")
         self.ladder = Ladder(
             graphs=graphs,
@@ -42,8 +57,10 @@ class Walk:
             surcharges=SURCHARGE * (1 - heats),
             by_arcs=target.by_arcs(),
             price=0.0,
-            turns=np.array([(rung, size) for size in BLOCK_SIZES for rung in rungs]),
+            turns=_turns(),
             tried=np.zeros((len(MOVES), 2), np.int64),
+            rows=np.zeros((2, width + 1), np.int64),
+            proposed=np.zeros(2),
         )
 
     def step(self, guide: Guide, price: float, first: int, stop: int, stride: int) -> np.ndarray:
@@ -55,6 +72,22 @@ class Walk:
         ladder = self.ladder._replace(price=price)
         make_steps(ladder, self.score, guide, *self._scratch, self.rng, (first, stop, stride), samples)
         return samples
+
+    def scout(self, guide: Guide) -> None:
+        """Search from the best graph for a peak that blocks are too small to reach, such as a hub turned round.
+
+        This is no move of the chain. It changes the ladder only on finding a better graph, which cannot go on for long.
+        """
+        target, ladder, best, shuffler = self.target, self.ladder, self.graph(BEST), np.random.default_rng(self.rng)
+        pairs = np.c_[np.repeat(np.arange(target.p), np.diff(guide.first)), guide.partners]
+        ordering = make_ordering(best, np.r_[pairs, arcs_of(best)], np.zeros((0, 3), np.int64), shuffler)
+        heat = 10 ** shuffler.uniform(-1.5, 0)
+        for _ in cooling(target, self.score, ordering, heat, SCOUTING_SWEEPS, target.p, self.rng):
+            pass
+        better = better_parts(target, self.score, best, ordering.graph, WORTH_MOVING)
+        if (better != best).any():
+            ladder.graphs[:], ladder.arcs[:] = better, better[:, 0].sum()
+            ladder.scores[:] = family_scores(self.score, better)
 
     def graph(self, rung: int) -> np.ndarray:
         return tidied(self.ladder.graphs[rung])
