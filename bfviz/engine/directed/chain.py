@@ -91,13 +91,17 @@ class Chain(Saving):
             self.clock, self.position = self.clock + count, self.position + count
             if self.position % stretch == 0 and tallies.nearly_full(self.tally):
                 tallies.prune(self.tally)
-            if self.position % plan.scouting == 0 and self.position <= plan.length // 2:
-                self.walk.scout(plan.guide)
             if self.position % plan.tick == 0:
-                self.graphs = np.concatenate([[self.walk.graph(COLD)], self.graphs[: KEPT_GRAPHS - 1]], dtype=np.int32)
-                self.trace = np.r_[self.trace[:: 1 + (len(self.trace) >= TRACE_LENGTH)], [self.trace_point()]]
-                self.traced = self.tried.copy()
+                self._end_tick()
         return self
+
+    def _end_tick(self) -> None:
+        self.walk.note_best()
+        if self.position % self.round.scouting == 0 and self.position <= self.round.length // 2:
+            self.walk.scout(self.round.guide)
+        self.graphs = np.concatenate([[self.walk.graph(COLD)], self.graphs[: KEPT_GRAPHS - 1]], dtype=np.int32)
+        self.trace = np.r_[self.trace[:: 1 + (len(self.trace) >= TRACE_LENGTH)], [self.trace_point()]]
+        self.traced = self.tried.copy()
 
     def trace_point(self) -> np.ndarray:
         proposed, accepted = (self.tried - self.traced).T

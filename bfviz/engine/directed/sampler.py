@@ -7,6 +7,7 @@ rounds, moves are turned toward the edges that are in doubt. That changes their 
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import fields, replace
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -108,6 +109,8 @@ class DirectedSampler(Sampler):
         doubt = 2 * np.sqrt(edges.probability * (1 - edges.probability))
         turns = (DOUBT_TURNS * doubt + (edges.probability > 0.5)).astype(int)
         favoured = np.r_[self.pilot.candidates, np.repeat(edges.members[:, :2], turns, axis=0)]
+        for chain, other in permutations(self.lanes, 2):  # A peak that one has found is the others' too.
+            chain.walk.adopt(other.best)
         self.round += 1
         self._start_round(self._plan.target, favoured, self.lanes[0].ladder_graphs[COLD], keep=True)
 

@@ -19,7 +19,7 @@ COLD_BLOCKS, HOT_BLOCKS = (2, 3, 4, 2, 5, 3, 4, 2, 8), (4, 6, 4, 6, 8)  # Each m
 COLD_STEPS = 6  # for each step of a hotter graph
 PAIR_MOVES, TOGGLES = 128, 2  # in a step
 SCOUTING_SWEEPS = 4
-WORTH_MOVING = 3.0  # a gain in log posterior for which the whole ladder goes to a scout's graph
+WORTH_MOVING = 3.0  # a gain in log posterior for which the whole ladder goes to another graph
 
 
 def _turns() -> np.ndarray:
@@ -78,16 +78,27 @@ class Walk:
 
         This is no move of the chain. It changes the ladder only on finding a better graph, which cannot go on for long.
         """
-        target, ladder, best, shuffler = self.target, self.ladder, self.graph(BEST), np.random.default_rng(self.rng)
+        target, best, shuffler = self.target, self.graph(BEST), np.random.default_rng(self.rng)
         pairs = np.c_[np.repeat(np.arange(target.p), np.diff(guide.first)), guide.partners]
         ordering = make_ordering(best, np.r_[pairs, arcs_of(best)], np.zeros((0, 3), np.int64), shuffler)
         heat = 10 ** shuffler.uniform(-1.5, 0)
         for _ in cooling(target, self.score, ordering, heat, SCOUTING_SWEEPS, target.p, self.rng):
             pass
-        better = better_parts(target, self.score, best, ordering.graph, WORTH_MOVING)
+        self.adopt(ordering.graph)
+
+    def adopt(self, other: np.ndarray) -> None:
+        """If parts of another graph are clearly better than the best, move the whole ladder there."""
+        ladder, best = self.ladder, self.graph(BEST)
+        better = better_parts(self.target, self.score, best, other, WORTH_MOVING)
         if (better != best).any():
             ladder.graphs[:], ladder.arcs[:] = better, better[:, 0].sum()
             ladder.scores[:] = family_scores(self.score, better)
+
+    def note_best(self) -> None:
+        """Exchanges better the best graph a few families at a time, so the cold graph can get ahead of it."""
+        if self.log_posterior(COLD) > self.log_posterior(BEST) + 1e-6:
+            for array in (self.ladder.graphs, self.ladder.scores, self.ladder.arcs):
+                array[BEST] = array[COLD]
 
     def graph(self, rung: int) -> np.ndarray:
         return tidied(self.ladder.graphs[rung])
