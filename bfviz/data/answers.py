@@ -66,7 +66,7 @@ def blank_guessed(table: Columns, places: Collection[int], orders: Mapping[int, 
     labelled = {i: table.declared[i].value_labels for i in numbers if i in table.declared}
     take({i: _labelled_as_no_answer(table.values[i], labels) for i, labels in labelled.items()})
     numbers = [i for i in numbers if i not in labelled or not table.declared[i].missing]
-    for rule in (codes.usual_codes, codes.shared_codes, codes.minus_ones):
+    for rule in (codes.usual_codes, codes.shared_codes, codes.touching_codes):
         guesses = rule(table, numbers)
         take({i: [code for code in guesses[i] if code not in labelled.get(i, ())] for i in guesses})
     if found:

@@ -107,17 +107,30 @@ def shared_codes(table: Columns, places: list[int]) -> dict[int, list[float]]:
     return in_several(found, 3)
 
 
-def minus_ones(table: Columns, places: list[int]) -> dict[int, list[float]]:
-    """-1 beside 0, 1 and perhaps 2, if people give it in many columns at once but it says nothing of their answers."""
-    lowest = np.fmin.reduce(table.values, axis=1)
-    places = [i for i in places if lowest[i] == -1 and whole(table.values[i])]
-    places = [i for i in places if len(distinct_values(table.values[i])) in (3, 4)]
-    if len(places) < 3:
-        return {}
-    sample = table.values[places[:_SAMPLED_COLUMNS], :_SAMPLED_ROWS].T
-    count, skipped = sample.shape[1], sample == -1
-    correlations = pd.DataFrame(np.hstack([skipped, np.where(skipped, np.nan, sample)])).corr().fillna(0).to_numpy()
+def touching_codes(table: Columns, places: list[int]) -> dict[int, list[float]]:
+    """-1, or 8 and 9, at the very end of short scales, where only the way in which people use them can tell."""
+    lowest, highest = np.fmin.reduce(table.values, axis=1), np.fmax.reduce(table.values, axis=1)
+    found: dict[int, list[float]] = defaultdict(list)
+    for ending, choices in ((lowest == -1, [[-1.0]]), (highest == 9, [[8.0, 9.0], [9.0]])):
+        short = [i for i in places if ending[i] and highest[i] - lowest[i] < _SHORT_SCALE and whole(table.values[i])]
+        short = [i for i in short if len(distinct_values(table.values[i])) > 2]
+        sample = table.values[short[:_SAMPLED_COLUMNS], :_SAMPLED_ROWS].T
+        if len(short) >= 3 and (codes := next((each for each in choices if _say_nothing(sample, each)), None)):
+            for i in short:
+                found[i] += codes
+    return found
+
+
+def _say_nothing(answers: np.ndarray, codes: list[float]) -> bool:
+    """Whether people give these codes in many (rows, columns) answers at once, but are like anyone in the others."""
+    count, skipped = answers.shape[1], np.isin(answers, codes)
+    given = pd.DataFrame(np.where(skipped, np.nan, answers))
     others = ~np.eye(count, dtype=bool)
-    together, telling = correlations[:count, :count][others], correlations[:count, count:][others]
-    is_code = np.quantile(together, 0.25) > 0.2 and np.abs(telling).mean() < together.mean() / 4
-    return {i: [-1.0] for i in places} if is_code else {}
+
+    def correlations(first: np.ndarray, second: np.ndarray | pd.DataFrame) -> np.ndarray:
+        return pd.DataFrame(np.hstack([first, second])).corr().fillna(0).to_numpy()[:count, count:][others]
+
+    together = min(np.quantile(correlations(answers == code, skipped), 0.25) for code in codes)
+    # Those who give an end of a real scale tend to give answers near it, or extreme ones.
+    telling = max(np.abs(correlations(skipped, each)).mean() for each in (given, (given - given.mean()).abs()))
+    return bool(together > 0.2 and telling < together / 4)

@@ -31,6 +31,7 @@ _SUBJECT = re.compile(
 _CODE = re.compile(r"[a-z]*[ _-]?\d+|[\da-f-]{8,}", re.I)  # as in P017
 _SEARCHED_COLUMNS, _FIRST_COLUMNS = 2000, 20  # In a wider table, only the first columns can name subjects.
 LEAST_SUBJECTS = 10  # Fewer stems are conditions or batches, as in ALL_1 ... AML_24.
+_COPIED_SHARE = 0.25  # Fewer copies of rows do little harm, and may be honest.
 _REPLICATES_AGREE = 0.8  # The rows of a subject that agree less than this are visits, and not repeated measurements.
 _NAMED_REPLICATES_AGREE = 0.5  # the same for rows that are named like replicates
 _SAMPLED_VARIABLES, _SAMPLED_ROWS = 200, 20_000
@@ -58,6 +59,9 @@ def settle(table: Columns, settings: Settings, notes: list[Note]) -> tuple[int |
     """
     as_visits = settings.repeats in ("within", "both")
     found = _find_subjects(table, settings.group, settings.gaussian and settings.repeats != "merge", notes)
+    explained = any(note.kind in ("frequencies", "possible_groups") for note in notes)
+    if found is None and not settings.group and not explained:
+        found = _copies(table)
     if found is None or found.count == table.rows:
         if as_visits:
             raise InputError("repeats needs subjects that have several rows. Name their column in group.")
@@ -91,18 +95,31 @@ def _find_subjects(table: Columns, group: str | None, can_stay_apart: bool, note
             continue
         # Other identifiers that repeat, such as school_id, may not be of subjects.
         names_subjects = not found.clusters and (place is None or _SUBJECT.fullmatch(found.source) or found.suffixed)
-        if can_stay_apart and not names_subjects and _are_clusters(table, found):
-            return replace(found, clusters=True)
         # A few large groups are more likely batches or cell types, and merging them would leave almost no rows.
         many = found.count >= LEAST_SUBJECTS and found.count**2 >= table.rows / 3
         diary = can_stay_apart and _SUBJECT.fullmatch(found.source) and occasion_columns(table, found.codes)
         if names_subjects and (many or diary) and _are_alike(table, found):
             return found
+        if can_stay_apart and _are_clusters(table, found):
+            return replace(found, clusters=True)
         if found.count >= LEAST_SUBJECTS:
             fact = f"Rows are named as if they came in groups, by {found.source}. If they do, expect false edges."
             level = Level.FINDING if _are_alike(table, found) else Level.ROUTINE
             notes.append(Note("possible_groups", fact, (), level, "To allow for it", {"group": found.source}))
     return None
+
+
+def _copies(table: Columns) -> Subjects | None:
+    """Rows that repeat each other, as after a careless join, in too many finely measured columns for chance."""
+    places = [i for i in range(min(len(table.names), _FIRST_COLUMNS)) if i not in table.labels and i not in table.aside]
+    sample = table.values[places, :_SAMPLED_ROWS]
+    rows = len(pd.DataFrame(sample.T).drop_duplicates())
+    if not LEAST_SUBJECTS <= rows <= (1 - _COPIED_SHARE) * sample.shape[1]:
+        return None
+    if sum(len(pd.unique(column)) > rows / 2 for column in sample) < 3:
+        return None
+    codes = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(table.values.T), index=False))[0]
+    return Subjects(codes, None, "identical values", suffixed=True)
 
 
 def _are_visits(table: Columns, subjects: Subjects) -> bool:

@@ -128,7 +128,7 @@ def _one_total(table: Columns, values: np.ndarray, window: list[int]) -> tuple[i
 def _computed_last(table: Columns, values: np.ndarray, total: int, parts: list[int]) -> tuple[int, list[int]]:
     """One of three columns is as well the difference of the others as their sum. If no name tells, take the last."""
     *first, last = sorted([total, *parts])
-    is_mean = np.nanmedian(np.abs(values[total] - values[parts].mean(axis=0))) < _ROUNDING * np.nanstd(values[total])
+    is_mean = np.nanmean(np.abs(values[total] - values[parts].mean(axis=0))) < _ROUNDING * np.nanstd(values[total])
     in_doubt = len(parts) == 2 and not (is_mean or _TOTAL_NAME.search(table.names[total]) or last in table.protected)
     return (last, first) if in_doubt and _exact_parts(values[last], values[first]).all() else (total, parts)
 

@@ -105,6 +105,17 @@ def test_minus_one_beside_no_and_yes_is_a_code_only_if_it_says_nothing():
     assert not np.isnan(automatic(pd.DataFrame(votes)).values).any()
 
 
+@pytest.mark.parametrize("top, codes", [(7, [8, 9]), (8, [9])])
+def test_nines_that_touch_the_scale_are_codes_only_if_they_say_nothing(top, codes):
+    rng = np.random.default_rng(0)
+    skipped = (rng.random((800, 1)) < 0.15) & (rng.random((800, 6)) < 0.7)
+    frame = pd.DataFrame(rng.integers(1, top + 1, (800, 6))).mask(skipped, rng.choice(codes, (800, 6)))
+    np.testing.assert_array_equal(np.isnan(automatic(frame).values.T), skipped)
+    for shift, spread in ((2, 1), (0, np.exp(rng.normal(size=(800, 1))))):  # a common trait; a liking for extremes
+        ratings = (5 + shift * rng.normal(size=(800, 1)) + 2 * spread * rng.normal(size=(800, 6))).round().clip(1, 9)
+        assert not np.isnan(automatic(pd.DataFrame(ratings)).values).any()
+
+
 def test_the_answers_show_the_order_of_labels_in_any_language():
     rng, labels = np.random.default_rng(0), ["inte alls", "lite", "måttligt", "ganska mycket", "väldigt mycket"]
     latent = rng.normal(size=(400, 1)) * [1, -1, 1, 1] + rng.normal(size=(400, 4))

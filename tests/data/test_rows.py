@@ -211,6 +211,12 @@ def test_technical_replicates_are_merged_and_a_paired_treatment_is_kept():
     assert statistics(automatic(paired)).idxmax() == ("n0", "treated")
 
 
+def test_copied_rows_are_merged_unless_they_could_be_chance():
+    frame = pd.concat([noise(100, 5)] * 3, ignore_index=True)
+    data = automatic(frame)
+    assert data.n == 100 and undone(frame, data, "merged").n == 300 and automatic(frame.round()).n == 300
+
+
 def counts(rows=300, columns=30):
     rng = np.random.default_rng(1)
     means = rng.lognormal(3, 1.2, columns) * rng.lognormal(0, 0.7, (rows, 1)) * rng.gamma(4, 0.25, (rows, columns))
