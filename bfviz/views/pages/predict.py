@@ -51,7 +51,7 @@ _FOLDS = Slot[tuple[tuple, FoldNetworks]]("folds")  # with what they were fitted
 
 class PredictPage(View):
     watches = ("result", "kept", "dark", "state", "jobs")
-    min_height = 580
+    min_height = 640
 
     def build(self) -> Viewable:
         store = self.store
