@@ -57,7 +57,7 @@ def evidence_columns(network: Network, pairs: np.ndarray, odds_ratios: bool = Tr
         wanted = two_levels[pairs].all(axis=1) & odds_ratios
         ratios = np.full((3, len(pairs)), np.nan)
         if wanted.any():
-            estimate, variance = log_odds_ratios(network.data, network.neighbours, pairs[wanted])
+            estimate, variance = log_odds_ratios(network.data, network.neighbours, pairs[wanted], thorough=True)
             ratios[:, wanted] = np.exp(estimate + np.outer([0, -NORMAL_95, NORMAL_95], np.sqrt(variance)))
         columns |= dict(zip(("odds_ratio", "odds_ratio_low", "odds_ratio_high"), ratios, strict=True))
     if any(higher := network.data.higher):

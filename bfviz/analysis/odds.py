@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bfviz.data import Prepared
+from bfviz.data.coding import absent
 from bfviz.engine.logistic import SLOPE_PRECISION, fit_logistic, level_scores
 from bfviz.engine.neighbours import columns_of, count
 
 ONE_STEP_REACH = 0.7  # One Newton step from the fit without a pair finds a log odds ratio below this, but not above.
+ROWS_KEPT = 0.8  # More neighbours are held fixed only if this share of the complete rows remains.
 _ALL_ROWS = slice(None)
 _TWO_LEVELS = level_scores(2, ordered=True)
 
@@ -22,15 +24,25 @@ class LogOdds(NamedTuple):
 
 
 def log_odds_ratios(
-    data: Prepared, neighbours: np.ndarray, pairs: np.ndarray, rows: np.ndarray | slice = _ALL_ROWS
+    data: Prepared,
+    neighbours: np.ndarray,
+    pairs: np.ndarray,
+    rows: np.ndarray | slice = _ALL_ROWS,
+    thorough: bool = False,
 ) -> LogOdds:
     """For pairs in which one end has two levels, and the other has two levels or an order.
 
     The ratio compares the higher level with the lower, or for a number one standard deviation more. If both ends have
-    two levels, the one with fewer neighbours is regressed on the other. Only these `rows` are used.
+    two levels, the one with fewer neighbours is regressed on the other. To be `thorough`, an edge is seen from the
+    end with more, as in a study of a disease, unless their gaps cost many rows. Only these `rows` are used.
     """
     cost = np.where(data.levels == 2, count(neighbours), np.inf)
     responses, partners = np.where(cost[pairs[:, :1]] <= cost[pairs[:, 1:]], pairs, pairs[:, ::-1]).T
+    if thorough:
+        complete = np.r_[1 - absent(data.values).mean(axis=1), 1][neighbours].prod(axis=1)
+        linked = (neighbours[responses] == partners[:, None]).any(axis=1) & (data.levels[partners] == 2)
+        turned = linked & (complete[partners] >= ROWS_KEPT * complete[responses])
+        responses, partners = np.where(turned, [partners, responses], [responses, partners])
     columns, first, units = _predictors(data)
     columns, weights = columns[:, rows], None if data.weights is None else data.weights[rows]
     covariates = first[-1] + np.flatnonzero(np.ptp(columns[first[-1] :], axis=1))

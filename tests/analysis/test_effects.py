@@ -165,6 +165,8 @@ def test_too_many_pairs_are_refused_and_some_can_be_asked_for(normal, fitted, mo
 @pytest.mark.slow
 def test_asthma_is_linked_as_a_logistic_regression_finds(shared):
     frame = pd.read_csv(shared / "data/snp/asthma.csv").iloc[:, :6]
-    neighbours = bfviz.fit(frame).explain("casecontrol").neighbours.set_index("variable")
+    result = bfviz.fit(frame)
+    neighbours = result.explain("casecontrol").neighbours.set_index("variable")
+    assert result.explain("casecontrol", "gender").odds_ratio == pytest.approx(0.685, abs=0.02)  # as R's glm has it
     assert set(neighbours.index) == {"country", "gender", "age", "bmi"}
     assert neighbours.effect["age"] < 0 < neighbours.effect["bmi"]
