@@ -21,6 +21,7 @@ from bfviz.errors import InputError
 from bfviz.priors import matched_scales
 
 MOST_MEMBERS, MOST_CELLS = 8, 2**22  # of a clique, and of its table
+CORRELATED = 3.0  # the log Bayes factor from which an association calls for an explanation
 _MOST_CORRELATED, _MOST_CANDIDATES, _MOST_GIVEN = 12, 30, 3
 _OF_AN_EDGE = ("verdict", "log_inclusion_bf", "odds_ratio", "odds_ratio_low", "odds_ratio_high")
 _OF_A_NEIGHBOUR = ["variable", "probability", "effect", "effect_low", "effect_high", "signed", "sign", "log_bf"]
@@ -159,7 +160,7 @@ def _neighbourhood(result: Analysed, variable: int, threshold: float) -> Neighbo
         pairs = np.c_[np.full(len(others), variable), others]
         log_bf, excess = _tests(network, pairs, np.full((len(pairs), 1), -1))
         for i in np.argsort(-log_bf, kind="stable")[:_MOST_CORRELATED]:
-            if log_bf[i] > max(3.0, np.log(result.data.p)):
+            if log_bf[i] > max(CORRELATED, np.log(result.data.p)):
                 given, left = _explained(network, pairs[i], excess[i], min(threshold, 0.2))
                 rows.append((result.data.names[others[i]], log_bf[i], _named(network, given), left))
     indirect = pd.DataFrame(rows, columns=["variable", "log_bf", "explained_by", "log_bf_given"])
@@ -169,7 +170,8 @@ def _neighbourhood(result: Analysed, variable: int, threshold: float) -> Neighbo
 def _explained(network: Network, pair: np.ndarray, excess: float, least: float) -> tuple[Sequence[int], float]:
     """The few neighbours that leave least of a pair's association, or else all, and the log Bayes factor given them.
 
-    Conditioning lowers a Bayes factor merely by adding degrees of freedom, so most of Z - d must go too.
+    Conditioning lowers a Bayes factor merely by adding degrees of freedom, so most of Z - d must go too, and three
+    quarters of it if some evidence remains.
     """
     likely = network.pairs[network.probability >= least]
     near = [likely[likely[:, ::-1] == end][:_MOST_CANDIDATES] for end in pair]
@@ -183,7 +185,7 @@ def _explained(network: Network, pair: np.ndarray, excess: float, least: float) 
         log_bf, left = _tests(network, np.tile(pair, (len(tried), 1)), tried)
         best = left.argmin()
         given = [member for member in tried[best].tolist() if member >= 0]
-        if log_bf[best] < 0 and left[best] < excess / 2:
+        if log_bf[best] < CORRELATED and left[best] < excess / (2 if log_bf[best] < 0 else 4):
             return given, float(log_bf[best])
     return [], np.nan
 
