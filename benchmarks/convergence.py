@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import bfviz
 from benchmarks.common import gaps, needs_data, show, table_of
 
-SMALL = ["alarm1k", "alarm10k", "hepar2_5k", "tree100"]
+SMALL = ["alarm1k", "alarm10k", "hepar2_5k", "tree100", "likert600"]
 LARGE = ["tree1000", "andes5k", "pigs2k", "gauss200"]
 
 
@@ -20,6 +20,7 @@ def seeds() -> Iterator[list[str]]:
         believed = [run for run in runs if run.converged]
         yield [
             f"`{name}`",
+            f"`{long.model}`",
             f"{sum(run.converged for run in runs[:10])}, by {max(run.seconds for run in runs[:10]):.1f} s",
             f"{best}, at {long.log_posterior:,.2f}",
             f"{gaps(*runs[:10]).max():.3f}",
@@ -29,24 +30,30 @@ def seeds() -> Iterator[list[str]]:
 
 def large() -> Iterator[list[str]]:
     for name in LARGE:
-        options = {"data_type": "gaussian"} if name == "gauss200" else {}
-        result = bfviz.fit(table_of(name), seconds=30, chains=2, **options)
+        result = bfviz.fit(table_of(name), seconds=30, chains=2)
         edges = result.edges
         yield [
             f"`{name}`",
+            f"`{result.model}`",
             f"{result.log_posterior:,.0f}",
             f"{result.diagnostics.disagreement:.2f}",
             f"{(edges.spread > 0.1).sum()}",
-            f"{(edges.probability > 0.5).sum()}",
+            f"{len(result.found())}",
             "yes" if result.converged else "no",
         ]
 
 
 def main() -> None:
     needs_data()
-    header = ["Data", "Converged, of 10", "Reached the best graph", "Largest gap between seeds"]
+    header = ["Data", "Model", "Converged, of 10", "Reached the best graph", "Largest gap between seeds"]
     show([*header, "Largest error of a converged run"], seeds())
-    header = ["30 s, two chains", "Best log posterior", "Largest gap between chains", "Edges with a gap over 0.1"]
+    header = [
+        "30 s, two chains",
+        "Model",
+        "Best log posterior",
+        "Largest gap between chains",
+        "Edges with a gap over 0.1",
+    ]
     show([*header, "Edges above 0.5", "Converged"], large())
 
 

@@ -19,7 +19,8 @@ PRIORS = ["local", "mom", "imom"]
 
 
 def rates() -> Iterator[list[str]]:
-    for name, model in (("alarm10k", "graph"), ("tree100", "graph"), ("tree1000", "graph"), ("alarm10k", "dag")):
+    cases = [("alarm10k", "graph"), ("tree1000", "graph"), ("alarm10k", "dag"), ("gauss200", "dag")]
+    for name, model in [*cases, ("gauss200", "graph"), ("gauss200", "pairwise")]:
         with one_core():
             results = [bfviz.fit(table_of(name), model=model, prior=prior, chains=1, seconds=3) for prior in PRIORS]
         yield [f"`{name}`", f"`{model}`", *(f"{result.updates / result.seconds / 1e6:.1f}" for result in results)]
@@ -44,9 +45,15 @@ def hard_cases() -> Iterator[list[str]]:
     rng = np.random.default_rng(0)
     xor = pd.DataFrame(rng.integers(2, size=(300, 100))).add_prefix("v")
     xor["v9"] = xor.v40 ^ xor.v71 ^ (rng.random(300) < 0.15)
-    cliques = [bfviz.fit(xor, prior=prior, seconds=1).cliques.set_index("members").probability for prior in PRIORS]
+    cliques = [
+        bfviz.fit(xor, model="graph", prior=prior, seconds=1).cliques.set_index("members").probability
+        for prior in PRIORS
+    ]
     least = min(probabilities.to_dict().get(("v9", "v40", "v71"), 0) for probabilities in cliques)
-    yield ["XOR triple among 100 variables, 1 s: its lowest probability under the three priors", f"{least:.3f}"]
+    yield [
+        "XOR triple among 100 variables, `graph`, 1 s: its lowest probability under the three priors",
+        f"{least:.3f}",
+    ]
     yield ["`tree1000`, 3 s: F1", f"{f1(found(bfviz.fit(table_of('tree1000'), seconds=3)), truth_of('tree1000')):.3f}"]
     for model, frame in (("graph", table10()), ("cluster", table2())):
         times = [bfviz.fit(frame, model=model, published=True, updates=10**7, chains=k).seconds for k in (2, 1)]

@@ -15,7 +15,7 @@ _TRANSFORMED = {
 def methods(result: Analysed, threshold: float = 0.5) -> str:
     """The data, the choice of model, the model's own account, and what was found at `threshold`."""
     sentences = [*_data(result), result.choice, *result.model_spec.methods(result), *_constraints(result)]
-    return " ".join(filter(None, [*sentences, _finding(result, threshold)]))
+    return " ".join(filter(None, [*sentences, _effects(result), _finding(result, threshold)]))
 
 
 def _data(result: Analysed) -> list[str]:
@@ -79,6 +79,14 @@ def _columns(data: Prepared) -> str:
         "unordered variables ({:,}) as indicators of their levels": data.design.widths > 1,
     }
     return f"Tests took {', and '.join(kind.format(which.sum()) for kind, which in kinds.items() if which.any())}."
+
+
+def _effects(result: Analysed) -> str:
+    if result.data.gaussian:
+        return "Effects are partial correlations given both variables' neighbours, with 95% intervals by Fisher's z."
+    return (
+        "Effects are the correlations that carry as much information as each pair's table given its shared neighbours."
+    )
 
 
 def _constraints(result: Analysed) -> list[str]:

@@ -51,7 +51,7 @@ class Dag(TemperedModel):
         return SparseDirected(p, edge_weight) if self.is_sparse(settings) else GraphPrior(p)
 
     def problem(self, plain: Problem, data: Prepared, settings: Settings) -> Problem:
-        if _tests_whole_tables(data, settings) and (settings.tiers or settings.known):
+        if not settings.correct_thin_tables and (settings.tiers or settings.known):
             raise InputError("The dissertation's test takes neither tiers nor known. Leave out correct_thin_tables.")
         return super().problem(plain, data, settings)
 
@@ -59,7 +59,7 @@ class Dag(TemperedModel):
         from bfviz.engine.directed.pilot import Task
         from bfviz.engine.directed.sampler import DirectedSampler
 
-        if problem.legacy or _tests_whole_tables(data, settings):
+        if problem.legacy or not settings.correct_thin_tables:
             return super().sampler(problem, data, settings)
         sparse = self.is_sparse(settings)
         task = Task(problem, data.design, not data.gaussian, problem.limit - 1, sparse, data.edge_weight**sparse)
@@ -102,10 +102,6 @@ class Dag(TemperedModel):
         return "filled in by stochastic EM, with each edge charged for the rows that did not hold both its ends"
 
 
-def _tests_whole_tables(data: Prepared, settings: Settings) -> bool:
-    return not (settings.correct_thin_tables or data.gaussian)
-
-
 def _by_cliques(result: Snapshot) -> bool:
     """Whether the run has the dissertation's score of cliques, as every run from before the correction does."""
-    return result.history.legacy or _tests_whole_tables(result.data, result.settings)
+    return result.history.legacy or not result.settings.correct_thin_tables

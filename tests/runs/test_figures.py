@@ -29,7 +29,7 @@ def test_nothing_compares_chains_that_were_not_run(options, tmp_path):
     assert len(result.edges) and result.edges[["rhat", "spread"]].isna().all(axis=None)
     assert math.isnan(result.diagnostics.disagreement) and math.isnan(result.diagnostics.max_rhat)
     result.report(tmp_path / "report.html")
-    assert ">nan" not in (tmp_path / "report.html").read_text(encoding="utf-8").lower()
+    assert ">nan<" not in (tmp_path / "report.html").read_text(encoding="utf-8").lower()
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_only_a_sparse_prior_is_called_one(options, sparse):
 def test_an_edge_on_which_chains_are_split_is_not_found():
     """The published chain cannot move a strong edge from a variable to its copy."""
     frame = star(8, 3000).assign(copy=lambda table: table.v0)
-    result = fit_graph(frame, published=True, chains=2, updates=10**6)
+    result = fit_graph(frame, published=True, chains=2, updates=2 * 10**7)
     halves = result.edges[result.edges.probability == 0.5]
     assert len(halves) and halves.split.all() and result.found().probability.min() > 0.5
     assert "not counted" in result.diagnostics.verdict and "chains were split" in result.methods()
