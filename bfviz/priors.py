@@ -13,9 +13,21 @@ from bfviz.settings import DEFAULT_SCALE, SCALE_RANGE, Settings
 def log_bayes_factor(
     z: ArrayLike, df: ArrayLike, n: ArrayLike, prior: str = "local", scale: ArrayLike | None = None
 ) -> Any:
-    """The log Bayes factor, alternative over null, of statistic `z` on `df` degrees of freedom from `n` rows.
+    """The log Bayes factor of a likelihood-ratio statistic, alternative over null.
 
-    Broadcasts over arrays, and gives a float for scalars. `scale` defaults to the prior's own.
+    Parameters
+    ----------
+    z, df, n
+        The statistic, its degrees of freedom, and the number of rows. Arrays broadcast, and scalars give a float.
+    prior
+        ``"local"``, ``"mom"`` or ``"imom"``.
+    scale
+        By default the prior's own.
+
+    Examples
+    --------
+    >>> round(log_bayes_factor(0, 1, 120), 2)
+    -2.74
     """
     prior = Settings(prior=prior).prior
     given = {"z": z, "df": df, "n": n, "scale": DEFAULT_SCALE[prior] if scale is None else scale}

@@ -181,7 +181,15 @@ class Result(Analysed):
         progress: Progress | None = None,
         executor: Executor | None = None,
     ) -> Result:
-        """Carry on for that many more updates or seconds (with neither, until converged), as a new result."""
+        """Carry on from where the run stopped, and return a new result.
+
+        Parameters
+        ----------
+        updates, seconds
+            How much more to do. With neither, it runs until converged, or for 60 seconds.
+        progress, executor
+            As in `bfviz.fit`.
+        """
         run = self.reopen(executor)
         run.extend(updates, seconds)
         return run.complete(progress)

@@ -18,10 +18,10 @@ from bfviz.runs.snapshot import Snapshot
 
 SAVED_RUN = "run.bfviz"
 INDEX = ".bfviz-files.json"  # For each file that a command wrote: its run, and its checksum.
-# What bfviz 0.2 could leave in a folder. It kept no index.
-_UNINDEXED = [
+# The usual names, by which a run's files are known in a folder with no index, such as one from bfviz 0.2.
+_USUAL_NAMES = [
     *("run.bfviz", "report.html", "summary.txt", "network.graphml"),
-    *(f"{name}.csv" for name in ("edges", "cliques", "arcs", "differences", "sweep", "predictions")),
+    *(f"{name}.csv" for name in ("edges", "pairs", "nodes", "cliques", "arcs", "differences", "sweep", "predictions")),
     *(f"{name}.csv" for name in ("selected", "explained", "predictive_cliques", "validation", "filters", "scan")),
     *(f"{name}.{kind}" for name in ("network", "comparison", "sweep") for kind in ("svg", "png")),
 ]
@@ -63,7 +63,7 @@ class Folder:
             raise InputError(f"Cannot write to {self.path}: {cause}. Choose another folder with --out.") from None
         sources = [Path(source).resolve() for source in inputs if source]
         self._inputs = {source.name for source in sources if source.parent == self.path.resolve()}
-        self._refuse_inputs(_UNINDEXED)
+        self._refuse_inputs(_USUAL_NAMES)
         self._own: set[str] = set()  # the identities that this command's run has had
         self._opened = ""  # that of the saved run that it carries on
         self._source = ""  # that run's file, if it is in this folder
@@ -110,7 +110,7 @@ class Folder:
             return {name: run for name, (run, checksum) in listed.items() if checksum == _checksum(self.path / name)}
         except (OSError, ValueError, TypeError):
             ours = zipfile.is_zipfile(self.path / SAVED_RUN) or present & {"cliques.csv", "sweep.csv"}
-            return dict.fromkeys(present.intersection(_UNINDEXED), _UNKNOWN) if ours else {}
+            return dict.fromkeys(present.intersection(_USUAL_NAMES), _UNKNOWN) if ours else {}
 
     def _move_aside(self, names: list[str]) -> None:
         if not names:

@@ -103,7 +103,18 @@ class Comparison:
 
 
 def compare_runs(first: Result, second: Result) -> Comparison:
-    """Two results, of the same data or of two groups of samples. See `Comparison.differences`."""
+    """Set two results side by side, with no more sampling.
+
+    Parameters
+    ----------
+    first, second
+        Results with some variables in common. To test whether groups of rows differ, use `compare_groups`.
+
+    Returns
+    -------
+    Comparison
+        Its `differences` lists the edges that were gained or lost.
+    """
     if not set(first.data.names) & set(second.data.names):
         raise InputError("The two runs have no variable in common. Compare runs whose columns have the same names.")
     return Comparison({"first": first, "second": second})
@@ -119,11 +130,30 @@ def compare_priors(
     stop: Event | None = None,
     **options: Any,
 ) -> Comparison:
-    """Fit under each of the three priors. `options` are those of `fit`, and a budget applies to each run.
+    """Fit one model under each of the three priors, to see which edges depend on the prior.
 
-    A `scale` is `prior`'s, and the other priors get the same multiple of their defaults, unless `scales` names theirs.
-    Without a budget, each run stops when it has converged or after `patience` seconds. Setting `stop` ends the
-    work early with the runs that are finished, or raises `KeyboardInterrupt` if there is none.
+    Parameters
+    ----------
+    data, **options
+        As in `fit`. A budget applies to each run. A `scale` is that of `prior`, and the other priors get the same
+        multiple of their defaults.
+    scales
+        Scales for single priors, by name, in place of those.
+    patience
+        With no budget, the seconds that each run may take to converge.
+    executor
+        Where the runs go. Without one they take turns.
+    progress
+        Called with the share done and what is running.
+    stop
+        Setting it ends the work with the runs that are finished, or raises `KeyboardInterrupt` if there is none.
+
+    Examples
+    --------
+    >>> import bfviz
+    >>> from bfviz.examples import EXAMPLES
+    >>> list(bfviz.compare_priors(EXAMPLES["alarm"].path, updates=10_000).results)
+    ['Local', 'MoM', 'iMoM']
     """
     prepared, settings, choice = tunable(data, patience, options, watcher(progress, stop, "Choosing the model"))
     chosen: dict[str, Any] = dict.fromkeys(DEFAULT_SCALE, settings.scale)

@@ -65,13 +65,30 @@ def sweep(
     stop: Event | None = None,
     **options: Any,
 ) -> Sweep:
-    """Fit at each of `scales`, each run starting from the graphs of one first run at the automatic scale.
+    """Follow each edge's probability over the prior's scale.
 
-    By default there are `points` scales, from the least that `scale="auto"` may choose to four times the prior's
-    default. The automatic scale is one of them, and so is any `scale` that is given, even outside that range.
-    `options` are those of `fit`, and a budget applies to each run.
-    Without one, each point stops when it has converged or after `patience` seconds; the first run gets triple.
-    `stop` is as in `compare_priors`.
+    Each run starts from the graphs of one first run at the automatic scale.
+
+    Parameters
+    ----------
+    data, **options
+        As in `fit`. A budget applies to each run.
+    scales
+        The scales to fit at. By default they run from the least that ``scale="auto"`` may choose to four times the
+        prior's default. The automatic scale is one of them, and so is any `scale`, even outside that range.
+    points
+        How many scales, if they are not given.
+    patience
+        With no budget, the seconds that each run may take to converge. The first run gets three times as long.
+    executor, progress, stop
+        As in `compare_priors`.
+
+    Examples
+    --------
+    >>> import bfviz
+    >>> from bfviz.examples import EXAMPLES
+    >>> bfviz.sweep(EXAMPLES["alarm"].path, scales=[2, 0.5], updates=10_000).scales
+    [0.5, 2.0]
     """
     chosen = None if scales is None else _checked(scales)
     count = points if chosen is None else len(chosen)

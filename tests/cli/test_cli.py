@@ -35,7 +35,10 @@ def contents(folder):
 def test_fit_writes_what_the_api_gives(capsys):
     assert main(["fit", "t.csv", "--out", "a/b", "--prior", "MoM", "--figures", "--graphml", *QUICK]) == 0
     figures = {"network.svg", "network.png", "network.graphml", "effects.svg", "evidence.svg", "centrality.svg"}
-    assert set(contents("a/b")) == {"edges.csv", "cliques.csv", "run.bfviz", "report.html"} | figures
+    assert (
+        set(contents("a/b"))
+        == {"edges.csv", "pairs.csv", "nodes.csv", "cliques.csv", "run.bfviz", "report.html"} | figures
+    )
     result, edges = bfviz.fit("t.csv", prior="mom", updates=100_000), pd.read_csv("a/b/edges.csv")
     assert edges["probability"].tolist() == pytest.approx(result.edges["probability"].tolist())
     printed = capsys.readouterr().out

@@ -27,7 +27,7 @@ def test_published_cliques_come_first_and_then_our_own():
 def test_the_command_writes_every_table_and_figure(tmp_path, capsys):
     assert main(["reproduce", "--out", str(tmp_path), *QUICK]) == 0
     figures = {f"figure{number}.{kind}" for number in (1, 2, 5) for kind in ("png", "svg")}
-    assert {file.name for file in tmp_path.iterdir()} == figures | {f"table{k}.csv" for k in (3, 11, 12, 15)}
+    assert {file.name for file in tmp_path.glob("[!.]*")} == figures | {f"table{k}.csv" for k in (3, 11, 12, 15)}
     assert pd.read_csv(tmp_path / "table12.csv", index_col=0).loc["2 5", "Graph: bfviz"] > 0.5
     assert "--west" in capsys.readouterr().out
 
