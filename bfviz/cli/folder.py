@@ -23,6 +23,10 @@ _USUAL_NAMES = [
     *("run.bfviz", "report.html", "summary.txt", "network.graphml"),
     *(f"{name}.csv" for name in ("edges", "pairs", "nodes", "cliques", "arcs", "differences", "sweep", "predictions")),
     *(f"{name}.csv" for name in ("selected", "explained", "predictive_cliques", "validation", "filters", "scan")),
+    *(
+        f"{name}.csv"
+        for name in ("components", "gain", "held_out", "relatives", "strongest", "group_edges", "group_nodes")
+    ),
     *(f"{name}.{kind}" for name in ("network", "comparison", "sweep") for kind in ("svg", "png")),
 ]
 _UNKNOWN = "unknown"  # the run of such files
