@@ -72,7 +72,7 @@ def test_predict_writes_what_the_api_gives(capsys):
     main(["fit", "t.csv", "--out", "out", *QUICK])
     assert main(["predict", "out/run.bfviz", "t.csv", "--target", "b", "--out", "out"]) == 0
     expected = bfviz.open_run("out/run.bfviz").predict_proba("t.csv", "b")
-    assert pd.read_csv("out/predictions.csv").to_numpy()[:, -2:] == pytest.approx(expected.to_numpy())
+    assert pd.read_csv("out/predictions.csv")[["P(0)", "P(1)"]].to_numpy() == pytest.approx(expected.to_numpy())
     assert "of 400 samples are misclassified" in capsys.readouterr().out
 
 
