@@ -106,6 +106,8 @@ def _check_enough(codings: dict[int, Coding], coder: Coder, notes: list[Note]) -
         removed = set(coder.table.named(coder.table.aside))
         causes = [note for note in notes if note.kind == "merged" or removed & {*note.columns}]
         problem = f"A network needs two variables that vary, and the data have {len(codings)}."
+        if coder.table.subjects is not None:
+            problem += f' {coder.table.subjects_source} names the subjects. To use it as a variable, set group="none".'
         raise InputError(" ".join([problem, *causes, *coder.notes()]))
 
 

@@ -28,7 +28,7 @@ _SUBJECT = re.compile(
     r"[ _.-]?(id|no|nr|num|number)?",
     re.I,
 )
-_CODE = re.compile(r"[a-z]*[ _-]?\d+|[\da-f-]{8,}", re.I)  # as in P017
+_CODE = re.compile(r"[a-z]{0,4}[_-]?\d+|[\da-f-]{8,}", re.I)  # as in P017
 _SEARCHED_COLUMNS, _FIRST_COLUMNS = 2000, 20  # In a wider table, only the first columns can name subjects.
 LEAST_SUBJECTS = 10  # Fewer stems are conditions or batches, as in ALL_1 ... AML_24.
 _COPIED_SHARE = 0.25  # Fewer copies of rows do little harm, and may be honest.
@@ -195,11 +195,18 @@ def _naming_columns(table: Columns) -> list[int | None]:
     for i in (i for i in searched if i not in occasions):
         name, labels = table.names[i], table.labels.get(i, ())
         all_differ = i < _FIRST_COLUMNS and len(labels) == table.rows and dates_of(pd.Index(labels)) is None
-        coded = len(labels) >= LEAST_SUBJECTS and i in table.unordered and all(map(_CODE.fullmatch, labels))
-        named = _SUBJECT.fullmatch(name) or names_samples(name) or coded and i < 2
+        named = _SUBJECT.fullmatch(name) or names_samples(name) or i < 2 and _holds_codes(table, i)
         if all_differ or named and not names_categories(name) or any(_is_key(table, i, j) for j in occasions):
             places.append(i)
     return sorted(places, key=lambda i: i is not None and not _SUBJECT.fullmatch(table.names[i]))
+
+
+def _holds_codes(table: Columns, i: int) -> bool:
+    """Whether a column holds many codes such as P017, each in one block of rows. Fewer may be types or treatments."""
+    labels = table.labels.get(i, ())
+    if len(labels) < 2 * LEAST_SUBJECTS or i not in table.unordered or not all(map(_CODE.fullmatch, labels)):
+        return False
+    return np.count_nonzero(np.diff(table.codes(i))) < 2 * len(labels) < table.rows
 
 
 def _is_key(table: Columns, i: int, occasion: int) -> bool:

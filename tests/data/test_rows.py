@@ -185,6 +185,15 @@ def test_a_variable_that_the_file_is_sorted_by_names_no_subject():
     assert not automatic(frame).transformed
 
 
+@pytest.mark.parametrize("stem, count, sort", [("kind ", 10, False), ("T", 12, True), ("T", 30, False)])
+def test_numbered_kinds_are_a_variable_and_no_subjects(stem, count, sort):
+    kinds = np.random.default_rng(1).integers(count, size=600)
+    kinds = np.sort(kinds) if sort else kinds
+    frame = noise(600, 3) + kinds[:, None] % 3
+    frame.insert(0, "many", [f"{stem}{kind}" for kind in kinds])
+    assert automatic(frame).names == list(frame.columns)
+
+
 def test_numbered_rows_that_hardly_agree_are_not_merged():
     frame = noise(400, 6) + 0.6 * np.repeat(noise(40, 6, seed=1).to_numpy(), 10, axis=0)
     named = frame.rename(index=lambda row: f"s{row // 10}_{row % 10 + 1}")
