@@ -17,6 +17,7 @@ LINE_HEIGHT = 1.15  # in font sizes
 AMPLE_FONT = 0.3  # in units of the layout. Any side with this much room will do, and edges then decide among them.
 _SHORTEST_LINE, _LONGEST_WORD = 14, 22  # characters
 _GAP = 0.03  # between a node and its label, in units of the layout
+_WIDE_EDGE = 0.1  # One edge this wide takes up half of a side.
 _SIDES = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 _TOWARDS = _SIDES / np.linalg.norm(_SIDES, axis=1, keepdims=True)
 _NEIGHBOURS = 48  # Only this many of the nearest nodes are checked, and a label is kept too small to reach the rest.
@@ -60,7 +61,12 @@ def _letter_width(letter: str) -> float:
 
 
 def place_labels(
-    at: np.ndarray, radius: np.ndarray, sizes: np.ndarray, ends: np.ndarray, settled: Placed | None = None
+    at: np.ndarray,
+    radius: np.ndarray,
+    sizes: np.ndarray,
+    ends: np.ndarray,
+    widths: np.ndarray,
+    settled: Placed | None = None,
 ) -> Placed:
     """Choose a side for each label in turn, so that earlier nodes have the first choice.
 
@@ -70,8 +76,8 @@ def place_labels(
         (nodes, 2) centres, and the size of each node.
     sizes
         (nodes, 2) from `extent`.
-    ends
-        (edges, 2) indices of nodes. A label keeps off its own node's edges where it can.
+    ends, widths
+        (edges, 2) indices of nodes, and each edge's width. A label keeps off its own node's wider edges where it can.
     settled
         The labels of the first nodes, if these have been placed already.
     """
@@ -90,7 +96,7 @@ def place_labels(
         growth_before=-lows[:, :, None],
     )
     rooms = np.minimum(to_nodes.min(axis=2, initial=np.inf), limit[:, None])
-    appeal = 1 / (1 + 0.1 * _edges_on_each_side(at, ends) + 0.005 * np.arange(len(_SIDES)))
+    appeal = 1 / (1 + 0.5 * _edges_on_each_side(at, ends, widths) + 0.005 * np.arange(len(_SIDES)))
 
     side, room = np.zeros(count, int), np.zeros(count)
     if settled:
@@ -130,11 +136,11 @@ def _largest_clear_font(
     return np.maximum(fonts[..., 0], fonts[..., 1]).clip(min=0)
 
 
-def _edges_on_each_side(at: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def _edges_on_each_side(at: np.ndarray, ends: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """(nodes, sides) how much of each side the node's own edges take up, from 0 to 1."""
     node, other = np.r_[ends[:, 0], ends[:, 1]], np.r_[ends[:, 1], ends[:, 0]]
     direction = at[other] - at[node]
     direction /= np.linalg.norm(direction, axis=1, keepdims=True) + 1e-9
     taken = np.zeros((len(at), len(_SIDES)))
-    np.add.at(taken, node, (direction @ _TOWARDS.T).clip(min=0) ** 2)
+    np.add.at(taken, node, (direction @ _TOWARDS.T).clip(min=0) ** 2 * np.tile(widths, 2)[:, None] / _WIDE_EDGE)
     return taken / (1 + taken)

@@ -155,7 +155,7 @@ def compose(
         font = min(_FONT_INSIDE, 1.75 * _DISC / widest)
         placed = labels.Placed(np.zeros_like(sizes), np.zeros_like(sizes), room=np.full(len(nodes), 1.5 * font))
     else:
-        placed = _labelled(nodes, shown, sizes, ends[likely])
+        placed = _labelled(nodes, shown, sizes, ends[likely], lines["width"].to_numpy()[likely])
         least = _LEAST_FONT if shown.sum() > 2 * FEW_VARIABLES else _LEAST_FONT_OF_FEW
         font = float(np.clip(placed.room[shown].min(initial=np.inf), least, labels.AMPLE_FONT))
     nodes[["anchor_x", "anchor_y", "shift_x", "shift_y", "room"]] = np.column_stack(placed)
@@ -213,8 +213,10 @@ def _routed(
     return bends
 
 
-def _labelled(nodes: pd.DataFrame, shown: np.ndarray, sizes: np.ndarray, ends: np.ndarray) -> labels.Placed:
+def _labelled(
+    nodes: pd.DataFrame, shown: np.ndarray, sizes: np.ndarray, ends: np.ndarray, widths: np.ndarray
+) -> labels.Placed:
     """Likewise, the labels that are shown are placed as if the other nodes were not there."""
     at, radius = nodes[["x", "y"]].to_numpy(), nodes["radius"].to_numpy()
-    placed = labels.place_labels(at[shown], radius[shown], sizes[shown], ends)
-    return placed if shown.all() else labels.place_labels(at, radius, sizes, ends, settled=placed)
+    placed = labels.place_labels(at[shown], radius[shown], sizes[shown], ends, widths)
+    return placed if shown.all() else labels.place_labels(at, radius, sizes, ends, widths, settled=placed)

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import bfviz
+from bfviz.plots import folding
 from tests.browser.driving import Tab
 from tests.plots.painted import assert_figure_shows, traits
 
@@ -13,6 +14,13 @@ COLUMNS = {
     "lines": ("source", "target", "xs", "ys", "colour", "alpha"),
     "heads": ("x", "y"),
 }
+_SHOWN = "[...Bokeh.documents[0].all_models].find(model => model.name == 'dots').get_length()"
+# The server answers a drag with new routes, which are painted at the next frame.
+_SAY_WHEN_SENT = """() => {
+    const sent = [...Bokeh.documents[0].all_models].find(model => model.name == "scene's nodes")
+    const say = () => requestAnimationFrame(() => console.log("rerouted"))
+    sent.properties.data.change.connect(() => setTimeout(say, 200))
+}"""
 
 
 def picture(tab):
@@ -72,9 +80,20 @@ def test_the_screen_the_figure_and_the_report_agree(tab, context, tmp_path):
         expect(page.locator("#count")).to_contain_text("hidden as weak")
 
 
-# The server answers a drag with new routes, which are painted at the next frame.
-_SAY_WHEN_SENT = """() => {
-    const sent = [...Bokeh.documents[0].all_models].find(model => model.name == "scene's nodes")
-    const say = () => requestAnimationFrame(() => console.log("rerouted"))
-    sent.properties.data.change.connect(() => setTimeout(say, 200))
-}"""
+def test_a_folded_report_opens_a_community_with_no_server(context, tmp_path, monkeypatch):
+    monkeypatch.setattr(folding, "MOST_UNFOLDED", 20)
+    result = bfviz.fit(traits(groups=3, size=9), model="pairwise", updates=50_000)
+    result.report(path := tmp_path / "report.html")
+    members = set(result.communities.index[result.communities == 1])
+    with context.new_page() as page:
+        report = Tab(page, path.as_uri())
+        page.goto(path.as_uri())
+        page.locator("#plot").scroll_into_view_if_needed()
+        report.wait_for_edges()
+        assert sorted(report.places()) == ["Community 1", "Community 2", "Community 3"]
+        page.mouse.click(*report.spot("Community 1"))
+        page.wait_for_function(f"{_SHOWN} == {len(members)}")
+        assert set(report.places()) == members
+        page.locator("#plot").click(position={"x": 8, "y": 8})
+        page.wait_for_function(f"{_SHOWN} == 3")
+        assert report.faults == []

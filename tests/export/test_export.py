@@ -67,11 +67,15 @@ def test_figures_show_names_as_typed(toy, tmp_path):
         toy.figure(tmp_path / "n.doc")
 
 
+@pytest.mark.slow
 def test_a_result_without_edges_exports(tmp_path):
     empty = bfviz.fit(chain()[NAMES[:2]], forbidden=[NAMES[:2]], updates=10_000)
     empty.report(tmp_path / "r.html")
     empty.graphml(tmp_path / "n.graphml")
     empty.figure(tmp_path / "n.svg")
+    for kind in ("effects", "evidence", "centrality"):
+        empty.figure(tmp_path / f"{kind}.svg", kind=kind)
+    assert "No edge reaches" in (tmp_path / "effects.svg").read_text(encoding="utf-8")
     assert "0 edges have" in (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "No edge reaches" in (tmp_path / "n.svg").read_text(encoding="utf-8")
     assert len(nx.read_graphml(tmp_path / "n.graphml")) == 2
