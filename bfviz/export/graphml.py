@@ -28,7 +28,8 @@ def graphml(result: Analysed, threshold: float = 0.5) -> bytes:
     for name, community in communities_of(result).items():
         graph.add_node(names[str(name)], community=int(community))
     arcs = {(arc.source, arc.target): arc.probability for arc in result.arcs.itertuples()}
-    for edge in drawable_edges(result, threshold).astype({"df": float}).to_dict("records"):
+    drawn = drawable_edges(result, threshold)
+    for edge in result.edges.loc[drawn.index].assign(sign=drawn["sign"]).astype({"df": float}).to_dict("records"):
         ends = edge["source"], edge["target"]
         values = {column: edge[column] for column in _EDGE_COLUMNS if pd.notna(edge.get(column))}
         share, tail = max((arcs.get(pair, 0), pair[0]) for pair in (ends, ends[::-1]))

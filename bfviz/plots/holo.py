@@ -38,6 +38,9 @@ def ready_notebook() -> None:
         # Without this, Panel would fetch its styles and widgets from outside.
         pn.config.inline = True  # type: ignore[misc]
         hv.extension("bokeh", inline=True, logo=False, enable_mathjax=False)
+        # After `panel.extension()` in the same cell it sends no scripts, trusting those that were to be downloaded.
+        if getattr(hv.extension, "_repeat_execution_in_cell", False):
+            hv.plotting.Renderer.load_nb(inline=True)
 
 
 def _with(element: Any, bokeh: dict[str, Any], matplotlib: dict[str, Any]) -> Any:

@@ -26,8 +26,11 @@ _MOST_SPARE_EDGES = 1_000  # under the threshold, which are there only for a sli
 
 def drawable_edges(result: Analysed, threshold: float = LEAST_THRESHOLD) -> pd.DataFrame:
     """The edges at `threshold` or more that may be drawn, which split ones may not, with an `arrow` column."""
-    edges = result.found(threshold - SLACK)
-    edges = edges.assign(sign=np.sign(edges["effect"].fillna(0)).astype(int) * edges["signed"])
+    effects = result.effects  # These are quicker than all of `result.edges`, which a live picture would wait for.
+    sign = np.sign(np.nan_to_num(effects.effect)).astype(int) * (effects.signed > 0)
+    edges = result.sampled_edges[["source", "target", "probability"]]
+    edges = edges.assign(effect=effects.effect, effect_low=effects.low, effect_high=effects.high, sign=sign)
+    edges = edges[result.counted(threshold - SLACK)]
     sure = set()
     # A search that ends on one model gives all its directions a weight of 1, which does not make them sure.
     if result.measure == "probability":
