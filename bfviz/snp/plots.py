@@ -84,6 +84,7 @@ def manhattan(analysis: Association, dark: bool = False, focus: str | None = Non
     peaks = points[snps.selected | (points.y == points.y.max()) | (snps.snp == focus)].sort_values("y", ascending=False)
     peaks = peaks[(np.arange(len(peaks)) < _LEAST_PEAKS) | snps.significant[peaks.index] | (peaks.snp == focus)]
     style: dict[str, Any] = {"text_font_size": "11px", "text_color": colours.text, "text_align": "center"}
+    style["background_fill_color"] = colours.background  # The line of significance may run behind a label.
     plot.text("x", "y", "snp", source=_source(_apart(peaks, len(x) / 11, top / 12)), y_offset=-7, name="peaks", **style)
     tips: dict[str, Any] = {"formatters": {"@p": "printf"}, "visible": False, "limit": 1}
     plot.add_tools(HoverTool(renderers=[*crowds, *marks], tooltips=_TIPS, **tips))

@@ -115,7 +115,7 @@ def _count_letters(table: Columns, i: int) -> tuple[Alleles, list[str | None]] |
 def _counting_columns(table: Columns, free: list[int]) -> list[int]:
     """The columns of 0, 1 and 2, and those of dosages that are named like SNPs.
 
-    Where half or more are named like SNPs, the rest are clinical. One such as severity would predict the disease.
+    Where most are named like SNPs, the rest are clinical. One such as severity would predict the disease.
     """
     unknown = np.isnan(table.values)
     whole = (np.isin(table.values, (0, 1, 2)) | unknown).all(axis=1)
@@ -124,7 +124,7 @@ def _counting_columns(table: Columns, free: list[int]) -> list[int]:
     named = {i for i in numbers if SNP_NAME.fullmatch(table.names[i])}
     clinical = {i for i in numbers if TRAIT_NAME.fullmatch(table.names[i]) or SEX_NAME.fullmatch(table.names[i])}
     others = {i for i in numbers if whole[i]} - named - clinical
-    return sorted(named if len(others) <= len(named) else named | others)
+    return sorted(named if len(others) < len(named) else named | others)
 
 
 def _ploidy(largest: np.ndarray, snps: int, notes: list[Note]) -> int:

@@ -36,7 +36,7 @@ def test_a_study_is_analysed_explained_and_scored(tab, tmp_path):
     with zipfile.ZipFile(downloaded(tab, "Tables and report")) as archive:
         assert pd.read_csv(archive.open("selected.csv")).significant.sum() == 6
         assert len(pd.read_csv(archive.open("scan.csv"))) == 3000
-        assert b"bfviz snp snps.bed" in archive.read("report.html")
+        assert b".path, folds=3)" in archive.read("report.html")
 
     tab.click("Show the network")
     tab.wait_for_edges()

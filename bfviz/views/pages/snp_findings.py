@@ -134,9 +134,8 @@ class Findings(View):
         return content.getvalue()
 
     def _show_verdict(self, analysis: Analysis) -> None:
-        self._title.object = (
-            f'<span class="{"warn" if analysis.weak else "good"}">{parts.escape(analysis.headline)}</span>'
-        )
+        tone = "warn" if analysis.weak else "good"
+        self._title.object = f'<div class="{tone}" style="white-space: normal">{parts.escape(analysis.headline)}</div>'
         self._verdict.object = parts.escape(analysis.verdict.removeprefix(analysis.headline))
         figures = {
             "SNPs tested": f"{len(analysis.tested):,}",
