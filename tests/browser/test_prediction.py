@@ -66,9 +66,9 @@ def test_any_variable_is_cross_validated(tab):
     tab.pause()
     tab.go("Predict")
     waits_for(tab, "5-fold cross-validation")
-    tab.page.get_by_label("Variable to predict").first.fill("hist")
-    tab.page.get_by_role("option", name="HISTORY").click()
-    expect(tab.page.get_by_role("cell", name="LVFAILURE", exact=True).locator("visible=true").first).to_be_visible()
+    tab.page.get_by_label("Variable to predict").first.fill("toba")
+    tab.page.get_by_role("option", name="tobacco").click()
+    expect(tab.page.get_by_role("cell", name="income", exact=True).locator("visible=true").first).to_be_visible()
     tab.sees("majority baseline")
     plots = "[...Bokeh.documents[0].all_models].filter(m => ['roc', 'calibration'].includes(m.name)).length == 2"
     tab.page.wait_for_function(plots)
