@@ -14,7 +14,7 @@ COLUMNS = {
     "lines": ("source", "target", "xs", "ys", "colour", "alpha"),
     "heads": ("x", "y"),
 }
-_SHOWN = "[...Bokeh.documents[0].all_models].find(model => model.name == 'dots').get_length()"
+_SHOWN = "[...(Bokeh.documents[0]?.all_models ?? [])].find(model => model.name == 'dots')?.get_length()"
 # The server answers a drag with new routes, which are painted at the next frame.
 _SAY_WHEN_SENT = """() => {
     const sent = [...Bokeh.documents[0].all_models].find(model => model.name == "scene's nodes")
@@ -89,7 +89,7 @@ def test_a_folded_report_opens_a_community_with_no_server(context, tmp_path, mon
         report = Tab(page, path.as_uri())
         page.goto(path.as_uri())
         page.locator("#plot").scroll_into_view_if_needed()
-        report.wait_for_edges()
+        page.wait_for_function(f"{_SHOWN} > 0")
         assert sorted(report.places()) == ["Community 1", "Community 2", "Community 3"]
         page.mouse.click(*report.spot("Community 1"))
         page.wait_for_function(f"{_SHOWN} == {len(members)}")

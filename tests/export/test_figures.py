@@ -11,6 +11,7 @@ import pytest
 from matplotlib.image import imread
 
 import bfviz
+from bfviz.cli import main
 from bfviz.examples import EXAMPLES
 from bfviz.notes import Level, Note
 from bfviz.plots.picture import layout_of, look_of, scene_of
@@ -63,6 +64,21 @@ def test_colours_labels_and_size_are_taken(result, svg, tmp_path):
     for kind in ("network", "effects"):
         result.figure(tmp_path / "figure.png", kind=kind, size=(4, 3))
         assert imread(tmp_path / "figure.png").shape[:2] == (900, 1200)
+
+
+@pytest.mark.slow
+def test_a_command_draws_what_python_does(result, svg, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    other = bfviz.fit(traits(n=80, seed=1), **PAIRWISE)
+    result.save("first.bfviz")
+    other.save("other.bfviz")
+    (tmp_path / "labels.csv").write_text("a0,Worry\n")
+    flags = "--colours community --labels labels.csv --layout first.bfviz --min-effect 0.2 --size 5 4"
+    assert main(f"export other.bfviz --out out --figures {flags}".split()) == 0
+    drawn = svg(other, colours="community", labels="labels.csv", layout=result, min_effect=0.2, size=(5, 4))
+    written = (tmp_path / "out/network.svg").read_bytes()
+    assert svg_text(written) == svg_text(drawn) and "Worry" in svg_text(written)
+    assert all(str(svg_marks(written, part)) == str(svg_marks(drawn, part)) for part in ("nodes", "edges"))
 
 
 def test_a_figure_takes_another_results_layout(result, svg):
