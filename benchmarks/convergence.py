@@ -1,60 +1,46 @@
-"""Whether seeds agree, and whether `converged` can be believed."""
+"""With no options and every core: how soon each table converges, and whether another seed agrees.
 
-from collections.abc import Iterator
+Arguments name the data sets to run, by default all.
+"""
+
+import sys
+import time
 
 import bfviz
-from benchmarks.common import gaps, needs_data, show, table_of
+from benchmarks.common import DATA, DIRECTED, UNDIRECTED, f1, found, gaps, needs_data, show, table_of, truth_of
+from bfviz.examples import EXAMPLES
 
-SMALL = ["alarm1k", "alarm10k", "hepar2_5k", "tree100", "likert600"]
-LARGE = ["tree1000", "andes5k", "pigs2k", "gauss200"]
-
-
-def seeds() -> Iterator[list[str]]:
-    """Ten default runs of each, which stop when converged, against a run of 20 s."""
-    for name in SMALL:
-        frame = table_of(name)
-        runs, long = [bfviz.fit(frame, seed=seed) for seed in range(10)], bfviz.fit(frame, seed=99, seconds=20)
-        best = sum(run.log_posterior > long.log_posterior - 0.01 for run in runs)
-        # A run is judged whenever it is stopped, so stop some at other lengths too.
-        runs += [bfviz.fit(frame, seed=10 + k, updates=int(1e6 * 1.6**k)) for k in range(10)]
-        believed = [run for run in runs if run.converged]
-        yield [
-            f"`{name}`",
-            f"`{long.model}`",
-            f"{sum(run.converged for run in runs[:10])}, by {max(run.seconds for run in runs[:10]):.1f} s",
-            f"{best}, at {long.log_posterior:,.2f}",
-            f"{gaps(*runs[:10]).max():.3f}",
-            f"{max(gaps(run, long).max() for run in believed):.3f} ({len(believed)} runs)",
-        ]
+REAL = {
+    "bfi": DATA / "tables/bfi.csv",
+    "asthma": DATA / "snp/asthma.csv",
+    "sachs_continuous": DATA / "tables/sachs_continuous.tsv",
+    "mushroom": DATA / "tables/mushroom.csv.gz",
+    "pbmc": EXAMPLES["pbmc"].path,
+    "survey": EXAMPLES["survey"].path,
+}
 
 
-def large() -> Iterator[list[str]]:
-    for name in LARGE:
-        result = bfviz.fit(table_of(name), seconds=30, chains=2)
-        edges = result.edges
-        yield [
-            f"`{name}`",
-            f"`{result.model}`",
-            f"{result.log_posterior:,.0f}",
-            f"{result.diagnostics.disagreement:.2f}",
-            f"{(edges.spread > 0.1).sum()}",
-            f"{len(result.found())}",
-            "yes" if result.converged else "no",
-        ]
+def row(name: str) -> list[object]:
+    """A run that does not converge is not repeated."""
+    data = bfviz.load(REAL[name]) if name in REAL else table_of(name)
+    began = time.perf_counter()
+    result = bfviz.fit(data)
+    seconds = time.perf_counter() - began
+    if result.converged:
+        outcome = [f"{seconds:.1f} s", f"{gaps(result, bfviz.fit(data, seed=2)).max():.3f}"]
+    else:
+        unsettled = len(result.diagnostics.unsettled)
+        outcome = [f"no: chains differ on {unsettled} edges, by up to {result.diagnostics.disagreement:.2f}", ""]
+    accuracy = "" if name in REAL else f"{f1(found(result), truth_of(name)):.3f}"
+    return [f"`{name}`", f"{result.data.n:,} × {result.data.p:,}", f"`{result.model}`", accuracy, *outcome]
 
 
 def main() -> None:
     needs_data()
-    header = ["Data", "Model", "Converged, of 10", "Reached the best graph", "Largest gap between seeds"]
-    show([*header, "Largest error of a converged run"], seeds())
-    header = [
-        "30 s, two chains",
-        "Model",
-        "Best log posterior",
-        "Largest gap between chains",
-        "Edges with a gap over 0.1",
-    ]
-    show([*header, "Edges above 0.5", "Converged"], large())
+    for name in ("likert_gaps", "child500", "gauss200"):  # to load the compiled code
+        bfviz.fit(table_of(name), updates=300_000)
+    names = sys.argv[1:] or [*REAL, *UNDIRECTED, "random1000", *DIRECTED, "tree1000"]
+    show(["Data", "Rows × variables", "Model", "F1", "Converged in", "Gap to a second seed"], map(row, names))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ PATH. Arguments name the data sets to run, by default all.
 """
 
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -29,7 +30,7 @@ IN_R = {
     "bnlearn": {"tabu bic": 250, "hc ebic": 500},
 }
 PEERS = [*IN_R, "pyAgrum"]
-PATIENCE = 30  # seconds, after which a peer in R is stopped
+PATIENCE = 30  # CPU seconds, after which a peer in R is stopped
 MOST_LEVELS = 12  # Data with no more in any column are given to bnlearn and pyAgrum as tables.
 
 
@@ -64,6 +65,10 @@ def rscript_with(package: str) -> str | None:
     return None
 
 
+def _limit_cpu() -> None:
+    resource.setrlimit(resource.RLIMIT_CPU, (PATIENCE, PATIENCE))
+
+
 def in_r(package: str, frame: pd.DataFrame, kind: str) -> Iterator[tuple[Edges, float, str]]:
     program = rscript_with(package)
     with TemporaryDirectory() as folder:
@@ -73,7 +78,7 @@ def in_r(package: str, frame: pd.DataFrame, kind: str) -> Iterator[tuple[Edges, 
                 continue
             words = [program, Path(__file__).with_suffix(".R"), package, setting, path, kind]
             try:
-                output = subprocess.check_output(words, text=True, timeout=PATIENCE, stderr=subprocess.DEVNULL)
+                output = subprocess.check_output(words, text=True, preexec_fn=_limit_cpu, stderr=subprocess.DEVNULL)
             except subprocess.SubprocessError as failure:
                 print(f"{package} with {setting} gave no result: {type(failure).__name__}", file=sys.stderr)
                 continue
