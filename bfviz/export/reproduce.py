@@ -21,8 +21,8 @@ def run_options(result: Snapshot) -> dict[str, Any]:
     """The options of `fit` that repeat the run, with the work it did in place of any time limit."""
     options = result.settings.changed() | {"seed": result.settings.seed, "updates": max(result.updates, 1)}
     options.pop("seconds", None)
-    if isinstance(options.get("known"), str):
-        options["known"] = Path(options["known"]).name
+    if isinstance(known := options.get("known"), str):
+        options["known"] = Path(known).name
     if "scale" in options and options["scale"] is None:  # A command has no word for the prior's own.
         options["scale"] = result.settings.effect_prior.scale
     return options
