@@ -5,13 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from bfviz.engine.directed.families import BARRED, Rules, Score, family_scores
+from bfviz.engine.directed.gaps import gap_terms
 from bfviz.engine.directed.tables import Tables, table_statistics
 from bfviz.engine.directed.target import Target
 from bfviz.engine.jit import kernel
-from bfviz.engine.mcmc.summary import CliqueTests, EdgeTests
-from bfviz.engine.problem import NO_TIER
+from bfviz.engine.mcmc.summary import ALWAYS_LISTED, CliqueTests, EdgeTests, Estimates
+from bfviz.engine.problem import NO_TIER, Problem
+from bfviz.engine.scores.evidence import observed_tests
 from bfviz.engine.scores.regression import Design
 from bfviz.engine.scores.regression_tests import pair_tests, set_tests
+from bfviz.engine.scores.table import WIDTH
 
 LEAST_TREND = 0.1  # On tables an edge has a sign if a straight line accounts for this share of its statistic.
 
@@ -39,6 +42,18 @@ def edge_tests(score: Score, design: Design, edges: np.ndarray, given: np.ndarra
         df = (levels[edges] - 1).prod(axis=1) * levels[given].prod(axis=1)
         sign = sign * (linear > np.maximum(LEAST_TREND * (z - df + 1), 1e-9))
     return EdgeTests(z, df, np.where(np.isnan(gains), gains[::-1], gains).mean(axis=0), sign, given)
+
+
+def on_observed_rows(tests: EdgeTests, problem: Problem, edges: Estimates, scale: float) -> EdgeTests:
+    """Filled-in cells would flatter an edge. Its statistic leaves their rows out, and its Bayes factor is charged."""
+    pairs, given = edges.members[:, :2], np.sort(tests.given, axis=1)[:, 2 - WIDTH :]
+    sets = np.c_[np.full((len(pairs), WIDTH - 2 - given.shape[1]), -1), given, pairs]
+    retested = np.isin(sets, problem.missing[:, 0]).any(axis=1) & (edges.probability >= ALWAYS_LISTED)
+    retested &= (tests.given >= 0).sum(axis=1) <= WIDTH - 2
+    tests.z[retested], _, tests.sign[retested], _ = observed_tests(problem.values, problem.levels, sets[retested])
+    linked = edges.probability > 0.5
+    tests.log_bf[linked] += gap_terms(problem, pairs[linked], scale)
+    return tests
 
 
 def clique_tests(score: Score, design: Design, members: np.ndarray) -> CliqueTests:

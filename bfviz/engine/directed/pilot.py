@@ -12,6 +12,7 @@ import numpy as np
 
 from bfviz.engine.directed import screening
 from bfviz.engine.directed.families import BARRED, Score, family_scores
+from bfviz.engine.directed.gaps import gap_terms, observed_forest, redrawn_cells
 from bfviz.engine.directed.orders import make_ordering
 from bfviz.engine.directed.regressions import make_regressions
 from bfviz.engine.directed.rows import arcs_of, graph_of, tidied
@@ -19,20 +20,19 @@ from bfviz.engine.directed.searching import better_parts, cooling
 from bfviz.engine.directed.tables import make_tables
 from bfviz.engine.directed.target import LOCAL_SCALE, Target, make_rules
 from bfviz.engine.mcmc.graphs import Graphs
-from bfviz.engine.mcmc.impute import redraw
 from bfviz.engine.moves.screen import interacting_triples
 from bfviz.engine.problem import Problem, no_pairs
 from bfviz.engine.rng import seeded
 from bfviz.engine.scores.regression import Design
-from bfviz.engine.scores.regression_margins import needed_statistic
-from bfviz.engine.scores.table import filled, make_table
+from bfviz.engine.scores.table import filled
 from bfviz.errors import InputError
 
 # Each round screens the pairs given the graph so far, and then cools it in sweeps, each of which moves every variable.
 # These are the heats that rounds start from, as shares of the mean score of an arc.
 HEATS = (0.0, 0.1, 0.1, 0.03, 0.01)
 SWEEPING_SECONDS, FEWEST_SWEEPS, MOST_SWEEPS = 0.06, 2, 12  # in a round
-ROUNDS_WITH_GAPS = 8  # more, in which filled-in cells and the graph come to suit each other
+ROUNDS_WITH_GAPS = 4  # more, in which filled-in cells and the graph come to suit each other
+FOREST_PARTNERS = 12  # for each variable, in the forest that cells are first drawn from
 REDRAWS = 4  # of every missing cell, after a round
 CANDIDATES = 6  # for each variable, both by its tests given no parents and by those given its present ones
 SCREENING_SECONDS, FEWEST_SCREENED = 0.2, 24  # A round screens as many partners as fit this time, and at least these.
@@ -117,6 +117,12 @@ def piloting(task: Task) -> Iterator[Pilot]:
     each = family_seconds(problem.levels, problem.n, task.on_tables)
     pool = screening.likely_pairs(target.data, _screened(p, each))
     yield (pilot := _with_allowed_start(target, pilot, problem.required))
+    if len(pilot.cells):
+        forest = observed_forest(problem, screening.likely_pairs(target.data, FOREST_PARTNERS))
+        yield (pilot := _with_cells_redrawn(task, pilot, forest, 2 * REDRAWS, rng))
+        target = task.target(pilot)
+        forest = graph_of(arcs_of(forest), p, target.rules.most_parents)
+        pilot = replace(pilot, graph=better_parts(target, target.score(cached=False), pilot.graph, forest, 0.0))
     triples = interacting_triples(task.completed(pilot)) if task.on_tables else np.zeros((0, 3), np.int64)
     marginal, rounds = no_pairs(), _rounds(len(pilot.cells) > 0, p, each)
     for number, (share, sweeps) in enumerate(rounds):
@@ -135,8 +141,8 @@ def piloting(task: Task) -> Iterator[Pilot]:
             yield pilot if number else replace(pilot, graph=tidied(ordering.graph))
         pilot = replace(pilot, graph=better_parts(target, score, pilot.graph, ordering.graph, 0.0))
         pilot = replace(pilot, scale=target.best_scale(pilot.graph, LOCAL_SCALE))
-        if number < len(rounds) - 1:
-            pilot = _with_known_terms(problem, _with_cells_redrawn(task, pilot, rng))
+        if 1 < number < len(rounds) - 1:  # Cells that were drawn from a poor graph would entrench it.
+            pilot = _with_known_terms(problem, _with_cells_redrawn(task, pilot, pilot.graph, REDRAWS, rng))
         target = task.target(pilot) if len(pilot.terms) or len(pilot.cells) else replace(target, scale=pilot.scale)
     favoured = [marginal, pairs[ranks < CANDIDATES], pairs[ranks < CANDIDATES // 2], arcs_of(pilot.graph)]
     favoured += [useful[:, ends] for ends in ([0, 1], [0, 2], [1, 2])]
@@ -161,7 +167,8 @@ def _move_seconds(seconds_each: float) -> float:
 def _rounds(gaps: bool, p: int, seconds_each: float) -> list[tuple[float, int]]:
     """The heat and the number of sweeps of each."""
     sweeps = int(np.clip(SWEEPING_SECONDS / (p * _move_seconds(seconds_each)), FEWEST_SWEEPS, MOST_SWEEPS))
-    return [(HEATS[0], 2)] + [(0.0, 1)] * (ROUNDS_WITH_GAPS * gaps) + [(heat, sweeps) for heat in HEATS[1:]]
+    heats = HEATS[1:-1] + HEATS[-2:-1] * (ROUNDS_WITH_GAPS * gaps) + HEATS[-1:]
+    return [(HEATS[0], 2)] + [(heat, sweeps) for heat in heats]
 
 
 def _screened(p: int, seconds_each: float) -> int:
@@ -187,24 +194,15 @@ def _gains_of_triples(score: Score, graph: np.ndarray, triples: np.ndarray) -> n
     return together - np.maximum(alone, family_scores(score, 0 * graph, np.c_[b, child])).clip(0)
 
 
-def _with_cells_redrawn(task: Task, pilot: Pilot, rng: np.ndarray) -> Pilot:
-    """A step of stochastic EM on tables, and the terms that keep its draws from counting as evidence.
-
-    Drawn cells repeat whatever the graph says of its neighbours. Each such pair is therefore asked for as much more
-    evidence as makes it pass its test on the rows that hold both ends.
-    """
-    problem = task.problem
+def _with_cells_redrawn(task: Task, pilot: Pilot, graph: np.ndarray, sweeps: int, rng: np.ndarray) -> Pilot:
+    """A step of stochastic EM on tables, with the terms that go with it in place of any earlier ones."""
     if not len(pilot.cells):
         return replace(pilot, pairs=no_pairs(), terms=np.zeros(0))
-    table = make_table(task.completed(pilot), problem.levels)
-    for _ in range(REDRAWS):
-        redraw(table, problem.missing, pilot.graph, rng)
-    pairs, observed = Graphs.of_rows(pilot.graph[None])[0], problem.values >= 0
-    shared = (observed[pairs[:, 0]] & observed[pairs[:, 1]]).sum(axis=1).clip(1)
-    freedom = (problem.levels[pairs] - 1).prod(axis=1)
-    needed = freedom - 1 + needed_statistic(problem.n * pilot.scale, problem.p)
-    terms = -needed * (problem.n / shared - 1) / 2
-    return replace(pilot, cells=table.codes[tuple(problem.missing.T)], pairs=pairs, terms=terms)
+    cells, pairs = (
+        redrawn_cells(task.problem, task.completed(pilot), graph, sweeps, rng),
+        Graphs.of_rows(graph[None])[0],
+    )
+    return replace(pilot, cells=cells, pairs=pairs, terms=gap_terms(task.problem, pairs, pilot.scale))
 
 
 def _with_known_terms(problem: Problem, pilot: Pilot) -> Pilot:

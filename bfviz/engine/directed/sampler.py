@@ -141,13 +141,14 @@ class DirectedSampler(Sampler):
             self._tested = target, evidence.plain_score(target)
         tallies, score = self._tallies(target), self._tested[1]
         edges, arcs, cliques = (estimate(tallies, kind) for kind in (EDGE, ARC, CLIQUE))
+        tests = evidence.edge_tests(score, design, edges.members[:, :2], companions(edges.members, cliques.members))
+        if len(self.pilot.cells):
+            tests = evidence.on_observed_rows(tests, self.task.problem, edges, self.pilot.scale)
         graphs = np.concatenate([chain.graphs for chain in chains])
         proposed, accepted = np.sum([chain.tried for chain in chains], axis=0).T
         return Summary(
             edges=edges,
-            edge_tests=evidence.edge_tests(
-                score, design, edges.members[:, :2], companions(edges.members, cliques.members)
-            ),
+            edge_tests=tests,
             cliques=cliques,
             clique_tests=evidence.clique_tests(score, design, cliques.members),
             arcs=arcs,
