@@ -32,6 +32,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_fit_writes_what_the_api_gives(capsys):
     assert main(["fit", "t.csv", "--out", "a/b", "--prior", "MoM", "--figures", "--graphml", *QUICK]) == 0
     figures = {"network.svg", "network.png", "network.graphml", "effects.svg", "evidence.svg", "centrality.svg"}
@@ -61,6 +62,7 @@ def test_resume_replaces_the_run_that_it_names_and_no_other():
     assert bfviz.open_run("mine.bfviz").updates == 101_000 and Path("run.bfviz").read_text() == "another"
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_loses_nothing():
     command = [sys.executable, "-m", "bfviz", "fit", "t.csv", "--out", "out", *QUICK]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
@@ -76,6 +78,7 @@ def test_predict_writes_what_the_api_gives(capsys):
     assert "of 400 samples are misclassified" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_compare_and_sweep(capsys):
     assert main(["compare", "t.csv", "--out", "priors", "--figures", *QUICK]) == 0
     assert linked(pd.read_csv("priors/edges.csv"), column="iMoM") == {frozenset("ab"), frozenset("bc")}
@@ -137,6 +140,7 @@ def test_a_full_disk_leaves_the_earlier_files(monkeypatch, capsys):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGHUP"])
+@pytest.mark.slow
 def test_a_long_run_checkpoints_and_a_signal_saves(name):
     script = "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL); "  # also if the tests run under nohup
     script += "from bfviz.cli import main, output; output.CHECKPOINT_SECONDS = 0; raise SystemExit(main())"
@@ -152,6 +156,7 @@ def test_a_long_run_checkpoints_and_a_signal_saves(name):
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])
+@pytest.mark.slow
 def test_help_imports_nothing_heavy(command):
     line = [sys.executable, "-X", "importtime", "-m", "bfviz", *command.split(), "--help"]
     done = subprocess.run(line, capture_output=True, text=True, check=True)

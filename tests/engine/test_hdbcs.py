@@ -61,6 +61,7 @@ def gappy(network):
 
 
 @given(st.integers(0, 1000), st.integers(3, 80), st.floats(0.5, 20), st.sampled_from([0.01, 0.4, 2.5, 50]))
+@pytest.mark.slow
 def test_every_ordering_scores_the_inverse_wishart_marginal(seed, n, delta, tau):
     x = standardised(np.random.default_rng(seed).normal(size=(5, n)).cumsum(axis=0))
     scores = own_log_bf(make_scorer(x, delta, tau), np.array(list(permutations(range(5)))), whole=True)
@@ -102,6 +103,7 @@ def test_it_recovers_a_network_in_four_steps(network):
 
 
 @given(st.integers(0, 1000), st.integers(2, 12), st.integers(8, 60), st.integers(1, 4), st.integers(1, 10**4))
+@pytest.mark.slow
 def test_every_model_is_a_dag_within_the_rules(seed, p, n, max_parents, updates):
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(rng.normal(size=(n, p)).cumsum(axis=1)).add_prefix("v")
@@ -115,6 +117,7 @@ def test_every_model_is_a_dag_within_the_rules(seed, p, n, max_parents, updates)
 
 
 @pytest.mark.parametrize("updates", [500, 12_000, 60_000])
+@pytest.mark.slow
 def test_stopping_saving_and_resuming_change_nothing(gappy, updates, tmp_path):
     part = search(gappy, updates=updates)
     assert part.diagnostics.warming
@@ -184,6 +187,7 @@ def test_gauss200(shared):
     assert f1(search(shared / "data/benchmarks/gauss200.csv.gz"), truth) > 0.85
 
 
+@pytest.mark.slow
 def test_shuffled_west_gives_almost_no_edge(shared):
     frame = bfviz.load(shared / "data/expression/west2001_intensity.csv.gz").frame
     shuffled = pd.DataFrame(np.random.default_rng(0).permuted(frame.to_numpy(), axis=0), columns=frame.columns)

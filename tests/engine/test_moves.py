@@ -50,6 +50,7 @@ CASES = [
 
 
 @pytest.mark.parametrize(("model", "move"), CASES)
+@pytest.mark.slow
 def test_move_keeps_the_posterior(model, move):
     moves = () if move == REACHES_ALL[model] else ("split", "merge") if move == "split" else (move,)
     error, result = error_with(model, shares_for(model, *moves))
@@ -59,11 +60,13 @@ def test_move_keeps_the_posterior(model, move):
 
 @pytest.mark.parametrize("options", [{"max_clique": 3}, {"space": "restricted"}, {"graph_prior": "sparse"}], ids=str)
 @pytest.mark.parametrize("move", ["slide", "diagonal", "triangle"])
+@pytest.mark.slow
 def test_compound_moves_respect_the_space(move, options):
     assert error_with("graph", shares_for("graph", move), **options)[0] < 0.015
 
 
 @pytest.mark.parametrize(("model", "move"), [("graph", "shift"), ("dag", "shift"), ("cluster", "transfer")])
+@pytest.mark.slow
 def test_a_wrong_proposal_ratio_is_caught(model, move):
     def misstate_the_chances(chain):
         screen = chain.problem.screen()
@@ -82,6 +85,7 @@ def test_a_wrong_proposal_ratio_is_caught(model, move):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_jumps_keep_the_posterior(model, options):
     def learn_from_random_graphs(chain):
         for _ in range(300):

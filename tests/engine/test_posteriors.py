@@ -10,6 +10,8 @@ from bfviz.engine.graph_prior import solve_theta
 from tests import exact
 from tests.toy import fit_graph
 
+pytestmark = pytest.mark.slow
+
 UPDATES = 6_000_000
 
 

@@ -69,6 +69,7 @@ def test_the_automatic_settings_are_those_of_the_dissertation():
 
 
 @pytest.mark.parametrize(("prior", "gaps"), [("local", 0), ("mom", 0), ("local", 0.05)])
+@pytest.mark.slow
 def test_lanes_chunks_travel_and_saving_change_nothing(frame, prior, gaps, tmp_path):
     frame = frame.mask(np.random.default_rng(0).random(frame.shape) < gaps)
     whole = bfviz.fit(frame, **OPTIONS, prior=prior, chains=1)

@@ -115,6 +115,7 @@ def test_tests_on_observed_rows_are_those_of_the_table_without_the_others(table,
 
 
 @given(tables(), st.sampled_from([8, 4096]))
+@pytest.mark.slow
 def test_set_scores_match_the_definition_whatever_the_cache_holds(table, slots):
     values, levels = table
     score = make_score(table_of(values, levels), 2, 0.1, slots)

@@ -6,6 +6,8 @@ from bfviz.cli import main
 from bfviz.examples import EXAMPLES, simulate
 from bfviz.reproduce import published, tables
 
+pytestmark = pytest.mark.slow
+
 QUICK = ["--updates", "20000", "--runs", "1", "--cycles", "1"]
 
 

@@ -12,6 +12,8 @@ from bfviz.cli import main
 from bfviz.examples import EXAMPLES
 from bfviz.executors import open_executor
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 STUDY, QUICK = EXAMPLES["snps"].path, {"updates": 100_000, "folds": 3}
 

@@ -54,6 +54,7 @@ def assert_same(one, other):
     st.sampled_from([0.0, 0.05]),
     st.lists(st.integers(1, 40_000), min_size=2, max_size=3),
 )
+@pytest.mark.slow
 def test_neither_chunks_nor_threads_change_a_run(options, missing, chunks):
     frame, options = star(14, 120, missing), options | {"chains": 2}
     with ThreadPoolExecutor(1) as one_core:
@@ -66,6 +67,7 @@ def test_neither_chunks_nor_threads_change_a_run(options, missing, chunks):
 
 
 @pytest.mark.parametrize("model", ["graph", "dag", "cluster"])
+@pytest.mark.slow
 def test_a_run_resumes_once_it_is_jumping(model):
     whole = fit_graph(EXAMPLES["alarm"].path, model=model, correct_thin_tables=False, updates=1_200_000)
     assert whole.diagnostics.acceptance["jump"] > 0
@@ -75,6 +77,7 @@ def test_a_run_resumes_once_it_is_jumping(model):
     assert_same(whole, pieces)
 
 
+@pytest.mark.slow
 def test_a_run_stopped_by_time_or_convergence_can_be_repeated():
     frame = exact.loose_table()
     timed, free = fit_graph(frame, seconds=0.05), fit_graph(frame)
@@ -91,6 +94,7 @@ def test_a_hub_outgrows_its_row(model):
     assert nx.is_tree(result.best_graph)
 
 
+@pytest.mark.slow
 def test_retuning_gives_the_new_posterior():
     settings = Settings(**GRAPH, updates=4_000_000)
     run = Run(prepare(exact.loose_table(), settings), settings)
@@ -104,12 +108,14 @@ def test_retuning_gives_the_new_posterior():
 
 
 @pytest.mark.parametrize("prior", PRIORS)
+@pytest.mark.slow
 def test_noise_gives_no_edge(prior):
     assert not sure(fit_graph(noise(120, 100), prior=prior, updates=3_000_000))
 
 
 @pytest.mark.parametrize("model", ["graph", "dag"])
 @pytest.mark.parametrize(("levels", "n"), [(2, 120), (5, 200), (10, 500)])
+@pytest.mark.slow
 def test_noise_gives_no_edge_at_the_automatic_scale(model, levels, n):
     result = fit_graph(noise(n, 30, levels).map("level {}".format), model=model, scale="auto", updates=10**6)
     assert not sure(result)
@@ -128,6 +134,7 @@ def test_the_automatic_scale_is_where_the_best_graph_peaks():
 @pytest.mark.parametrize(
     ("model", "prior"), [("graph", prior) for prior in PRIORS] + [("dag", "mom"), ("cluster", "imom")]
 )
+@pytest.mark.slow
 def test_an_interaction_with_no_pairwise_signal_is_found(model, prior):
     frame = noise(300, 100)
     frame["v77"] = frame.v5 ^ frame.v31 ^ (np.random.default_rng(1).random(300) < 0.15)
@@ -135,12 +142,14 @@ def test_an_interaction_with_no_pairwise_signal_is_found(model, prior):
     assert top.members == ("v5", "v31", "v77") and top.probability > 0.9
 
 
+@pytest.mark.slow
 def test_tree100_gives_its_edges_and_no_more(shared):
     truth = pd.read_csv(shared / "data/benchmarks/tree100_moral.csv")
     result = fit_graph(shared / "data/benchmarks/tree100.csv.gz", updates=10**7)
     assert sure(result) == set(map(frozenset, truth.to_numpy()))
 
 
+@pytest.mark.slow
 def test_seeds_agree_on_alarm(shared):
     results = [fit_graph(shared / "data/benchmarks/alarm10k.csv.gz", seed=seed) for seed in (1, 2)]
     assert all(result.converged and result.log_posterior == pytest.approx(98474.41, abs=0.01) for result in results)
@@ -148,6 +157,7 @@ def test_seeds_agree_on_alarm(shared):
     assert one.sub(other, fill_value=0).abs().max() < 0.05
 
 
+@pytest.mark.slow
 def test_chains_that_disagree_are_not_converged_and_say_where():
     """The published chain cannot move a strong edge from a variable to its copy."""
     frame = star(8, 3000).assign(copy=lambda table: table.v0)
@@ -158,6 +168,7 @@ def test_chains_that_disagree_are_not_converged_and_say_where():
     assert "published" in result.diagnostics.advice
 
 
+@pytest.mark.slow
 def test_a_diffuse_posterior_is_not_sent_back_to_its_best_graph():
     """Under the uniform prior, typical graphs on noise lie hundreds below the best, which the search keeps raising."""
     result = fit_graph(noise(120, 300), graph_prior="uniform", updates=5_000_000, chains=2)
@@ -165,12 +176,14 @@ def test_a_diffuse_posterior_is_not_sent_back_to_its_best_graph():
     assert late.max() < result.log_posterior - 0.6 * (result.log_posterior - late.median())
 
 
+@pytest.mark.slow
 def test_one_chain_or_a_short_run_is_never_converged():
     assert not fit_graph(exact.loose_table(), chains=1, updates=10**7).converged
     short = fit_graph(exact.loose_table(), updates=2)
     assert not short.converged and short.diagnostics.warming
 
 
+@pytest.mark.slow
 def test_monte_carlo_errors_match_the_spread_between_seeds():
     runs = [fit_graph(exact.loose_table(), updates=300_000, seed=seed).edges for seed in range(24)]
     edges = pd.concat(runs).groupby(["source", "target"]).agg(spread=("probability", "std"), error=("mc_error", "mean"))
@@ -263,6 +276,7 @@ def test_too_many_variables_for_one_network_are_refused(monkeypatch):
         fit_graph(exact.loose_table())
 
 
+@pytest.mark.slow
 def test_kernels_compile_with_nowhere_to_cache():
     """numba is told to use the given folder alone, and that cannot be made."""
     settings = {

@@ -18,6 +18,8 @@ import bfviz
 from tests.runs.test_runs import assert_same, star
 from tests.toy import fit_graph
 
+pytestmark = pytest.mark.slow
+
 KINDS = {
     "graph": {"scale": "auto", "required": [("v1", "v2")]},
     "cluster": {"model": "cluster", "prior": "mom"},

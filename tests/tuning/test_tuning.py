@@ -7,6 +7,8 @@ import pytest
 import bfviz
 from tests.toy import GRAPH, LINKS, NAMES, chain, linked
 
+pytestmark = pytest.mark.slow
+
 QUICK = GRAPH | {"updates": 200_000, "chains": 2}
 KINDS = [(model, kind) for model in ("graph", "cluster", "dag") for kind in ("categorical", "gaussian")]
 KINDS += [("pairwise", "auto"), ("auto", "auto")]

@@ -18,7 +18,7 @@ from scipy.special import gammaln
 from bfviz.engine.jit import helper, inline, kernel
 from bfviz.engine.moves.state import Rules, may_join
 from bfviz.engine.rng import scramble
-from bfviz.engine.scores.blocks import Blocks, no_blocks, pair_term, prices_alone
+from bfviz.engine.scores.blocks import Blocks, pair_term, prices_alone
 from bfviz.engine.scores.regression import dot
 from bfviz.engine.scores.table import WIDTH
 
@@ -27,7 +27,7 @@ _MOST_STEPS = 4 * WIDTH
 
 class Scorer(NamedTuple):
     scores: np.ndarray  # (p, n), standardised
-    prices: Blocks  # for each pair's own log prior
+    prices: Blocks | None  # for each pair's own log prior
     tau: float
     power: float  # (n + delta) / 2
     constants: np.ndarray  # (WIDTH,) the terms that depend on k alone
@@ -62,7 +62,7 @@ def make_scorer(
     constants += (n + delta) / 2 * math.log(tau + n) - constants[0]
     products = np.zeros((2 ** min(2 * p.bit_length(), 19), 2))
     scratch = np.zeros(WIDTH + 1, np.int64), np.zeros((WIDTH + 1, WIDTH + 1))
-    return Scorer(scores, prices_alone(prices or no_blocks()), tau, (n + delta) / 2, constants, products, *scratch)
+    return Scorer(scores, prices_alone(prices), tau, (n + delta) / 2, constants, products, *scratch)
 
 
 def make_searcher(scorer: Scorer, rules: Rules) -> Searcher:
@@ -122,11 +122,19 @@ def _score(scorer: Scorer, k: int, determinant: float, left: float) -> float:
 
 
 @inline
+def _pair_term(prices: Blocks | None, a: int, b: int) -> float:
+    """numba compiles each case on its own, so data that need no such terms pay nothing for them."""
+    if prices is None:
+        return 0.0
+    return pair_term(prices, a, b)
+
+
+@inline
 def _pair_terms(scorer: Scorer, v: int, k: int) -> float:
     """The log priors of v with each of the first k members."""
     total = 0.0
     for j in range(k):
-        total += pair_term(scorer.prices, v, scorer.members[j])
+        total += _pair_term(scorer.prices, v, scorer.members[j])
     return total
 
 
@@ -196,7 +204,7 @@ def survey(searcher: Searcher, v: int, row: np.ndarray, size: int) -> tuple[floa
             given_all = _extend(scorer, k + 1, u)
             given_parents = given_all + scorer.factor[k + 1, k] ** 2
             score = _score(scorer, k + 1, determinant * given_parents, left * given_all / given_parents)
-            score += terms + pair_term(scorer.prices, v, u)
+            score += terms + _pair_term(scorer.prices, v, u)
             searcher.merits[j] = max(searcher.merits[j], score)
             if score > best:
                 best, dropped, added = score, skip, u

@@ -50,7 +50,7 @@ class Start(Saving):
 
     SAVED = ("clock", "spent", "phase", "step", "found", "strongest", "models", "totals", "best_positions", "trace")
 
-    def __init__(self, scores: np.ndarray, prices: Blocks, rules: Rules, plan: Plan, number: int) -> None:
+    def __init__(self, scores: np.ndarray, prices: Blocks | None, rules: Rules, plan: Plan, number: int) -> None:
         self.scores, self.prices, self.rules, self.plan, self.number = scores, prices, rules, plan, number
         p = len(scores)
         self.clock = self.spent = self.step = 0

@@ -40,9 +40,14 @@ def no_blocks() -> Blocks:
     return Blocks(Correlations(matrix, matrix), places, margins, False, places, matrix)
 
 
-def prices_alone(blocks: Blocks) -> Blocks:
-    """What `pair_term` needs and no more, for a search that has a score of its own."""
-    return no_blocks()._replace(margins=Margins(*map(_own, blocks.margins)), priced=blocks.priced)
+def prices_alone(blocks: Blocks | None) -> Blocks | None:
+    """What `pair_term` needs and no more, for a search with a score of its own. None if it would always give 0."""
+    if blocks is None or not blocks.priced:
+        return None
+    margins = Margins(*map(_own, blocks.margins))
+    if margins.tails.max() ** 2 < _NORMAL_TAILS and margins.discrete.sum() < 2 and not margins.observed.shape[1]:
+        return None
+    return no_blocks()._replace(margins=margins, priced=True)
 
 
 def _own(value: Any) -> Any:
