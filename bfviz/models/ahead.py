@@ -9,13 +9,13 @@ from functools import cache
 from pathlib import Path
 
 import bfviz
-from bfviz.settings import cores
+from bfviz.engine.jit import THREADS
 
 
 @cache
 def compile_ahead(model: str, on_tables: bool) -> None:
     """Have a model's kernels put in the cache on disk. The work stops when this process does, and may fail unseen."""
-    if cores() < 2:
+    if THREADS < 2:
         return
     code = "import sys, bfviz.fitting; bfviz.fitting.rehearse(sys.argv[1], sys.argv[2] == 'True')"
     path = os.pathsep.join(filter(None, [str(Path(bfviz.__file__).parents[1]), os.environ.get("PYTHONPATH")]))
