@@ -21,7 +21,6 @@ ByVariable: TypeAlias = Mapping[str, Any] | pd.Series | str | Path  # or a file 
 
 SURE_ARC = 0.9
 MOST_EDGES = 5_000  # in one picture, the most probable first
-_MOST_SPARE_EDGES = 1_000  # under the threshold, which are there only for a slider to bring in
 
 
 def drawable_edges(result: Analysed, threshold: float = LEAST_THRESHOLD) -> pd.DataFrame:
@@ -148,7 +147,7 @@ def scene_of(
         likely = edges["probability"] >= min(look.threshold, LIKELY) - SLACK
         positions = place(edges[likely], positions or {}, also=variables)
     passing = int((edges["probability"] >= look.threshold - SLACK).sum())
-    edges = edges.head(min(passing + (_MOST_SPARE_EDGES if spare else 0), MOST_EDGES))
+    edges = edges.head(MOST_EDGES if spare else min(passing, MOST_EDGES))
     notes = {name: f"Higher means {level}" for name, level in higher_levels(result).items()}
     return compose(edges, place(edges, positions), look, always=always, notes=notes)
 

@@ -90,7 +90,7 @@ class Tab:
         expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()
 
     def upload(self, *paths, button="Upload data or a saved run"):
-        self.page.locator("label", has_text=button).locator("input[type=file]").set_input_files(paths)
+        self.page.locator("label:visible", has_text=button).locator("input[type=file]").set_input_files(paths)
 
     def download(self, label, folder):
         with self.page.expect_download() as download:

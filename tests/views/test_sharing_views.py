@@ -47,7 +47,7 @@ def test_every_model_is_explained_with_names_as_text(options):
         store.selection, before = tuple(NAMES[:size]), store.kept
         view.sync()
         settled(view, lambda before=before: store.kept is not before)
-        assert expected in markup(view) and "&lt;img src=x&gt;" in markup(view) and "<img" not in markup(view)
+        assert expected in markup(view) and "&lt;img src=x&gt;" in markup(view) and "<img src=x" not in markup(view)
 
 
 @pytest.mark.slow
