@@ -133,7 +133,7 @@ def _pair_term(prices: Blocks | None, a: int, b: int) -> float:
 def _pair_terms(scorer: Scorer, v: int, k: int) -> float:
     """The log priors of v with each of the first k members."""
     total = 0.0
-    for j in range(k):
+    for j in range(0 if scorer.prices is None else k):
         total += _pair_term(scorer.prices, v, scorer.members[j])
     return total
 
@@ -204,7 +204,8 @@ def survey(searcher: Searcher, v: int, row: np.ndarray, size: int) -> tuple[floa
             given_all = _extend(scorer, k + 1, u)
             given_parents = given_all + scorer.factor[k + 1, k] ** 2
             score = _score(scorer, k + 1, determinant * given_parents, left * given_all / given_parents)
-            score += terms + _pair_term(scorer.prices, v, u)
+            if scorer.prices is not None:
+                score += terms + _pair_term(scorer.prices, v, u)
             searcher.merits[j] = max(searcher.merits[j], score)
             if score > best:
                 best, dropped, added = score, skip, u
