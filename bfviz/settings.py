@@ -101,7 +101,7 @@ class Settings:
         "auto", "merge a subject's rows, or use the changes within subjects", words=["auto", "merge", "within", "both"]
     )
     series: bool | str = option("auto", "the rows follow each other in time", bool, ["auto"])
-    outliers: str = option("drop", "what to do with rows that are extreme in most variables", words=["drop", "keep"])
+    outliers: str = option("drop", "what to do with extreme rows, or one answer throughout", words=["drop", "keep"])
     missing: str = option("impute", "what to do with missing cells", words=["impute", "level", "drop"])
 
     seconds: float | None = option(None, "stop after this long, not counting compilation", float, span=(1e-3, 1e9))

@@ -1,12 +1,12 @@
 """Columns that record the collecting of the data and not its subject: row numbers, timestamps and a calendar."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
-from bfviz.data.columns import FEW_DATES, Columns, whole
+from bfviz.data.columns import FEW_DATES, Columns, distinct_values, whole
 from bfviz.io.cleaning import text_of, years_of
 from bfviz.io.dataset import counted, listed
 from bfviz.io.orientation import names_samples
@@ -39,6 +39,7 @@ _FORM_STATUS = re.compile(r".+_complete|Complete\?(\.\d+)?")  # REDCap ends ever
 _REPEATED_FORM = "redcap_repeat_instrument"
 _LEAST_ROWS = 20  # Fewer whole numbers in a run may well be a variable.
 _LEAST_FILTERED = 50  # In this many rows, a variable of whole numbers with a narrow range has ties.
+_OWN_TIMES = 0.6  # of the rows. Fewer distinct times are batches or waves.
 _EVEN_SHARE = 0.7  # of the steps of a calendar; one of working days has 0.8
 
 
@@ -56,7 +57,7 @@ def set_aside(
 
 def set_aside_bookkeeping(table: Columns, places: list[int], notes: list[Note]) -> None:
     """Find the table's clock, if it has one, and set aside those of these columns that only keep the books."""
-    table.clock = _clock(table)
+    table.clock = next(filter(_evenly_spaced, possible_clocks(table)), None)
     places = table.unclaimed(places)
     stamps = {i for i in places if i in table.timed or _STAMP_NAME.fullmatch(table.names[i])}
     stamps |= {i for i in places if _EVENT_NAME.fullmatch(table.names[i]) and _holds_dates(table, i)}
@@ -75,8 +76,10 @@ def _holds_dates(table: Columns, i: int) -> bool:
 
 def tells_the_time(table: Columns, i: int) -> bool:
     """Whether a column of a series holds each row's time."""
-    order = slice(None) if table.clock is None else np.argsort(table.clock)
-    return is_time(table, i) and _monotone(table.values[i, order])
+    if table.clock is None:
+        return is_time(table, i) and _monotone(table.values[i])
+    is_clock = np.array_equal(table.values[i], table.clock, equal_nan=True)
+    return is_time(table, i) and (is_clock or _monotone(table.values[i, np.argsort(table.clock)]))
 
 
 def runs_in_time(table: Columns) -> bool:
@@ -91,9 +94,9 @@ def dates_of(index: pd.Index) -> np.ndarray | None:
         index = index.to_timestamp()
     if isinstance(index, pd.DatetimeIndex):
         return ((index - index.min()) / pd.Timedelta(days=365)).to_numpy(float)
-    if index.dtype.kind in "iuf" or not re.search(r"\d[-/. ]", text_of(index[0])):
+    if index.dtype.kind in "iuf" or not re.search(r"\d[-/. :QqM]|[Qq]\d", text_of(index[0])):
         return None
-    return years_of([re.sub(r"^((?:19|20)\d\d[-/]\d\d)$", r"\1-01", text_of(name)) for name in index])
+    return years_of([text_of(name) for name in index])
 
 
 def is_occasion(table: Columns, i: int) -> bool:
@@ -106,13 +109,12 @@ def is_time(table: Columns, i: int) -> bool:
     return is_occasion(table, i) and i not in table.labels
 
 
-def _clock(table: Columns) -> np.ndarray | None:
-    """Evenly spaced times, from the row names or a column."""
-    if table.rows <= FEW_DATES:
-        return None
+def possible_clocks(table: Columns) -> Iterator[np.ndarray]:
+    """The times, from the row names or a column, that could put the rows in order: most rows have their own."""
     columns = (table.values[i] for i in range(len(table.names)) if is_time(table, i))
-    candidates = (times for times in (dates_of(table.index), *columns) if times is not None)
-    return next((times.copy() for times in candidates if _evenly_spaced(times)), None)
+    for times in (dates_of(table.index), *columns):
+        if times is not None and len(distinct_values(times)) > max(FEW_DATES, _OWN_TIMES * table.rows):
+            yield times.copy()
 
 
 def _evenly_spaced(times: np.ndarray) -> bool:

@@ -35,7 +35,7 @@ class Columns:
     unanswered: dict[int, list[float | str]] = field(default_factory=dict)  # what stood for no answer, and is now NaN
     protected: set[int] = field(default_factory=set)  # columns that an option names, which no guess may remove
     aside: dict[int, str] = field(default_factory=dict)  # columns that cannot be variables, and why
-    clock: np.ndarray | None = None  # each row's time, if the rows are evenly spaced in time
+    clock: np.ndarray | None = None  # each row's time, if times are evenly spaced or show a series
     subjects: np.ndarray | None = None  # each row's subject, if subjects have several rows
     subjects_source: str = ""  # the column that names those subjects
 

@@ -1,6 +1,7 @@
 """Rows that depend on each other, replaced by rows that do not: for visits of subjects, and for a series in time."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from scipy.linalg import block_diag
 from scipy.special import ndtri
 
 from bfviz.data import series
-from bfviz.data.bookkeeping import is_time, runs_in_time, set_aside, tells_the_time
+from bfviz.data.bookkeeping import is_time, possible_clocks, runs_in_time, set_aside, tells_the_time
 from bfviz.data.coder import Coder
 from bfviz.data.coding import Coding, mid_ranks
 from bfviz.data.covariates import trend_columns
@@ -17,6 +18,7 @@ from bfviz.notes import Level, Note
 
 _SAMPLED_VARIABLES = 200
 _SAMPLED_ROWS = 20_000
+_TRIED_CLOCKS = 5
 _RARELY_CHANGES = 0.05  # A variable that changes within a smaller share of the subjects describes the subject.
 
 
@@ -77,23 +79,34 @@ def make_independent(
 
 
 def _in_series(coder: Coder, codings: dict[int, Coding], values: np.ndarray, genes: bool) -> bool:
+    """Whether the rows are a series. Uneven times that show one become the table's clock."""
     table, asked = coder.table, coder.settings.series
-    if asked != "auto" or genes:  # Samples of genes are listed by group, batch or family.
-        return asked is True
-    order = (np.arange(table.rows) if table.clock is None else np.argsort(table.clock))[:_SAMPLED_ROWS]
+    if not asked or asked == "auto" and genes:  # Samples of genes are listed by group, batch or family.
+        return False
     places = [row for row, (i, each) in enumerate(codings.items()) if each.ordered and not is_time(table, i)]
     places = places[:: 1 + len(places) // _SAMPLED_VARIABLES]
-    uncut = np.ix_(np.array(list(codings))[places], order)
-    sample = values[np.ix_(np.array(places, int), order)] if coder.settings.gaussian else mid_ranks(table.values[uncut])
-    if table.clock is None and not runs_in_time(table):
-        groupings = sorted({*table.labels, *range(min(len(table.names), _SAMPLED_VARIABLES))})
-        return series.is_series(sample, table.values[groupings, :_SAMPLED_ROWS])
-    return series.is_series(sample) or len(series.season_columns(sample)) > 0
+
+    def in_order(times: np.ndarray | None) -> np.ndarray:
+        order = (np.arange(table.rows) if times is None else np.argsort(times, kind="stable"))[:_SAMPLED_ROWS]
+        if coder.settings.gaussian:
+            return values[np.ix_(np.array(places, int), order)]
+        return mid_ranks(table.values[np.ix_(np.array(list(codings))[places], order)])
+
+    sample = in_order(table.clock)
+    if table.clock is not None or runs_in_time(table):
+        return asked is True or series.is_series(sample) or len(series.season_columns(sample)) > 0
+    for times in islice(possible_clocks(table), _TRIED_CLOCKS):
+        # These may be dates of birth, so the rows have to show more than a file that is sorted by age would.
+        if series.is_series(in_order(times), untimed=sample[:0]):
+            table.clock = times
+            return True
+    groupings = sorted({*table.labels, *range(min(len(table.names), _SAMPLED_VARIABLES))})
+    return asked is True or series.is_series(sample, table.values[groupings, :_SAMPLED_ROWS])
 
 
 def _from_series(rows: Rows, ordered: np.ndarray, clock: np.ndarray | None) -> Rows:
     """What is new in each row, given the row before it in time. Trends and seasons join the covariates."""
-    order = np.arange(rows.values.shape[1]) if clock is None else np.argsort(clock)
+    order = np.arange(rows.values.shape[1]) if clock is None else np.argsort(clock, kind="stable")
     rows = rows.take(order)
     trends = np.vstack([trend_columns(rows.values[ordered]), series.season_columns(rows.values[ordered])])
     rows = _innovations(rows, ordered, np.zeros(len(order), int), trends)

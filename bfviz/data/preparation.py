@@ -12,6 +12,7 @@ from bfviz.data.depth import Depth
 from bfviz.data.independence import Rows, make_independent
 from bfviz.data.prepared import Prepared
 from bfviz.data.roles import Roles, assign_roles
+from bfviz.data.straight_lining import drop_straight_liners
 from bfviz.errors import InputError
 from bfviz.io.dataset import Dataset, counted, listed
 from bfviz.io.loading import Source, load
@@ -173,10 +174,13 @@ def _choose(coder: Coder, roles: Roles, notes: list[Note]) -> dict[int, Coding]:
 
 
 def _drop_rows(coder: Coder, codings: dict[int, Coding], data: Dataset, notes: list[Note]) -> dict[int, Coding]:
-    """Drop wild and incomplete rows, and code afresh: fewer rows can make a level rare, or a column constant."""
+    """Drop wild, careless and incomplete rows, and code afresh: a level may become rare, or a column constant."""
     table, settings = coder.table, coder.settings
     continuous = [i for i, each in codings.items() if each.kind == "continuous" and table.names[i] not in data.alleles]
     if settings.outliers == "drop" and outliers.drop_wild_rows(table, continuous, notes):
+        codings = coder.codings(list(codings))
+    recorded = not (data.expression or data.alleles)
+    if settings.outliers == "drop" and recorded and drop_straight_liners(table, list(codings), notes):
         codings = coder.codings(list(codings))
     before = table.rows
     while settings.missing == "drop" and (incomplete := coding.absent(coder.values(codings)).any(axis=0)).any():

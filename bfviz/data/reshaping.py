@@ -2,8 +2,10 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +31,7 @@ class Recipe:
     sources: list[str]
     labels: list[str]  # for joined indicators the level of each, and for an option its wording
     blank_is_no: bool = False  # for an option: whether an empty cell means that nothing was ticked
+    mark: str = ""  # for indicators in a coding of their own, such as 1 and 2: the value that means yes
 
     @property
     def joins(self) -> bool:
@@ -44,11 +47,11 @@ def reshape(table: Columns, places: list[int], chosen: Collection[int], notes: l
     recipes = []
     taken = set(table.names)
 
-    def add(name: str, sources: list[int], labels: list[str], reason: str, blank_is_no: bool = False) -> str:
+    def add(name: str, sources: list[int], labels: list[str], reason: str, **reading: Any) -> str:
         while name in taken:
             name += "*"
         taken.add(name)
-        recipes.append(Recipe(name, table.named(sources), labels, blank_is_no))
+        recipes.append(Recipe(name, table.named(sources), labels, **reading))
         table.aside |= dict.fromkeys(sources, reason)
         return name
 
@@ -63,15 +66,20 @@ def reshape(table: Columns, places: list[int], chosen: Collection[int], notes: l
         first = len(table.names)
         follow(table, recipes)
         places = [*table.unclaimed(places), *range(first, len(table.names))]
-    for run in _indicator_sets(table, places):
-        if (original := _source_of(table, run)) is not None:
+    for run, mark in _indicator_sets(table, places):
+        original = _source_of(table, run, mark)
+        if original is None and mark and len(run) == 2 and np.nanmin(_ticks(table, run, mark).sum(axis=0)) == 1:
+            original, run = run[0], run[1:]  # Of two opposites, nothing tells which value means yes.
+        if original is not None:
             reason = f"of indicators of {table.names[original]}"
             set_aside(table, [i for i in run if i not in chosen], "indicators", reason, notes, Level.FINDING)
         elif len({i in chosen for i in run}) == 1:
             names = table.named(run)
             stem = _stem(names)
             labels = [name.removeprefix(stem).strip(_TRIMMED) or name for name in names]
-            name = add(stem.strip(_TRIMMED) or "/".join(names), run, labels, "of indicators, which were joined")
+            name = add(
+                stem.strip(_TRIMMED) or "/".join(names), run, labels, "of indicators, which were joined", mark=mark
+            )
             fact = f"{listed(names)} exclude each other, so they were joined as the levels of one variable, {name}."
             undo = {"columns": dict.fromkeys(names, "keep")}
             notes.append(Note("joined", fact, names, Level.FINDING, "To keep them apart", undo))
@@ -86,7 +94,9 @@ def reshape(table: Columns, places: list[int], chosen: Collection[int], notes: l
                 np.array([tick_lists.ticked(table, i, option) for option in options])
             )
             for option in options:
-                add(f"{source}: {option}", [i], [option], "of ticked options, which were split", blank_is_no)
+                add(
+                    f"{source}: {option}", [i], [option], "of ticked options, which were split", blank_is_no=blank_is_no
+                )
             fact = (
                 f"{source} lists ticked options, so each of the {len(options)} became a variable. "
                 "If people could tick only so many, that alone links the options."
@@ -111,7 +121,7 @@ def follow(table: Columns, recipes: list[Recipe]) -> None:
     for new, recipe in zip(added, ready, strict=True):
         sources = [places[name] for name in recipe.sources]
         if recipe.joins:
-            ticks = np.array([_ticks(table, i) for i in sources])
+            ticks = _ticks(table, sources, recipe.mark)
             none = np.where(np.isnan(ticks).any(axis=0), np.nan, len(sources))
             table.values[new] = np.where((ticks == 1).any(axis=0), (ticks == 1).argmax(axis=0), none)
             table.labels[new] = [*recipe.labels, _NONE]
@@ -125,9 +135,9 @@ def follow(table: Columns, recipes: list[Recipe]) -> None:
             table.labels[new] = ["not ticked", "ticked"]
 
 
-def _source_of(table: Columns, run: list[int]) -> int | None:
+def _source_of(table: Columns, run: list[int], mark: str) -> int | None:
     """The column that these indicators were made from, if the table still has it."""
-    ticks = np.array([_ticks(table, i) for i in run])
+    ticks = _ticks(table, run, mark)
     level = (ticks == 1).T @ np.arange(1, len(run) + 1)
     for i in (i for i in range(len(table.names)) if i not in run and i not in table.aside):
         if len(distinct_values(table.values[i, :100])) <= len(run) + 1:
@@ -138,23 +148,40 @@ def _source_of(table: Columns, run: list[int]) -> int | None:
     return None
 
 
-def _ticks(table: Columns, i: int) -> np.ndarray:
-    """An indicator as 0 and 1, also if it is written as no and yes. Any other word gives -1."""
-    if i not in table.labels:
-        return table.values[i]
-    return np.array([*(_TICKS.get(word_key(label), -1) for label in table.labels[i]), np.nan])[table.codes(i)]
+def _ticks(table: Columns, places: list[int], mark: str = "") -> np.ndarray:
+    """Indicators as 1 where they hold the `mark`, and otherwise 0.
+
+    Without a mark, words such as no and yes are read, any other word gives -1, and numbers stay as they are.
+    """
+    ticks = table.values[places]
+    for row, i in enumerate(places):
+        if mark or i in table.labels:
+            texts, codes = table.as_text(i)
+            meanings = [word_key(text) == mark if mark else _TICKS.get(word_key(text), -1) for text in texts]
+            ticks[row] = np.array([*meanings, np.nan])[codes]
+    return ticks
 
 
-def _indicator_sets(table: Columns, places: list[int]) -> Iterator[list[int]]:
-    """Sets of columns of 0 and 1 that stand for one variable. They are neighbours in the file, or by their names."""
+def _indicator_sets(table: Columns, places: list[int]) -> Iterator[tuple[list[int], str]]:
+    """Sets of columns that stand for one variable, each with its mark. In an unknown coding, either value may be it."""
     if table.rows < _LEAST_ROWS or len(places) < 2:
         return
-    binary = (np.fmin.reduce(table.values, axis=1) == 0) & (np.fmax.reduce(table.values, axis=1) == 1)
-    ticked = {}
+    low, high = (extreme.reduce(table.values, axis=1, keepdims=True) for extreme in (np.fmin, np.fmax))
+    binary = (low < high)[:, 0] & ~((table.values > low) & (table.values < high)).any(axis=1)
+    by_mark = defaultdict(list)
     for i in (i for i in places if binary[i]):
-        ticks = _ticks(table, i)
-        if not ((ticks != 0) & (ticks != 1) & ~np.isnan(ticks)).any():
-            ticked[i] = ticks == 1
+        known = set(distinct_values(_ticks(table, [i]))) == {0, 1}
+        for mark in [""] if known else map(word_key, table.as_text(i)[0]):
+            by_mark[mark].append(i)
+    joined: set[int] = set()
+    for mark, columns in by_mark.items():
+        for run in _runs(table, {i: _ticks(table, [i], mark)[0] == 1 for i in columns if i not in joined}):
+            joined.update(run)
+            yield run, mark
+
+
+def _runs(table: Columns, ticked: dict[int, np.ndarray]) -> Iterator[list[int]]:
+    """Those of these indicators that make one variable. They are neighbours in the file, or by their names."""
     for order in (sorted(ticked, key=table.names.__getitem__), sorted(ticked)):
         order = [i for i in order if i in ticked]
         start = 0

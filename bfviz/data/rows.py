@@ -10,7 +10,7 @@ import pandas as pd
 from bfviz.data.choosing import place_of
 from bfviz.data.columns import Columns, distinct_values, matching_codes
 from bfviz.errors import InputError
-from bfviz.io.cleaning import number_of, text_of, years_of
+from bfviz.io.cleaning import DAY, number_of, text_of, years_of
 from bfviz.io.dataset import counted, listed
 from bfviz.notes import Level, Note
 
@@ -46,7 +46,8 @@ def _as_held(table: Columns, i: int, cell: str | float) -> Sequence[float]:
     if i in table.labels:
         return matching_codes(table.labels[i], cell)
     if i in table.dates and (years := years_of([text])) is not None:
-        return years.tolist()
+        since = (table.values[i] - years[0]) / DAY  # A date stands for its whole day.
+        return table.values[i, (since == 0) if ":" in text else (since >= 0) & (since < 1 - 1e-6)].tolist()
     return [{"true": 1.0, "false": 0.0}.get(text.casefold(), number_of(text))]
 
 

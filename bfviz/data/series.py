@@ -17,6 +17,9 @@ _SHARE_IF_TIMED, _SHARE_IF_UNTIMED = 0.1, 0.5  # of the variables, which have to
 _WANDERING = 0.8  # Two variables with this much memory are enough, among however many.
 _FEW_TIES = 0.02  # Neighbours with more equal values than this tend to be of one kind, and not of one time.
 _CLOSE = 0.6  # of the fading that a first-order autoregression would show
+_FEW_STATES = 3
+_LEAST_SWITCHES = 4  # A column that changes less often may be what the file is sorted by.
+_TOGETHER = 0.08  # a correlation between the moments at which two variables change
 _PERIODS = (4, 5, 7, 12, 24)  # quarters, working days, days, months and hours
 
 
@@ -38,18 +41,35 @@ def is_series(values: np.ndarray, untimed: np.ndarray | None = None) -> bool:
         return _fades(values[remembers], memory[remembers], _blocks(untimed), _SHARE_IF_UNTIMED * len(values))
 
 
+def _switch_apart(steps: np.ndarray, least: float) -> bool:
+    """Whether `least` of these variables, which have few values, go to and fro between them at moments of their own.
+
+    In a file that is sorted or grouped, they change together, where one block ends and the next begins.
+    """
+    changes = np.abs(steps) > 0
+    changes = changes[changes.sum(axis=1) >= _LEAST_SWITCHES]
+    if len(changes) < max(least, 3):
+        return False
+    together = np.corrcoef(changes)[np.triu_indices(len(changes), 1)]
+    return bool(np.median(together) < _TOGETHER)
+
+
 def _fades(values: np.ndarray, memory: np.ndarray, blocks: np.ndarray, least: float) -> bool:
     """Whether these variables' memory fades with distance, as in a series: in `least` of them, or plainly in two.
 
     In a file that is only sorted or grouped, a row is nearly as much like its fifth neighbour as its first.
     """
-    steps = np.diff(values)
-    leaps = (values[:, _FAR_LAG:] - values[:, :-_FAR_LAG])[:, blocks[_FAR_LAG:] == blocks[:-_FAR_LAG]]
+    steps, leaps = np.diff(values), values[:, _FAR_LAG:] - values[:, :-_FAR_LAG]
+    few = np.array([len(distinct_values(row)) <= _FEW_STATES for row in values])
+    fades = np.nanmean(leaps**2, axis=1) > (1 + memory / 2) * np.nanmean(steps**2, axis=1)
+    if _switch_apart(steps[few & fades], least):
+        return True
+    leaps = leaps[:, blocks[_FAR_LAG:] == blocks[:-_FAR_LAG]]
     fading = np.log(np.nanmean(leaps**2, axis=1) / np.nanmean(steps**2, axis=1))
     expected = np.log(np.sum(memory[:, None] ** np.arange(_FAR_LAG), axis=1))  # if each row follows from the last
     rises, falls, still = (np.sum(each, axis=1) for each in (steps > 0, steps < 0, steps == 0))
     # A column that the file is sorted by moves mostly one way, or has few values.
-    free = (np.minimum(rises, falls) > 0.3 * (rises + falls)) & [len(distinct_values(row)) > 3 for row in values]
+    free = (np.minimum(rises, falls) > 0.3 * (rises + falls)) & ~few
     fades = free & (fading > np.maximum(_LEAST_MEMORY, _STANDARD_ERRORS * np.sqrt(2 / (~np.isnan(leaps)).sum(axis=1))))
     moving = still < _FEW_TIES * (rises + falls)
     if np.sum(fades & moving & (memory > _WANDERING) & (fading > _CLOSE * expected)) >= 2:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from bfviz.data.answers import names_categories
 from bfviz.data.bookkeeping import dates_of, is_occasion
@@ -29,11 +30,13 @@ _SUBJECT = re.compile(
     re.I,
 )
 _CODE = re.compile(r"[a-z]{0,4}[_-]?\d+|[\da-f-]{8,}", re.I)  # as in P017
+_NUMBERED_SUBJECT = re.compile(rf"(?:[sp]|sub|pp|pt|{_SUBJECT.pattern})?[ _.-]?\d+[_.-]\d+", re.I)  # as in S1_1
 _SEARCHED_COLUMNS, _FIRST_COLUMNS = 2000, 20  # In a wider table, only the first columns can name subjects.
 LEAST_SUBJECTS = 10  # Fewer stems are conditions or batches, as in ALL_1 ... AML_24.
 _COPIED_SHARE = 0.25  # Fewer copies of rows do little harm, and may be honest.
 _REPLICATES_AGREE = 0.8  # The rows of a subject that agree less than this are visits, and not repeated measurements.
 _NAMED_REPLICATES_AGREE = 0.5  # the same for rows that are named like replicates
+_LINKED, _UNLINKED = 0.2, 0.05  # correlations within subjects, beyond what chance gives
 _SAMPLED_VARIABLES, _SAMPLED_ROWS = 200, 20_000
 
 
@@ -50,6 +53,11 @@ class Subjects:
     @property
     def count(self) -> int:
         return int(self.codes.max()) + 1
+
+    @property
+    def several(self) -> bool:
+        """Whether enough have more than one row. Blanks beside a yes and a no, which stand alone, do not count."""
+        return bool(np.sum(np.bincount(self.codes) > 1) >= LEAST_SUBJECTS)
 
 
 def settle(table: Columns, settings: Settings, notes: list[Note]) -> tuple[int | None, bool]:
@@ -96,13 +104,13 @@ def _find_subjects(table: Columns, group: str | None, can_stay_apart: bool, note
         # Other identifiers that repeat, such as school_id, may not be of subjects.
         names_subjects = not found.clusters and (place is None or _SUBJECT.fullmatch(found.source) or found.suffixed)
         # A few large groups are more likely batches or cell types, and merging them would leave almost no rows.
-        many = found.count >= LEAST_SUBJECTS and found.count**2 >= table.rows / 3
+        many = found.several and found.count**2 >= table.rows / 3
         diary = can_stay_apart and _SUBJECT.fullmatch(found.source) and occasion_columns(table, found.codes)
         if names_subjects and (many or diary) and _are_alike(table, found):
             return found
         if can_stay_apart and _are_clusters(table, found):
             return replace(found, clusters=True)
-        if found.count >= LEAST_SUBJECTS:
+        if found.several:
             fact = f"Rows are named as if they came in groups, by {found.source}. If they do, expect false edges."
             level = Level.FINDING if _are_alike(table, found) else Level.ROUTINE
             notes.append(Note("possible_groups", fact, (), level, "To allow for it", {"group": found.source}))
@@ -129,10 +137,30 @@ def _are_visits(table: Columns, subjects: Subjects) -> bool:
     if subjects.clusters or occasion_columns(table, subjects.codes):
         return True
     agreement = _agreement(table, subjects, allow_for_chance=False)
-    if subjects.suffixed or any(map(_REPLICATE_NAME.fullmatch, table.names)):
+    numbers_replicates = any(map(_REPLICATE_NAME.fullmatch, table.names))
+    if not numbers_replicates and _linked_within(table, subjects):
+        return True
+    if subjects.suffixed or numbers_replicates:
         return bool(agreement[agreement < 0.999].median() < _NAMED_REPLICATES_AGREE)
     # A treatment that every subject gets in turn makes a subject's rows disagree.
     return bool(agreement[agreement < 0.999].median() < _REPLICATES_AGREE or agreement.min() < 0)
+
+
+def _linked_within(table: Columns, subjects: Subjects) -> bool:
+    """Whether some columns change together within subjects. Errors of measurement link none of them, or all."""
+    places = [i for i in range(len(table.names)) if i != subjects.place and i not in table.aside]
+    if len(places) > _SAMPLED_VARIABLES:
+        return False
+    frame, codes = pd.DataFrame(table.values[places, :_SAMPLED_ROWS].T), subjects.codes[:_SAMPLED_ROWS]
+    changes = frame - frame.groupby(codes).transform("mean")
+    changes = changes.loc[:, (changes.abs() > 1e-6 * frame.std()).mean() > 0.5]
+    if changes.shape[1] < 3:
+        return False
+    ranks = np.nan_to_num(mid_ranks(changes.to_numpy().T), nan=0.5)
+    links = np.abs(np.corrcoef(ranks)[np.triu_indices(len(ranks), 1)])
+    error = 1 / np.sqrt(max(len(codes) - len(np.unique(codes)), 1))
+    strongest_by_chance = np.tanh(-ndtri(1e-3 / len(links)) * error)
+    return bool(links.max() > max(_LINKED, strongest_by_chance) and np.quantile(links, 0.25) < _UNLINKED + error)
 
 
 def occasion_columns(table: Columns, subjects: np.ndarray) -> list[int]:
@@ -258,7 +286,9 @@ def _are_clusters(table: Columns, subjects: Subjects) -> bool:
     """Whether the table is laid out by these groups, which no name shows to be subjects, and their rows are alike."""
     in_blocks = np.sum(np.diff(subjects.codes) == 0) > (table.rows - subjects.count) / 2
     laid_out = in_blocks or (subjects.place or 0) < 2 or bool(occasion_columns(table, subjects.codes))
-    return subjects.count >= LEAST_SUBJECTS and laid_out and _are_alike(table, subjects)
+    names = table.index if subjects.place is None else table.labels.get(subjects.place, ())
+    numbered = subjects.suffixed and all(_NUMBERED_SUBJECT.fullmatch(text_of(name)) for name in names)
+    return (numbered or subjects.several and laid_out) and _are_alike(table, subjects)
 
 
 def _are_alike(table: Columns, subjects: Subjects) -> bool:

@@ -18,6 +18,7 @@ _WINDOW = 300  # Columns are searched this many at a time, so that the cost grow
 _SPARE_ROWS = 10  # With this many rows beyond two for each part, no fit is exact by chance.
 _ROUNDING = 0.1  # of the total's spread: the most that rounding may account for
 _LEAST_ITEMS = 4  # What follows the sum of fewer, or has two values, may be a mechanism, such as "either".
+_CUT_ITEMS = range(3, 31)  # how many items a cut-off is looked for in
 _EXACT_SHARE = 0.95  # of the rows; the rest may have been added up wrongly
 _COPY = 0.999  # A squared correlation above this makes a column a copy, and not a part.
 
@@ -41,6 +42,7 @@ def set_aside_totals(table: Columns, places: list[int], notes: list[Note]) -> No
     for source, parts in list(found.items()):  # Its bands or its cut-off would do the same harm as a total.
         later = (i for i in table.unclaimed(ordered) if i > source and i not in found and i not in parts)
         found |= {i: [source] for i in later if len(parts) > 1 and _follows(values[i], values[source])}
+    found |= _cut_offs(table, values, [i for i in ordered if i not in found])
     for i, parts in sorted(found.items()):
         table.aside[i] = "computed from other columns"
         name, items = table.names[i], table.named(part for part in parts if part not in found) or table.named(parts)
@@ -63,6 +65,49 @@ def _ratios(table: Columns, values: np.ndarray, places: list[int]) -> dict[int, 
         if _exact_parts(np.log(values[i]), np.log(values[pair]), _ROUNDING).all():
             found[i] = sorted(pair.tolist())
     return found
+
+
+def _cut_offs(table: Columns, values: np.ndarray, places: list[int]) -> dict[int, list[int]]:
+    """Columns of two values that say whether the sum of some others, which the table lacks, is above a limit."""
+    binary = [i for i in table.unclaimed(places) if len(distinct_values(values[i])) == 2]
+    if not binary or len(places) <= _CUT_ITEMS[0]:
+        return {}
+    standard, found = _standardised(values[places]), dict[int, list[int]]()
+    between, columns = standard @ standard.T, np.array(places)
+    for i in binary:
+        correlations = between[places.index(i)]
+        related = np.abs(correlations) * ~np.isin(columns, [i, *found])
+        near = np.sort(np.argsort(-related)[: min(2 * _CUT_ITEMS[-1], values.shape[1] // 4)])
+        near = near[related[near] > 2 / np.sqrt(values.shape[1])]
+        if len(near) < _CUT_ITEMS[0]:
+            continue
+        slopes = np.linalg.solve(between[np.ix_(near, near)] + 1e-6 * np.eye(len(near)), correlations[near])
+        if slopes @ correlations[near] > 1 / 3:  # A cut through a sum leaves it this much in common with its items.
+            others = columns[near]
+            items = _items_of_cut(values[i], np.sign(correlations[near, None]) * values[others], np.abs(slopes))
+            found |= {i: others[items].tolist()} if items.any() else {}
+    return found
+
+
+def _items_of_cut(column: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A mask of the others whose sum decides a column of two values: the weightiest, or neighbours of the first."""
+    places, ranks, first = np.arange(len(others)), np.argsort(np.argsort(-weights)), np.argmax(weights)
+    sizes = np.array(_CUT_ITEMS)[:, None]
+    offsets = places - np.arange(first + 1)[:, None, None]  # from each column at which a run of neighbours may start
+    runs = ((offsets >= 0) & (offsets < sizes)).reshape(-1, len(others))
+    sets = np.vstack([ranks < sizes, runs[runs[:, first]]])
+    sets = sets[sets.sum(axis=1) >= _CUT_ITEMS[0]]
+    for rows in (slice(100), slice(None)):  # The first rows are enough to rule out most sets.
+        totals = np.where(1.0 * sets @ np.isnan(others[:, rows]), np.nan, sets @ np.nan_to_num(others[:, rows]))
+        below, above = (totals[:, column[rows] == value] for value in distinct_values(column))
+        overlap = np.fmax.reduce(below, axis=1, initial=-np.inf) >= np.fmin.reduce(above, axis=1, initial=np.inf)
+        sets, below, above = sets[~overlap], below[~overlap], above[~overlap]
+    for items, *sides in zip(sets, below, above, strict=True):
+        # With one total on a side, the column means "any" or "all", which may be a mechanism.
+        graded = all(np.sum(~np.isnan(side)) >= 2 * _SPARE_ROWS and len(distinct_values(side)) > 1 for side in sides)
+        if graded and not any(_follows(column, item) for item in others[items]):
+            return items
+    return np.zeros(len(others), bool)
 
 
 def _recodings(table: Columns, values: np.ndarray, places: list[int]) -> dict[int, list[int]]:

@@ -22,6 +22,10 @@ _GROUPED = re.compile(r"-?[1-9]\d{0,2}([,' ]\d{3})+(\.\d+)?")
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _DATE_NAME = re.compile(rf"\d\d?-({_MONTH})(-\d+)?|({_MONTH})-\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?/\d\d?/\d+", re.I)
 _DATE = re.compile(r"\w{1,9}[-/. ]+\w{1,9}[-/., ]+\d{1,4}([ T]\d+:.*)?")
+_QUARTER = re.compile(r"(\d{4})[ :/-]?Q([1-4])|Q([1-4])[ /-]?(\d{4})", re.I)
+_YEAR_AND_MONTH = re.compile(r"((?:19|20)\d\d)[-/M](\d\d)")
+_TIME = re.compile(r"(\d+):(\d+)(?::(\d+(?:\.\d+)?))? ?(?:([ap])m)?", re.I)
+DAY = 1 / 366  # in the years that dates are held as
 _DATE_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y")
 _POINT = Decimal()
 _FLOATS = (float, np.floating)
@@ -61,13 +65,31 @@ def number_of(text: str, decimal: str = ".") -> float:
 
 def years_of(texts: list[str]) -> np.ndarray | None:
     """Dates as fractional years; None unless exactly one way of writing dates fits all the texts."""
-    if not texts or not all(_DATE.fullmatch(text) for text in texts):
+    if not texts or not all(_DATE.fullmatch(_first_day(text)) for text in texts):
         return None
-    plain = [re.sub(r"(?<=\d)(st|nd|rd|th)|[ T]\d+:.*", "", text) for text in texts]
+    plain = [re.sub(r"(?<=\d)(st|nd|rd|th)|[ T]\d+:.*", "", _first_day(text)) for text in texts]
     plain = [" ".join(part if part.isdigit() else part[:3] for part in re.findall(r"\w+", text)) for text in plain]
     readings = [pd.to_datetime(plain, format=order, errors="coerce") for order in _DATE_ORDERS]
     fitting = [dates for dates in readings if not dates.hasnans]
-    return (fitting[0].year + (fitting[0].day_of_year - 1) / 366).to_numpy() if len(fitting) == 1 else None
+    if len(fitting) != 1:
+        return None
+    days = fitting[0].day_of_year.to_numpy() - 1 + np.array([_time_of_day(text) for text in texts])
+    return fitting[0].year.to_numpy() + days * DAY
+
+
+def _first_day(text: str) -> str:
+    """The date on which a quarter or a month begins. Any other text stays as it is."""
+    if quarter := _QUARTER.fullmatch(text):
+        return f"{quarter[1] or quarter[4]}-{3 * int(quarter[2] or quarter[3]) - 2:02}-01"
+    return f"{month[1]}-{month[2]}-01" if (month := _YEAR_AND_MONTH.fullmatch(text)) else text
+
+
+def _time_of_day(text: str) -> float:
+    """The share of the day that has passed, or 0 if no time is given."""
+    if not (time := _TIME.search(text)):
+        return 0.0
+    hours = int(time[1]) % 12 + 12 * (time[4] in "pP") if time[4] else int(time[1])
+    return (hours + int(time[2]) / 60 + float(time[3] or 0) / 3600) / 24
 
 
 def unique_names(names: Iterable[object], notes: list[Note], what: str = "variable") -> list[str]:

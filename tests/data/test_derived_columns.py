@@ -101,6 +101,20 @@ def test_bands_and_recodings_are_set_aside_and_a_follow_up_is_not():
     assert set(automatic(frame).set_aside) == {"score", "severity", "case", "q2_r", "Zq3", "age_group"}
 
 
+@pytest.mark.parametrize("frame", [items(count=14), 1 * (items(count=14) > 3)], ids=["ratings", "symptoms"])
+def test_a_cut_off_is_set_aside_without_its_total(frame):
+    total = frame.iloc[:, 2:11].sum(axis=1)
+    frame = with_gaps(frame.assign(case=np.where(total > total.quantile(0.7), "yes", "no")), 0.02)
+    data = automatic(frame)
+    assert list(data.set_aside) == ["case"] and "case" in undone(frame, data, "total").names
+
+
+def test_a_diagnosis_that_only_goes_with_the_items_is_no_cut_off():
+    frame = items().assign(case=lambda q: q.sum(axis=1) + 2 * noise(400).n0 > 27, high=lambda q: q.q3 > 3)
+    assert not automatic(frame).set_aside
+    assert not automatic((items(count=4) > 3).assign(either=lambda q: q.any(axis=1))).set_aside
+
+
 def test_a_ratio_is_set_aside_only_beside_its_parts():
     rng = np.random.default_rng(0)
     frame = beside_noise(height=rng.normal(170, 9, 300).round(), weight=rng.normal(75, 12, 300).round())
@@ -123,6 +137,24 @@ def test_indicators_are_joined(options):
     np.testing.assert_array_equal(again.encode(frame[:5])[0][2], data.values[2, :5])
     assert undone(frame, data, "joined").names == list(frame.columns)
     assert automatic(frame, adjust_for="region").covariates.shape == (3, 300)
+
+
+@pytest.mark.parametrize("drop_first", [False, True])
+@pytest.mark.parametrize("no, yes", [(1, 2), (2, 1), ("no", "yes"), ("Unchecked", "Checked"), ("nein", "ja")])
+def test_indicators_in_any_coding_are_joined(no, yes, drop_first):
+    ticks = pd.get_dummies(regions().to_frame(), drop_first=drop_first)
+    frame = ticks.map(lambda tick: yes if tick else no).join(noise(300))
+    data = automatic(frame)
+    assert data.names == ["n0", "n1", "region"]
+    assert ((data.values[2] == data.labels[2].index("south")) == ticks["region_south"]).all()
+    again = Prepared.from_record(json.loads(json.dumps(data.record())), **data.arrays())
+    np.testing.assert_array_equal(again.encode(frame[:1])[0][2], data.values[2, :1])
+
+
+def test_of_two_opposites_coded_1_and_2_the_first_stays_and_honest_questions_all_do():
+    questions = (items() > 3) + 1
+    assert not automatic(questions).set_aside
+    assert list(automatic(questions.assign(male=[1, 2] * 200, female=[2, 1] * 200)).set_aside) == ["female"]
 
 
 def test_indicators_with_no_shared_name_and_a_choice_of_some():

@@ -114,6 +114,41 @@ def test_a_series_links_only_what_changes_together(memory, dates):
     assert not note(data, "possible_groups") and not undone(frame, data, "series").transformed
 
 
+STEPS = np.random.default_rng(1).integers(9, size=300).cumsum()
+TIMES = {
+    "hours": pd.date_range("2023-01-01", periods=300, freq="h").strftime("%Y-%m-%d %I:%M %p"),
+    "quarters": pd.period_range("1940Q1", periods=300, freq="Q").astype(str),
+    "months": pd.period_range("1990-01", periods=300, freq="M").astype(str),
+    "uneven days": pd.Timestamp("2020-01-01") + pd.to_timedelta(STEPS, "D"),
+}
+
+
+@pytest.mark.parametrize("times", TIMES)
+def test_any_times_put_a_shuffled_series_in_order(times):
+    frame = drifting(300, 6, 0.9).assign(n1=lambda f: f.n0 + f.n1, when=TIMES[times])
+    data = automatic(frame.sample(frac=1, random_state=0))
+    assert (data.p, data.transformed) == (6, "series") and linked(data) == {("n0", "n1")}
+
+
+def test_where_takes_a_date_for_its_whole_day():
+    assert automatic(noise(300).assign(when=TIMES["hours"]), where={"when": "2023-01-02"}).n == 24
+
+
+def test_dates_of_birth_make_no_series():
+    frame = (noise(300, 6) + STEPS[:, None] / 200).assign(born=TIMES["uneven days"])
+    data = automatic(frame.sample(frac=1, random_state=0))
+    assert not data.transformed and "born" in data.names
+
+
+def test_a_series_of_yes_and_no_is_told_from_sorted_rows_and_from_families():
+    frame = drifting(400, 8, 0.95) > 0
+    data = automatic(frame)
+    assert not linked(data) and linked(undone(frame, data, "series"))
+    answers = noise(600, 8) > 0.5
+    for table in (answers.sort_values(list(answers)), answers.iloc[np.arange(600) // 5]):
+        assert not automatic(table.reset_index(drop=True)).transformed
+
+
 def test_a_shared_trend_or_season_makes_no_edge():
     days = np.arange(365)
     frame = noise(365, 6) + (days / 150 + np.sin(days * 2 * np.pi / 365))[:, None]
@@ -194,10 +229,45 @@ def test_numbered_kinds_are_a_variable_and_no_subjects(stem, count, sort):
     assert automatic(frame).names == list(frame.columns)
 
 
+def test_two_columns_of_words_are_enough():
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame({"many": [f"kind {k}" for k in rng.integers(10, size=600)], "two": ["a", "b"] * 300})
+    data = automatic(frame)
+    assert (data.n, list(data.levels)) == (600, [10, 2])
+
+
+def test_too_few_variables_are_refused_with_what_was_set_aside():
+    frame = noise(50, 1).assign(line=range(50), same=1, remark=[f"x{i}y" for i in range(50)])
+    with pytest.raises(InputError, match="row numbers: line.*constant value: same.*identifiers: remark"):
+        automatic(frame)
+
+
 def test_numbered_rows_that_hardly_agree_are_not_merged():
     frame = noise(400, 6) + 0.6 * np.repeat(noise(40, 6, seed=1).to_numpy(), 10, axis=0)
     named = frame.rename(index=lambda row: f"s{row // 10}_{row % 10 + 1}")
     assert automatic(load(named, samples="rows")).transformed == "both"
+
+
+def numbered(subjects, visits, link, stem="S"):
+    """Rows named S1_1, S1_2 and so on, which agree closely. `link` joins n0 and n1 within subjects."""
+    frame = noise(subjects * visits, 8).assign(n1=lambda f: f.n1 + link * f.n0)
+    frame += 3 * np.repeat(noise(subjects, 8, seed=1).to_numpy(), visits, axis=0)
+    return frame.assign(sample=[f"{stem}{row // visits}_{row % visits + 1}" for row in frame.index])
+
+
+def test_a_few_numbered_subjects_are_found_and_conditions_are_not():
+    data = automatic(numbered(6, 12, link=1.5))
+    assert data.transformed == "within" and linked(data) == {("n0", "n1")}
+    assert not note(automatic(numbered(6, 12, link=1.5, stem="dose")), "visits")
+
+
+def test_rows_named_like_replicates_are_visits_if_some_variables_change_together():
+    data = automatic(numbered(40, 4, link=1))
+    assert data.transformed == "both" and linked(data) == {("n0", "n1")}
+    replicates = numbered(40, 4, link=0)
+    assert automatic(replicates).merged
+    replicates.iloc[:, :8] += noise(160, 1, seed=2).to_numpy()  # More or less of the sample was loaded.
+    assert automatic(replicates).merged
 
 
 def test_a_covariate_from_the_first_visit_holds_for_the_others_unless_it_changes():
@@ -238,6 +308,43 @@ def test_counts_of_unequal_depth():
     assert not linked(data) and len(linked(undone(frame, data, "depth"))) > 300
     assert not linked(automatic(frame, variables=["taxon1", "taxon2", "taxon3"]))
     np.testing.assert_allclose(data.encode_covariates(frame[:2]), data.covariates[:, :2], atol=1e-12)
+
+
+@pytest.mark.parametrize("columns", [6, 9])
+def test_depth_in_a_few_columns(columns):
+    data = automatic(counts(columns=columns))
+    assert data.depth and not linked(data)
+
+
+def test_depth_with_no_noise_but_poissons_in_thousands_of_rows():
+    rng = np.random.default_rng(1)
+    means = np.geomspace(3, 300, 12) * rng.lognormal(0, 0.7, (5000, 1))
+    means[:, 4:6] *= rng.lognormal(0, 0.2, (5000, 1))
+    assert linked(automatic(pd.DataFrame(rng.poisson(means)).add_prefix("g"))) == {("g4", "g5")}
+
+
+def test_a_short_chain_of_counts_has_no_depth():
+    chain = lfilter([1], [1, -0.7], noise(500, 16), axis=1)[:, 9:]
+    assert not automatic(pd.DataFrame(np.geomspace(20, 900, 7) * np.exp(0.4 * chain)).round()).depth
+
+
+def ratings(shared, cuts=(-1.5, -0.5, 0.5, 1.5)):
+    return pd.DataFrame(np.digitize(noise(500, 10) + shared * noise(500, 1, seed=1).to_numpy(), cuts)).add_prefix("q")
+
+
+def test_people_who_give_one_answer_throughout_are_dropped_if_they_make_edges():
+    frame = ratings(shared=0)
+    frame.iloc[::250] = 3
+    assert automatic(frame).n == 500
+    frame.iloc[::10] = np.repeat(np.arange(50)[:, None] % 5, 10, axis=1)
+    data = automatic(frame)
+    assert data.n == 450 and not linked(data) and linked(undone(frame, data, "straight_lining"))
+
+
+def test_honest_people_may_give_one_answer_throughout():
+    never = ratings(shared=0).mul(np.arange(500) % 4 > 0, axis=0)
+    for frame in (ratings(shared=3), ratings(shared=1.5, cuts=(1, 2, 3)), never):
+        assert automatic(frame).n == 500
 
 
 def test_a_clinical_table_of_whole_numbers_has_no_depth():
