@@ -74,7 +74,7 @@ class Depth:
         usual = (filled.sum(axis=1, keepdims=True) + 0.5) / seen.sum(axis=1, keepdims=True).clip(1)
         dispersions, variance = np.zeros_like(usual), 1.0
         for _ in range(_ROUNDS):
-            depths = _drawn(counts, usual, dispersions, variance, rng.normal(size=counts.shape[1]))
+            depths = _drawn(counts, usual, dispersions, variance, rng.standard_normal(counts.shape[1:]))
             means, variance = usual * np.exp(depths - depths.mean()), float(depths.var())
             weights = seen / (1 + dispersions * means)
             change = _ratio(weights * filled, weights * means).clip(0.1)

@@ -288,7 +288,7 @@ def _are_clusters(table: Columns, subjects: Subjects) -> bool:
     laid_out = in_blocks or (subjects.place or 0) < 2 or bool(occasion_columns(table, subjects.codes))
     names = table.index if subjects.place is None else table.labels.get(subjects.place, ())
     numbered = subjects.suffixed and all(_NUMBERED_SUBJECT.fullmatch(text_of(name)) for name in names)
-    return (numbered or subjects.several and laid_out) and _are_alike(table, subjects)
+    return bool((numbered or subjects.several and laid_out) and _are_alike(table, subjects))
 
 
 def _are_alike(table: Columns, subjects: Subjects) -> bool:
