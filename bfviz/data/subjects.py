@@ -234,7 +234,7 @@ def _holds_codes(table: Columns, i: int) -> bool:
     labels = table.labels.get(i, ())
     if len(labels) < 2 * LEAST_SUBJECTS or i not in table.unordered or not all(map(_CODE.fullmatch, labels)):
         return False
-    return np.count_nonzero(np.diff(table.codes(i))) < 2 * len(labels) < table.rows
+    return int(np.count_nonzero(np.diff(table.codes(i)))) < 2 * len(labels) < table.rows
 
 
 def _is_key(table: Columns, i: int, occasion: int) -> bool:
@@ -288,7 +288,7 @@ def _are_clusters(table: Columns, subjects: Subjects) -> bool:
     laid_out = in_blocks or (subjects.place or 0) < 2 or bool(occasion_columns(table, subjects.codes))
     names = table.index if subjects.place is None else table.labels.get(subjects.place, ())
     numbered = subjects.suffixed and all(_NUMBERED_SUBJECT.fullmatch(text_of(name)) for name in names)
-    return bool((numbered or subjects.several and laid_out) and _are_alike(table, subjects))
+    return (numbered or subjects.several and laid_out) and _are_alike(table, subjects)
 
 
 def _are_alike(table: Columns, subjects: Subjects) -> bool:

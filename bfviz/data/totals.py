@@ -43,7 +43,8 @@ def set_aside_totals(table: Columns, places: list[int], notes: list[Note]) -> No
         later = (i for i in table.unclaimed(ordered) if i > source and i not in found and i not in parts)
         found |= {i: [source] for i in later if len(parts) > 1 and _follows(values[i], values[source])}
     found |= _cut_offs(table, values, [i for i in ordered if i not in found])
-    for i, parts in sorted(found.items()):
+    for i in table.unclaimed(sorted(found)):  # A total that an option keeps is found too, or an item would go for it.
+        parts = found[i]
         table.aside[i] = "computed from other columns"
         name, items = table.names[i], table.named(part for part in parts if part not in found) or table.named(parts)
         harm = "link them all to each other" if len(items) > 1 else "take over some of its edges"
@@ -152,8 +153,7 @@ def _one_total(table: Columns, values: np.ndarray, window: list[int]) -> tuple[i
     # Of the columns in a sum, the total is the best explained by the others. Only a name can tell in a difference.
     freedom = block.shape[1] - len(window)
     explained = np.flatnonzero((inflation > 2 * block.shape[1] / freedom) & standard.any(axis=1))
-    suspects = [j for j in explained if window[j] not in table.protected]
-    suspects.sort(key=lambda j: (not _TOTAL_NAME.search(table.names[window[j]]), -inflation[j]))
+    suspects = sorted(explained, key=lambda j: (not _TOTAL_NAME.search(table.names[window[j]]), -inflation[j]))
     spreads = np.fmax.reduce(block, axis=1) - np.fmin.reduce(block, axis=1)
     for j in suspects:
         partial = np.abs(precision[j]) / np.sqrt(inflation * inflation[j])
@@ -174,7 +174,7 @@ def _computed_last(table: Columns, values: np.ndarray, total: int, parts: list[i
     """One of three columns is as well the difference of the others as their sum. If no name tells, take the last."""
     *first, last = sorted([total, *parts])
     is_mean = np.nanmean(np.abs(values[total] - values[parts].mean(axis=0))) < _ROUNDING * np.nanstd(values[total])
-    in_doubt = len(parts) == 2 and not (is_mean or _TOTAL_NAME.search(table.names[total]) or last in table.protected)
+    in_doubt = len(parts) == 2 and not (is_mean or _TOTAL_NAME.search(table.names[total]))
     return (last, first) if in_doubt and _exact_parts(values[last], values[first]).all() else (total, parts)
 
 

@@ -77,6 +77,13 @@ def test_a_total_stays_without_its_items_or_with_a_part_to_play():
     assert "total" in automatic(frame, associated_with="total").names
 
 
+@pytest.mark.parametrize("frame", [items(count=5), noise(400, 5), noise(400, 2)], ids=["ratings", "numbers", "two"])
+def test_keeping_a_total_costs_no_item(frame):
+    frame = frame.assign(total=frame.sum(axis=1))
+    assert not undone(frame, automatic(frame), "total").set_aside
+    assert list(automatic(frame, columns={frame.columns[0]: "keep"}).set_aside) == ["total"]
+
+
 def test_close_relations_are_no_totals():
     rng = np.random.default_rng(2)
     frame = items().join(noise(400, 3, seed=1))
