@@ -73,11 +73,11 @@ class Automatic(Model):
 
         undirected, directed = self.candidates(settings)
         if not directed.affordable(directed.data_for(data, settings)):
-            return Choosing(candidate(undirected), f"this table is too large to try the {directed.name} model quickly")
+            return Choosing(candidate(undirected), f"this table is too large to try {directed.in_words} quickly")
         try:
             rival = candidate(directed)
         except InputError:
-            return Choosing(candidate(undirected), f"the {directed.name} model cannot meet the constraints")
+            return Choosing(candidate(undirected), f"{directed.in_words} cannot meet the constraints")
         return Choosing(candidate(undirected), rival)
 
     def options_for(self, settings: Settings) -> list[str]:

@@ -101,6 +101,10 @@ class Model:
         graded = data.ordered & (data.levels > MOST_LEVELS_FOR_TABLES)
         return data if graded.mean() > 0.5 else data.as_tables()
 
+    def affordable(self, data: Prepared) -> bool:
+        """Whether its pilot is quick enough to run only to see if the model suits the data."""
+        return True
+
     def graph_prior(self, settings: Settings, p: int, edge_weight: float = 1.0) -> GraphPrior:
         """The prior on graphs of `p` variables, which the sampler and the Tune page share."""
         from bfviz.engine.graph_prior import GraphPrior, SparseUndirected
@@ -124,6 +128,11 @@ class Model:
         return self.measure(settings) != "probability"
 
     # Wording
+
+    @property
+    def in_words(self) -> str:
+        """What a sentence calls it."""
+        return f"the directed ({self.name}) model" if self.directed else f"the {self.name} model"
 
     def describe(self, result: Snapshot) -> str:
         """The sentences of a methods paragraph that say what the model was."""

@@ -60,7 +60,7 @@ class Choosing(Sampler):
         predictors = choosing.predictor_columns(pilot.design, pilot.edges, pilot.curves)
         rows = None if rival.data.gaussian else choosing.rows_to_compare(pilot.design, predictors)
         if rows is not None and not len(rows):
-            yield _chosen(first, f"its variables have too many levels to compare it with the {rival.model.name} model")
+            yield _chosen(first, f"its variables have too many levels to compare it with {rival.model.in_words}")
         while not rival.sampler.piloted:
             yield rival.sampler.advance(1, self._executor)
 
@@ -70,11 +70,11 @@ class Choosing(Sampler):
         else:
             lead, error = choosing.table_lead(pilot.design, predictors, parents, rival.data.values, rows)
         lead += choosing.graph_cost(first.data.p, len(pilot.edges))
-        lead -= choosing.graph_cost(first.data.p, np.count_nonzero(parents >= 0))
+        lead -= choosing.graph_cost(first.data.p, int((parents >= 0).sum()))
         margin = NEAR_TIE + STANDARD_ERRORS * error
         winner, loser = (rival, first) if lead > margin else (first, rival)
         how = "better than" if abs(lead) > margin else "about as well as"
-        yield _chosen(winner, f"it predicted each value from the rest of its row {how} the {loser.model.name} model")
+        yield _chosen(winner, f"it predicted each value from the rest of its row {how} {loser.model.in_words}")
 
     def retune(self, prior: int, scale: float, auto: float) -> None:
         for candidate in (self._undirected, self._directed):
@@ -92,4 +92,4 @@ class Choosing(Sampler):
 
 
 def _chosen(candidate: Candidate, reason: str) -> Decision:
-    return Decision(*candidate, f"The {candidate.model.name} model was chosen, as {reason}.")
+    return Decision(*candidate, f"{candidate.model.in_words.capitalize()} was chosen, as {reason}.")

@@ -26,7 +26,7 @@ def test_the_model_that_made_the_data_is_chosen(simulate, model):
     table, truth = simulate(20, 3000, 2, np.random.default_rng(11))
     result = bfviz.fit(table, **SHORT)
     assert result.model == model and f1(found(result), truth) > 0.75
-    assert result.choice.startswith(f"The {model} model was chosen, as") and result.choice in result.methods()
+    assert model in result.choice.partition("was chosen, as")[0] and result.choice in result.methods()
 
 
 def test_numbers_with_many_colliders_choose_the_directed_model():

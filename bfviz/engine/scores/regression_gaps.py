@@ -141,8 +141,8 @@ def _forest(columns: np.ndarray, missing: np.ndarray) -> tuple[np.ndarray, np.nd
         lengths = np.sqrt((x * x).sum(axis=1) * (y * y).sum(axis=1))
         correlations[:, rank] = ((x * y).sum(axis=1) / lengths.clip(1e-12)).clip(-0.9999, 0.9999)
         statistics[:, rank] = -(shared - 2.5).clip(0) * np.log1p(-(correlations[:, rank] ** 2))
-    child, rank = np.nonzero(statistics > 4 * np.log(count) + 2)  # Chance seldom gives one such pair in the table.
-    other, found = partners[child, rank], correlations[child, rank]
+    child, place = np.nonzero(statistics > 4 * np.log(count) + 2)  # Chance seldom gives one such pair in the table.
+    other, found = partners[child, place], correlations[child, place]
     # Every column is also offered a dearer link to one more node, which roots each tree.
     ends = np.r_[child, np.full(count, count)], np.r_[other, np.arange(count)]
     tree = csgraph.minimum_spanning_tree(
