@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from bfviz.data import Prepared
 from bfviz.engine import choosing
 from bfviz.engine.mcmc.sampler import Sampler
