@@ -1,16 +1,20 @@
 """The sampler of ``model="auto"``: an undirected model's pilot, then a directed one's, then the choice between them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bfviz.data import Prepared
 from bfviz.engine import choosing
 from bfviz.engine.mcmc.sampler import Sampler
 from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.summary import Summary
 from bfviz.models.ahead import compile_ahead
 from bfviz.models.base import Decision, Model
+
+if TYPE_CHECKING:
+    from bfviz.data import Prepared
 
 # A directed model has more ways to fit noise, so it must lead by this much in log probability, plus
 # this many of the lead's standard errors.

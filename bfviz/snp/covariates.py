@@ -1,4 +1,4 @@
-"""The covariates that a user names, as the columns of a regression. Numbers enter as straight lines, as in PLINK."""
+"""The covariates that a user names, as the columns of a regression. Measurements are straight lines, as in PLINK."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bfviz.data.choosing import place_of
-from bfviz.data.columns import Columns, matching_codes
+from bfviz.data.columns import Columns, matching_codes, whole
 from bfviz.errors import InputError
 from bfviz.io.cleaning import number_of
 from bfviz.io.dataset import counted, listed
@@ -16,6 +16,7 @@ from bfviz.snp.study import Study
 
 _PEOPLE_FOR_A_COLUMN = 5
 _MOST_COLUMNS = 200
+_MOST_BATCHES, _PEOPLE_FOR_A_BATCH = 12, 20  # So few whole numbers may be codes, so each is a level of its own.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +34,11 @@ class Covariate:
         known = table.values[0][np.isfinite(table.values[0])]
         if not len(known):
             raise InputError(f"adjust_for names {cells.name}, which is known for nobody in the study. Leave it out.")
-        if levels := table.labels.get(0):
-            return cls(table.names[0], levels, np.bincount(known.astype(int), minlength=len(levels))[1:] / len(known))
+        distinct = len(np.unique(known))
+        numbered = whole(known) and 2 < distinct <= min(_MOST_BATCHES, len(known) // _PEOPLE_FOR_A_BATCH)
+        if numbered or table.labels.get(0):
+            levels, codes = table.as_text(0)
+            return cls(table.names[0], levels, np.bincount(codes[codes >= 0], minlength=len(levels))[1:] / len(known))
         return cls(table.names[0], [], known.mean(keepdims=True), known.std() or 1.0)
 
     def columns(self, cells: pd.Series) -> np.ndarray:
