@@ -88,7 +88,8 @@ def open_upload(source: Source, before: OpenData, report: Callable[[str], None])
         try:
             opened = open_table(joined, before, None, report)
         except InputError as second:
-            either = f" Nor could it join the open samples. {second}" * (str(second) != str(error))
+            either = f" Nor could it join the open samples. {second}"
+            either *= _names_samples(before.dataset) and str(second) != str(error)
             raise InputError(f"{error}{either}") from None
         remark = f"{name} describes the samples that were open, so it has joined them."
         return replace(opened, remark=remark) if isinstance(opened, OpenData) else opened
@@ -101,9 +102,13 @@ def open_upload(source: Source, before: OpenData, report: Callable[[str], None])
 def _describes(new: OpenData, old: OpenData) -> bool:
     """Whether a table names most of another's samples, and has none of its columns."""
     assert new.dataset and old.dataset
-    samples, named = (each.dataset.frame.index for each in (old, new) if each.dataset)
-    numbered = samples.dtype.kind in "iu"  # Rows without names have numbers, which any two tables share.
-    return not numbered and samples.isin(named).mean() > 0.5 and new.columns.isdisjoint(old.columns)
+    shared = old.dataset.frame.index.isin(new.dataset.frame.index).mean()
+    return _names_samples(old.dataset) and shared > 0.5 and new.columns.isdisjoint(old.columns)
+
+
+def _names_samples(dataset: Dataset) -> bool:
+    """Rows without names have numbers, which any two tables share."""
+    return dataset.frame.index.dtype.kind not in "iu"
 
 
 def _same_file(before: OpenData, after: OpenData) -> bool:

@@ -44,7 +44,7 @@ def status_markup(store: Store, state: str) -> str:
     """The state of the run, in plain words."""
     result, runner = store.result, store.runner
     jobs: list[Job] = list(store.jobs.values())
-    if warmup.compiling():
+    if warmup.compiling() and not result:
         jobs.append(warmup.compilation)
     items = [f'<span class="state {state}">{state.capitalize()}</span>']
     items += [_progress(job.label, job.fraction, job.text) for job in jobs]
