@@ -24,7 +24,7 @@ TICKS = 2 * tallies.CURRENT  # in a round. A graph is kept, and a point is added
 KEPT_GRAPHS = 48
 TRACE_LENGTH = 1024
 SAMPLES_AT_ONCE = 64
-STEPS_A_SCOUT = 32  # at least, for each variable
+STEPS_A_SCOUT = 12  # at least, for each variable
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Round:
     def scouting(self) -> int:
         """The updates between searches for a better peak, which are made in the first half of a round."""
         ticks = math.ceil(STEPS_A_SCOUT * self.target.p * UPDATES_A_STEP / self.tick)
-        return self.tick * ticks
+        return self.tick * max(ticks, 2)
 
 
 class Chain(Saving):

@@ -26,12 +26,13 @@ from bfviz.engine.mcmc.graphs import Graphs
 from bfviz.engine.mcmc.sampler import Sampler
 from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.soundness import require, within
-from bfviz.engine.mcmc.summary import Summary
+from bfviz.engine.mcmc.summary import PRECISION, Summary
 from bfviz.engine.mcmc.tally import ARC, CLIQUE, EDGE, Tally, make_tally
 
 WARM_ROUNDS = 2
 RIPE_ROUND = 5  # From this one on there has been enough sampling for agreement to mean something.
-DOUBT_TURNS = 12  # in the guide, for an edge with a probability of a half
+DOUBT_TURNS = 6  # in the guide, for an edge with a probability of a half
+ERROR_TURNS = 40  # more, for the edge with the largest Monte Carlo error
 
 
 class DirectedSampler(Sampler):
@@ -107,7 +108,8 @@ class DirectedSampler(Sampler):
     def _next_round(self) -> None:
         edges = estimate(self._tallies(self._plan.target), EDGE)
         doubt = 2 * np.sqrt(edges.probability * (1 - edges.probability))
-        turns = (DOUBT_TURNS * doubt + (edges.probability > 0.5)).astype(int)
+        unsettled = (edges.error / edges.error.max(initial=PRECISION)) ** 2
+        turns = (DOUBT_TURNS * doubt + ERROR_TURNS * unsettled + (edges.probability > 0.5)).astype(int)
         favoured = np.r_[self.pilot.candidates, np.repeat(edges.members[:, :2], turns, axis=0)]
         for chain, other in permutations(self.lanes, 2):  # A peak that one has found is the others' too.
             chain.walk.adopt(other.best)

@@ -15,10 +15,11 @@ from bfviz.engine.directed.target import Target
 
 HEATS = (1.0, 0.6, 0.35, 0.2, 0.1)
 SURCHARGE = 2.0  # for each arc at infinite temperature. Without it hot graphs fill with chance arcs, which are slow.
-COLD_BLOCKS, HOT_BLOCKS = (2, 3, 4, 2, 5, 3, 4, 2, 8), (4, 6, 4, 6, 8)  # Each member more doubles a block's cost.
-COLD_STEPS = 6  # for each step of a hotter graph
+COLD_BLOCKS, HOT_BLOCKS = (2, 3, 2, 4, 2, 3, 2, 3, 6), (4, 6, 4, 5, 8)  # Each member more doubles a block's cost.
+COLD_STEPS = 8  # for each step of a hotter graph
 PAIR_MOVES, TOGGLES = 128, 2  # in a step
 SCOUTING_SWEEPS = 4
+SCOUTING_HEATS = (-1.7, 0.0)  # the range that they start from, as powers of ten of the mean score of an arc
 WORTH_MOVING = 3.0  # a gain in log posterior for which the whole ladder goes to another graph
 
 
@@ -81,7 +82,7 @@ class Walk:
         target, best, shuffler = self.target, self.graph(BEST), np.random.default_rng(self.rng)
         pairs = np.c_[np.repeat(np.arange(target.p), np.diff(guide.first)), guide.partners]
         ordering = make_ordering(best, np.r_[pairs, arcs_of(best)], np.zeros((0, 3), np.int64), shuffler)
-        heat = 10 ** shuffler.uniform(-1.5, 0)
+        heat = 10 ** shuffler.uniform(*SCOUTING_HEATS)
         for _ in cooling(target, self.score, ordering, heat, SCOUTING_SWEEPS, target.p, self.rng):
             pass
         self.adopt(ordering.graph)
