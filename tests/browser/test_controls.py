@@ -100,7 +100,6 @@ def test_a_finding_is_undone_with_one_click_and_the_data_page_sets_the_rest(tab,
     tab.choose("Treat as", "Continuous")
     expect(tab.page.get_by_role("row", selected=True)).to_contain_text("continuous")
     tab.choose("Adjust for", "age")
-    tab.page.keyboard.press("Escape")
     tab.sees("300 samples, 7 variables. Adjusted for age.")
     tab.page.get_by_role("cell", name="site", exact=True).click()
     tab.type("Order of levels", "south, east, north")

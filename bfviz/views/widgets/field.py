@@ -61,6 +61,8 @@ class Field(View):
 
     def _enter(self, text: Any) -> None:
         self._on_show = None
+        if isinstance(self._input, pmui.MultiChoice):
+            self._input.dropdown_open = False  # The chosen item takes the focus away with it, so Escape would not.
         with self.store.entering(Entry(self.key, self._label, text, self._blocks)):
             self._apply(text)
 
