@@ -60,7 +60,7 @@ _MOST_LISTED = 4
 # Keywords that cannot be taken for ordinary words. One in quotes is the user's own text.
 _KEYWORDS = [name for name in (*LOAD_OPTIONS, *Settings.__dataclass_fields__) if "_" in name]
 _KEYWORD = re.compile(rf"(?<![^ (])({'|'.join(_KEYWORDS)})(?=[.,:;)]?( |$))")
-_MODEL = re.compile(rf"(?<=[Tt]he )({'|'.join(MODELS)})(?= model\b)")
+_MODEL = re.compile(rf"(?<=[Tt]he )(?:directed \()?({'|'.join(MODELS)})\)?(?= model\b)")
 
 
 def label(option: str) -> str:
