@@ -15,6 +15,9 @@ from bfviz.engine.jit import kernel
 from bfviz.engine.rng import uniform
 
 ALONE = -1  # in place of the second variable of a change
+# A variable without its true parents tries ever more others. That finds large families, but is slow, so among many
+# variables one climb may gain only a few.
+MANY_VARIABLES, MOST_GAINED = 300, 2
 
 
 class Ordering(NamedTuple):
@@ -70,6 +73,7 @@ def _climb(ordering: Ordering, score: Score, v: int, row: np.ndarray, price: flo
     """Drop the parents that come after v, then make the best change while one gains. Returns the score, less prices."""
     places, trial, cache = ordering.places, ordering.trial, score.cache
     key, count = child_key(v), 0
+    most = row[0] + (MOST_GAINED if len(places) > MANY_VARIABLES else len(row))
     for j in range(1, row[0] + 1):
         if places[row[j]] < places[v]:
             count += 1
@@ -85,7 +89,7 @@ def _climb(ordering: Ordering, score: Score, v: int, row: np.ndarray, price: flo
                 sign = -1 if has_parent(row, u) else 1
                 new_key, count = new_key + sign * parent_key(u), count + sign
                 possible &= places[u] < places[v]
-            if not possible:
+            if not possible or count > most:
                 continue
             entry = cache[new_key & len(cache) - 1]
             if entry.key != new_key:
