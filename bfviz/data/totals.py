@@ -18,6 +18,7 @@ _WINDOW = 300  # Columns are searched this many at a time, so that the cost grow
 _SPARE_ROWS = 10  # With this many rows beyond two for each part, no fit is exact by chance.
 _ROUNDING = 0.1  # of the total's spread: the most that rounding may account for
 _LEAST_ITEMS = 4  # What follows the sum of fewer, or has two values, may be a mechanism, such as "either".
+_CROWDED = 0.2  # At least this share of a cut-off's rarer side is within half a standard deviation of it.
 _CUT_ITEMS = range(3, 31)  # how many items a cut-off is looked for in
 _EXACT_SHARE = 0.95  # of the rows; the rest may have been added up wrongly
 _COPY = 0.999  # A squared correlation above this makes a column a copy, and not a part.
@@ -106,9 +107,16 @@ def _items_of_cut(column: np.ndarray, others: np.ndarray, weights: np.ndarray) -
     for items, *sides in zip(sets, below, above, strict=True):
         # With one total on a side, the column means "any" or "all", which may be a mechanism.
         graded = all(np.sum(~np.isnan(side)) >= 2 * _SPARE_ROWS and len(distinct_values(side)) > 1 for side in sides)
-        if graded and not any(_follows(column, item) for item in others[items]):
+        if graded and _cuts_through(*sides) and not any(_follows(column, item) for item in others[items]):
             return items
     return np.zeros(len(others), bool)
+
+
+def _cuts_through(below: np.ndarray, above: np.ndarray) -> bool:
+    """Whether totals crowd the limit. Two clusters with a gap between are a cause and its many signs, and no cut."""
+    below, above = below[~np.isnan(below)], above[~np.isnan(above)]
+    distances = np.abs(min(below, above, key=len) - (below.max() + above.min()) / 2)
+    return bool(np.mean(distances <= np.std(np.r_[below, above]) / 2) >= _CROWDED)
 
 
 def _recodings(table: Columns, values: np.ndarray, places: list[int]) -> dict[int, list[int]]:

@@ -94,7 +94,9 @@ class Dag(TemperedModel):
         )
         score = f"Each variable's parents were scored by a Bayes factor for {test}, under {wording.prior(result)}."
         arrows = "An arc that equivalent graphs point both ways counted as half in each direction."
-        return [self.describe(result), score, wording.sampling(result), wording.SHARE_OF_GRAPHS, arrows]
+        sampling = wording.sampling(result, kind="parallel")
+        start = "Chains started from a pilot search's graph, and shared the best graphs that they found."
+        return [self.describe(result), score, sampling, start, wording.SHARE_OF_GRAPHS, arrows]
 
     def missing_cells(self, result: Snapshot) -> str:
         if _by_cliques(result) or result.data.gaussian:

@@ -45,11 +45,11 @@ def effort(result: Snapshot) -> str:
     return f"{result.updates - result.earlier[-1].updates:,} proposals under this prior, seed {result.settings.seed}"
 
 
-def sampling(result: Snapshot, method: str = "Markov chain Monte Carlo") -> str:
+def sampling(result: Snapshot, method: str = "Markov chain Monte Carlo", kind: str = "independent") -> str:
     """How graphs were sampled, and whether the chains converged."""
     settings, diagnostics = result.settings, result.diagnostics
     tempered = " with parallel tempering" if max(diagnostics.rungs, default=1) > 1 else ""
-    chains = "one chain" if settings.chains == 1 else f"{settings.chains} independent chains"
+    chains = "one chain" if settings.chains == 1 else f"{settings.chains} {kind} chains"
     text = f"Graphs were sampled by {method}{tempered}, in {chains} ({effort(result)})"
     if diagnostics.warming:
         return f"{text}.{_retuning(result)} The run ended in warm-up, so the estimates are provisional."

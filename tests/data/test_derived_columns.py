@@ -122,6 +122,13 @@ def test_a_diagnosis_that_only_goes_with_the_items_is_no_cut_off():
     assert not automatic((items(count=4) > 3).assign(either=lambda q: q.any(axis=1))).set_aside
 
 
+def test_a_disease_with_many_clear_signs_is_no_cut_off():
+    rng = np.random.default_rng(1)
+    disease = rng.integers(2, size=(300, 1))
+    signs = pd.DataFrame(disease ^ (rng.random((300, 25)) < 0.15)).add_prefix("sign")
+    assert not automatic(signs.assign(disease=disease)).set_aside
+
+
 def test_a_ratio_is_set_aside_only_beside_its_parts():
     rng = np.random.default_rng(0)
     frame = beside_noise(height=rng.normal(170, 9, 300).round(), weight=rng.normal(75, 12, 300).round())
