@@ -18,7 +18,7 @@ _WINDOW = 300  # Columns are searched this many at a time, so that the cost grow
 _SPARE_ROWS = 10  # With this many rows beyond two for each part, no fit is exact by chance.
 _ROUNDING = 0.1  # of the total's spread: the most that rounding may account for
 _LEAST_ITEMS = 4  # What follows the sum of fewer, or has two values, may be a mechanism, such as "either".
-_CROWDED = 0.2  # At least this share of a cut-off's rarer side is within half a standard deviation of it.
+_CROWDED = 0.06  # Just above a cut-off, and just below, lie at least this share of its rarer side's rows.
 _CUT_ITEMS = range(3, 31)  # how many items a cut-off is looked for in
 _EXACT_SHARE = 0.95  # of the rows; the rest may have been added up wrongly
 _COPY = 0.999  # A squared correlation above this makes a column a copy, and not a part.
@@ -115,8 +115,12 @@ def _items_of_cut(column: np.ndarray, others: np.ndarray, weights: np.ndarray) -
 def _cuts_through(below: np.ndarray, above: np.ndarray) -> bool:
     """Whether totals crowd the limit. Two clusters with a gap between are a cause and its many signs, and no cut."""
     below, above = below[~np.isnan(below)], above[~np.isnan(above)]
-    distances = np.abs(min(below, above, key=len) - (below.max() + above.min()) / 2)
-    return bool(np.mean(distances <= np.std(np.r_[below, above]) / 2) >= _CROWDED)
+    totals = np.r_[below, above]
+    near, step = np.std(totals) / 8, np.diff(np.unique(totals)).min()
+    if above.min() - below.max() > max(near, 1.5 * step):
+        return False
+    crowds = np.sum(below >= below.max() - near), np.sum(above <= above.min() + near)
+    return bool(min(crowds) >= max(_CROWDED * min(len(below), len(above)), _SPARE_ROWS))
 
 
 def _recodings(table: Columns, values: np.ndarray, places: list[int]) -> dict[int, list[int]]:
