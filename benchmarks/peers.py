@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -86,14 +87,15 @@ def in_r(package: str, frame: pd.DataFrame, kind: str) -> Iterator[tuple[Edges, 
             yield {frozenset(edge.split(",")) for edge in edges}, float(seconds), setting
 
 
-def best_of_peers(frame: pd.DataFrame, truth: Edges) -> dict[str, Learnt]:
+def best_of_peers(frame: pd.DataFrame, truth: Edges, ordered: bool) -> dict[str, Learnt]:
     """Each peer's most accurate setting. Those that take numbers get normal scores, with text coded alphabetically."""
     frame = frame.loc[:, frame.nunique() > 1]
     scores = ndtri(frame.rank() / (frame.count() + 1))
     as_tables = frame.nunique().max() <= MOST_LEVELS and frame.notna().all(axis=None)
     runs = {package: in_r(package, scores, "numbers") for package in IN_R}
     if as_tables:
-        runs |= {"bnlearn": in_r("bnlearn", frame, "levels"), "pyAgrum": agrum(frame)}
+        by_levels = chain(in_r("bnlearn", frame, "levels"), runs["bnlearn"] if ordered else ())
+        runs |= {"bnlearn": by_levels, "pyAgrum": agrum(frame)}
     learnt = {peer: [Learnt(f1(edges, truth), *rest) for edges, *rest in each] for peer, each in runs.items()}
     return {peer: max(each, key=lambda one: (one.f1, -one.seconds)) for peer, each in learnt.items() if each}
 
@@ -109,7 +111,7 @@ def compare(name: str) -> list[object]:
     """The last column gives bfviz 40% of the most accurate peer's time, or of BDgraph's on an undirected network."""
     frame, truth = table_of(name), truth_of(name)
     with one_core():
-        peers = best_of_peers(frame, truth)
+        peers = best_of_peers(frame, truth, ordered=name in UNDIRECTED)
         print(name, {peer: learnt.setting for peer, learnt in peers.items()}, file=sys.stderr)
         result, full = ours(frame, truth)
         hurried: object = ""

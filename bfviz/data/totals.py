@@ -18,7 +18,8 @@ _WINDOW = 300  # Columns are searched this many at a time, so that the cost grow
 _SPARE_ROWS = 10  # With this many rows beyond two for each part, no fit is exact by chance.
 _ROUNDING = 0.1  # of the total's spread: the most that rounding may account for
 _LEAST_ITEMS = 4  # What follows the sum of fewer, or has two values, may be a mechanism, such as "either".
-_CROWDED = 0.06  # Just above a cut-off, and just below, lie at least this share of its rarer side's rows.
+# A cut-off has this many rows just above it and just below, and on one side this share of that side's fullest bar.
+_LEAST_AT_CUT, _CROWDED = 3, 2 / 3
 _CUT_ITEMS = range(3, 31)  # how many items a cut-off is looked for in
 _EXACT_SHARE = 0.95  # of the rows; the rest may have been added up wrongly
 _COPY = 0.999  # A squared correlation above this makes a column a copy, and not a part.
@@ -113,14 +114,13 @@ def _items_of_cut(column: np.ndarray, others: np.ndarray, weights: np.ndarray) -
 
 
 def _cuts_through(below: np.ndarray, above: np.ndarray) -> bool:
-    """Whether totals crowd the limit. Two clusters with a gap between are a cause and its many signs, and no cut."""
+    """Whether a side's totals thin out from the limit on. Two clusters are a cause and its many signs, and no cut."""
     below, above = below[~np.isnan(below)], above[~np.isnan(above)]
-    totals = np.r_[below, above]
-    near, step = np.std(totals) / 8, np.diff(np.unique(totals)).min()
-    if above.min() - below.max() > max(near, 1.5 * step):
-        return False
-    crowds = np.sum(below >= below.max() - near), np.sum(above <= above.min() + near)
-    return bool(min(crowds) >= max(_CROWDED * min(len(below), len(above)), _SPARE_ROWS))
+    totals, limit = np.r_[below, above], (below.max() + above.min()) / 2
+    step = np.diff(np.unique(totals)).min()
+    width = step * max(round(np.std(totals) / 3 / step), 1)
+    bars = [np.bincount((np.abs(side - limit) / width).astype(int)) for side in (below, above)]
+    return min(each[0] for each in bars) >= _LEAST_AT_CUT and any(each[0] >= _CROWDED * each.max() for each in bars)
 
 
 def _recodings(table: Columns, values: np.ndarray, places: list[int]) -> dict[int, list[int]]:
