@@ -13,6 +13,7 @@ import param
 from bokeh.document import Document
 from bokeh.server.tornado import BokehTornado
 from panel.custom import ReactComponent
+from panel.io import document as dispatching
 from tornado.httputil import HTTPHeaders, HTTPServerRequest, ResponseStartLine
 from tornado.web import Application, RequestHandler
 
@@ -34,6 +35,15 @@ class NeverBusyPage(pmui.Page):
     """Never shown as busy. The usual page sends two messages to every open tab for each click in any of them."""
 
     busy = _Constant(default=False)
+
+
+def send_stranded(document: Document) -> None:
+    """Send any changes that Panel has queued for the browser and then forgotten.
+
+    A change that is queued while an earlier one is being written waits for the next change, which may never come.
+    """
+    if document in dispatching._WRITE_MSGS and document not in dispatching._WRITE_BLOCK:
+        dispatching.schedule_write_events(document, [], [])
 
 
 class Echoes:

@@ -61,6 +61,7 @@ def dashboard(registry: Registry[Store]) -> Viewable:
     shell.sync()
 
     def tick() -> None:
+        hooks.send_stranded(document)
         if _showing.get(store.address) is document and store.attend(hooks.is_connected(document), tab.hidden):
             warmup.begin(PAGE_MODULES)
             with pn.io.hold(document):  # Panel's and Bokeh's own messages could otherwise overtake each other.
