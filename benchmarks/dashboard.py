@@ -4,6 +4,7 @@
 """
 
 import argparse
+import re
 import signal
 import statistics
 import tempfile
@@ -114,7 +115,9 @@ def _files(browser: Browser) -> Rows:
 
         def upload(path: Path, samples: int) -> None:
             tab.upload(path)
-            expect(tab.page.get_by_text(f"{samples} samples,")).to_be_visible(timeout=PATIENCE_MS)
+            expect(tab.page.get_by_text(re.compile(rf"(?<![\d,]){samples} samples,"))).to_be_visible(
+                timeout=PATIENCE_MS
+            )
 
         wide = _expression(Path(folder, "wide.csv"), 7_129, 49)
         yield "7,129 genes by 49 samples: upload and prepare", _timed(lambda: upload(wide, 49))
