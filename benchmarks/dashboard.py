@@ -68,9 +68,10 @@ def _megabytes(server: Any) -> float:
     return psutil.Process(server.pid).memory_info().rss / 1e6
 
 
-def _first_network(tab: Tab) -> None:
+def _first_network(tab: Tab, part: str = "lines") -> None:
+    """A large network is first drawn as its communities, which may have no `lines` between their `dots`."""
     tab.click("Start")
-    tab.wait_for_edges()
+    tab.wait_for_edges(part)
 
 
 def _expression(path: Path, genes: int, samples: int) -> Path:
@@ -121,7 +122,7 @@ def _files(browser: Browser) -> Rows:
 
         wide = _expression(Path(folder, "wide.csv"), 7_129, 49)
         yield "7,129 genes by 49 samples: upload and prepare", _timed(lambda: upload(wide, 49))
-        yield "The same: Start to first network", _timed(lambda: _first_network(tab))
+        yield "The same: Start to its communities", _timed(lambda: _first_network(tab, "dots"))
         tab.page.wait_for_timeout(5_000)
         yield "The same: a control's answer while sampling", _latency(tab, 10)
         yield "The same: server memory", f"{_megabytes(server):.0f} MB"

@@ -111,8 +111,8 @@ class Tab:
         """A column of what the first network plot draws: its "dots", "lines", "heads" or "labels"."""
         return self.page.evaluate(f"([part, column]) => [...({_SOURCE}?.data[column] ?? [])]", [part, column])
 
-    def wait_for_edges(self):
-        self.page.wait_for_function(f"part => {_SOURCE}?.get_length() > 0", arg="lines", timeout=PATIENCE_MS)
+    def wait_for_edges(self, part="lines"):
+        self.page.wait_for_function(f"part => {_SOURCE}?.get_length() > 0", arg=part, timeout=PATIENCE_MS)
 
     def places(self):
         """The position of each node that is drawn."""
