@@ -47,10 +47,10 @@ READERS = {
     "VCF": "a.vcf",
 } | ({"h5ad": "a.h5ad"} if find_spec("anndata") else {})
 FITS: dict[str, dict[str, Any]] = {
-    "graph, local prior": {},
-    "graph, MoM prior": {"prior": "mom"},
-    "graph, iMoM prior": {"prior": "imom"},
-    "graph, Gaussian": {"data_type": "gaussian"},
+    "with no options": {},
+    "under MoM": {"prior": "mom"},
+    "under iMoM": {"prior": "imom"},
+    "graph": {"model": "graph"},
     "cluster": {"model": "cluster"},
     "dag": {"model": "dag"},
     "HdBCS": {"model": "hdbcs"},
