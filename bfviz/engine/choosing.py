@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import gammaln, logsumexp
+from scipy.special import logsumexp
 
 from bfviz.engine.logistic import SLOPE_PRECISION, fit_logistic, level_scores
 from bfviz.engine.neighbours import as_sets, batches, columns_of, count
@@ -20,13 +20,6 @@ MOST_ROWS = 5000  # Tables are compared on a sample of at most this many rows,
 FEWEST_ROWS = 1000  # and on fewer, down to this many, if their logistic regressions would take
 LOGISTIC_WORK = 2e9  # more multiplications than this in each of Newton's steps.
 MOST_CELLS = 1_000_003  # A larger table is folded onto this many cells, of which the rows fill under 1 in 200.
-
-
-def graph_cost(p: int, links: int) -> float:
-    """Minus the log prior of a graph, when every number of links up to half of all pairs is equally likely."""
-    pairs = p * (p - 1) // 2
-    links = min(links, pairs // 2)
-    return float(gammaln(pairs + 1) - gammaln(links + 1) - gammaln(pairs - links + 1))
 
 
 def predictor_columns(design: Design, edges: np.ndarray, curves: np.ndarray) -> np.ndarray:

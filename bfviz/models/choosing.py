@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from bfviz.engine import choosing
+from bfviz.engine.graph_prior import SparseUndirected
 from bfviz.engine.mcmc.sampler import Sampler
 from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.summary import Summary
@@ -71,8 +74,9 @@ class Choosing(Sampler):
             lead, error = choosing.regression_lead(pilot.design, predictors, parents)
         else:
             lead, error = choosing.table_lead(pilot.design, predictors, parents, rival.data.values, rows)
-        lead += choosing.graph_cost(first.data.p, len(pilot.edges))
-        lead -= choosing.graph_cost(first.data.p, int((parents >= 0).sum()))
+        links = np.array([len(pilot.edges), (parents >= 0).sum()])
+        undirected_prior, directed_prior = SparseUndirected(first.data.p).by_edges(links)
+        lead += directed_prior - undirected_prior
         margin = NEAR_TIE + STANDARD_ERRORS * error
         winner, loser = (rival, first) if lead > margin else (first, rival)
         how = "better than" if abs(lead) > margin else "about as well as"

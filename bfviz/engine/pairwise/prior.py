@@ -7,8 +7,8 @@ or gappy margins, constraints, and what the pilot has learnt about hubs, modules
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
+from bfviz.engine.graph_prior import SparseUndirected
 from bfviz.engine.jit import inline, kernel
 from bfviz.engine.pairwise.score import place_in
 from bfviz.engine.scores.regression_margins import IMPOSSIBLE, Margins, pair_log_prior
@@ -88,9 +88,9 @@ def terms_of(prior: PairPrior, pairs: np.ndarray) -> np.ndarray:
 
 def log_prior(prior: PairPrior, edges: np.ndarray) -> float:
     """Of a graph, with the empty graph at 0. A required edge has no term."""
-    pairs, terms = pair_count(len(prior.variable_terms)), terms_of(prior, edges)
-    count = min(len(edges), pairs // 2) if prior.learns_density else 0
-    return float(terms[terms < REQUIRED].sum() + gammaln(count + 1) + gammaln(pairs - count + 1) - gammaln(pairs + 1))
+    terms, sparse = terms_of(prior, edges), SparseUndirected(len(prior.variable_terms))
+    by_count = sparse.by_edges(np.array(len(edges))) if prior.learns_density else 0.0
+    return float(terms[terms < REQUIRED].sum() + by_count)
 
 
 def pair_count(p: int) -> int:
