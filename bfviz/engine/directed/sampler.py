@@ -68,10 +68,8 @@ class DirectedSampler(Sampler):
             return
         if self.lanes[0].position == self._plan.length:
             self._next_round()
-        # Convergence is judged only at fixed counts, so that a run without a budget always stops at the same one.
         stretch = self._plan.length // (8 if self.round >= RIPE_ROUND else 1)
-        self.advance_lanes([min(updates, stretch - self.lanes[0].position % stretch)] * len(self.lanes), executor)
-        due = self.round >= RIPE_ROUND and self.lanes[0].position % stretch == 0
+        due = self.advance_to_check(updates, stretch, executor) and self.round >= RIPE_ROUND
         self.converged = due and estimate(self._tallies(self._plan.target), EDGE).agree()
 
     def retune(self, prior: int, scale: float, auto: float) -> None:

@@ -63,10 +63,7 @@ class Ensemble(Sampler):
         lane = self.lanes[0]
         ripe = lane.tick >= self._ripe_tick
         stretch = lane.tick * (TICKS // JUDGEMENTS if ripe else TICKS)
-        count = min(updates, stretch - lane.position % stretch)
-        self.advance_lanes([count] * len(self.lanes), executor)
-        # Judged only at fixed counts of updates, so that a run without a budget always stops at the same one.
-        due = ripe and self.lanes[0].position % stretch == 0
+        due = self.advance_to_check(updates, stretch, executor) and ripe
         self.converged = due and self._settled(estimate(self._tallies(), EDGE))
 
     @property

@@ -46,6 +46,14 @@ class Sampler(Saving):
         futures = [executor.submit(_advance, *task) for task in zip(self.lanes, updates, strict=True)]
         self.lanes = [future.result() for future in futures]
 
+    def advance_to_check(self, updates: int, stretch: int, executor: Executor) -> bool:
+        """Move lanes that share a `position` no further than a multiple of `stretch`, and say if they are at one.
+
+        Convergence is judged only there, so that a run without a budget always stops at the same count of updates.
+        """
+        self.advance_lanes([min(updates, stretch - self.lanes[0].position % stretch)] * len(self.lanes), executor)
+        return self.lanes[0].position % stretch == 0
+
     def state(self) -> State:
         state = super().state()
         for number, lane in enumerate(self.lanes):

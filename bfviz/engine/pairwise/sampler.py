@@ -99,10 +99,8 @@ class PairwiseSampler(Sampler):
             return
         if self.lanes[0].position == self._plan.length:
             self._start_round(self._next_round())
-        # Convergence is judged only at fixed counts, so that a run without a budget always stops at the same one.
         stretch = self._plan.length // (BATCHES if self.round > FIRST_KEPT else 1)
-        self.advance_lanes([min(updates, stretch - self.lanes[0].position % stretch)] * len(self.lanes), executor)
-        due = self._ripe and self.lanes[0].position % stretch == 0
+        due = self.advance_to_check(updates, stretch, executor) and self._ripe
         self.converged = due and edge_estimates(pool(self.lanes, self._plan.target.prior), self.lanes).agree()
 
     def retune(self, prior: int, scale: float, auto: float) -> None:
