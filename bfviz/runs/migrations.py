@@ -8,14 +8,14 @@ from bfviz.engine.problem import no_pairs
 from bfviz.models import MODELS
 from bfviz.notes import Note
 
-FORMAT = 3
+FORMAT = 4
 Record = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
 
 def migrate(record: Record, arrays: Arrays) -> None:
     """Change both in place."""
-    steps = {1: _from_format_1, 2: _from_format_2}
+    steps = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3}
     for version in range(record["format"], FORMAT):
         steps[version](record, arrays)
 
@@ -38,6 +38,15 @@ def _from_format_2(record: Record, arrays: Arrays) -> None:
     record["history"] = {"model": model.name, "retuned": bool(record.pop("retuned")), "legacy": True}
     arrays["known"] = no_pairs()
     record["data"]["notes"] = [_as_note(sentence).record() for sentence in record["data"]["notes"]]
+
+
+def _from_format_3(record: Record, arrays: Arrays) -> None:
+    """The directed sampler had one list of partners, and neither learnt blocks nor leads."""
+    if "state/guide_first" in arrays:
+        no_rows = np.zeros((0, 9), np.int64)
+        arrays["state/guide_first"] = np.resize(arrays["state/guide_first"], (2, len(arrays["values"]) + 1))
+        arrays |= {"state/guide_spans": no_pairs(), "state/guide_rows": no_rows}
+        arrays |= {name.removesuffix("ladder") + "leads": no_rows for name in arrays if name.endswith("/ladder")}
 
 
 def _as_note(sentence: str) -> Note:

@@ -13,14 +13,17 @@ from hypothesis import strategies as st
 import bfviz
 from bfviz.engine.directed.chain import count_graphs
 from bfviz.engine.directed.families import family_scores
-from bfviz.engine.directed.moves import COLD
-from bfviz.engine.directed.rows import arcs_of, depths, graph_of
+from bfviz.engine.directed.guiding import learnt_guide, make_guide
+from bfviz.engine.directed.moves import COLD, LEARNT
+from bfviz.engine.directed.rivals import rival_blocks
+from bfviz.engine.directed.rows import arcs_of, depths, graph_of, tidied
+from bfviz.engine.directed.surveying import survey
 from bfviz.engine.directed.tables import make_tables
 from bfviz.engine.directed.target import Target, make_rules
-from bfviz.engine.directed.walk import Walk, make_guide
+from bfviz.engine.directed.walk import Walk
 from bfviz.engine.mcmc.estimating import estimate
-from bfviz.engine.mcmc.tally import ARC, make_tally
-from bfviz.engine.problem import Problem
+from bfviz.engine.mcmc.tally import ARC, EDGE, make_tally
+from bfviz.engine.problem import Problem, no_pairs
 from bfviz.engine.rng import seeded
 from bfviz.engine.scores.bayes import PRIORS
 from bfviz.engine.scores.regression_margins import pair_log_priors
@@ -34,10 +37,15 @@ def target_of(codes, tiers=None, **options):
     return Target(make_tables(problem.values, problem.levels), make_rules(problem, 12), sparse=True, **options)
 
 
+def counted(target, graphs):
+    tally = make_tally(target.p, directed=True, batches=2, width=graphs.shape[2])
+    for batch in range(2):
+        count_graphs(tally, graphs[batch::2], target, batch)
+    return tally
+
+
 def arc_shares(target, graphs):
-    tally = make_tally(target.p, directed=True, batches=1, width=graphs.shape[2])
-    count_graphs(tally, graphs, target, 0)
-    arcs = estimate([tally], ARC)
+    arcs = estimate([counted(target, graphs)], ARC)
     return dict(zip(map(tuple, arcs.members[:, :2].tolist()), arcs.probability, strict=True))
 
 
@@ -88,21 +96,55 @@ def test_rows_hold_a_graph_and_tell_its_cycles(seed):
     assert (depths(rows) is not None) == nx.is_directed_acyclic_graph(graph)
 
 
-def error_of_moves(turns, rungs=1, tamper=lambda ladder: ladder):
+def error_of_moves(turns, rungs=1, tamper=lambda ladder: ladder, learnt=False):
     """The largest error in an arc's probability when the walk makes only these turns, and its counts of moves."""
     codes = exact.loose_table(4, 60, seed=1).to_numpy().T
     target = target_of(codes, scale=0.3)
     walk = Walk(target, np.zeros((4, 4), np.int64), seeded(1))
     short = {name: getattr(walk.ladder, name)[: 1 + rungs] for name in ("graphs", "scores", "arcs", "heats")}
     walk.ladder = tamper(walk.ladder._replace(turns=np.array(turns), **short))
-    guide = make_guide(np.array([*combinations(range(4), 2), (0, 1), (0, 1), (1, 3)]), 4)
+    pairs = np.array([*combinations(range(4), 2), (0, 1), (0, 1), (1, 3)])
+    guide = make_guide(pairs, pairs[1:], 4)
+    if learnt:
+        graphs = tidied(Walk(target, np.zeros((4, 4), np.int64), seeded(2)).step(guide, 0.7, 0, 400, 4))
+        lead = np.array([[3, 2, 0, 1, 0, 0, 0, 0, 0]])
+        guide = learnt_guide(guide, pairs, estimate([counted(target, graphs)], EDGE), graphs, lead, seed=0)
     found = arc_shares(target, walk.step(guide, 0.7, 0, 60_000, 2))
     return largest_gap(found, exact_directed.posterior(codes, range(4), scale=0.3)[2]), walk.ladder.tried
 
 
-@pytest.mark.parametrize(("block", "pairs", "toggles"), [(0, 4, 0), (0, 0, 8), *((size, 0, 0) for size in range(1, 5))])
+@pytest.mark.parametrize(("block", "pairs", "toggles"), [(0, 4, 0), (0, 0, 8), *((size, 0, 0) for size in range(1, 6))])
 def test_each_move_keeps_the_posterior(block, pairs, toggles):
     assert error_of_moves([(block, pairs, toggles, COLD)])[0] < 0.02
+
+
+def test_learnt_blocks_keep_the_posterior():
+    assert error_of_moves([(LEARNT, 0, 0, COLD)], learnt=True)[0] < 0.02
+
+
+@given(st.integers(0, 10**6))
+def test_a_learnt_block_joins_the_graphs_that_it_came_from(seed):
+    rng = np.random.default_rng(seed)
+    graphs = np.array([graph_of(np.array([*exact_directed.random_dag(7, 0.6, rng).edges]), 7, 6) for _ in range(2)])
+    pairs = np.array(list(combinations(range(7), 2)))
+    spans, rows = rival_blocks(graphs, pairs, np.ones(len(pairs)), 64, rng)
+    one, other = ([set(row[1 : 1 + row[0]]) for row in graph] for graph in graphs)
+    for start, stop in spans:
+        members = rows[start:stop, 0]
+        assert [set(row[2 : 2 + row[1]]) for row in rows[start:stop]] == [one[v] ^ other[v] for v in members]
+        mixed = [other[v] if v in members else one[v] for v in range(7)]
+        assert not any(v in mixed[u] for v in range(7) for u in mixed[v])
+
+
+def test_a_survey_finds_parents_that_act_only_together():
+    rng = np.random.default_rng(0)
+    codes = (rng.random((60, 8000)) < 0.15).astype(int)
+    codes[0] = rng.random(8000) < np.where(codes[1:4].all(axis=0), 1, 0.03)
+    target, empty = target_of(codes), np.zeros((60, 13), np.int64)
+    guide = make_guide(no_pairs(), no_pairs(), 60)
+    found = [survey(target.score(), guide, empty, child, target.price(0))[1] for child in (0, 7)]
+    assert [row[1 : 1 + row[0]].tolist() for row in found] == [[1, 2, 3], []]
+    assert family_scores(target.score(), empty, np.array([(1, 0), (2, 0), (3, 0)])).max() < target.price(0)
 
 
 def test_exchanges_keep_the_posterior():

@@ -22,15 +22,21 @@ from bfviz.engine.rng import below, uniform
 
 MOST_MEMBERS = 12
 MOST_FREE = 7
+LARGE = 5  # From this size, a block is grown along probable edges, which it may turn all at once.
 OUTSIDE_DRAWS = 2  # of free parents that need not be in the block
-HOPELESS = 6.0  # A set that scores this far below one of its subsets is weighed, but no parent is added to it.
+HOPELESS = 6.0  # In a grown block, no parent is added to a set that scores this far below one of its subsets.
 
 
 class Guide(NamedTuple):
-    """Each variable's likely neighbours, with the likelier ones listed more often. It changes speed alone."""
+    """Lists of each variable's partners, and learnt blocks. The more useful are listed more often."""
 
-    first: np.ndarray  # (p + 1,) where each variable's list begins
+    first: np.ndarray  # (2, p + 1): where each variable's lists begin, of the two kinds named below
     partners: np.ndarray
+    spans: np.ndarray  # (any, 2): where the rows of each learnt block start and stop
+    rows: np.ndarray  # (any, 2 + MOST_FREE): a member, and then its free parents as a row of a graph
+
+
+TRIED, LINKED = range(2)  # partners whose edges are worth trying, and those that it probably has edges with
 
 
 class Block(NamedTuple):
@@ -76,39 +82,52 @@ def make_block(p: int, width: int) -> Block:
 
 
 @inline
-def draw_partner(guide: Guide, rng: np.ndarray, v: int) -> int:
-    return guide.partners[guide.first[v] + below(rng, guide.first[v + 1] - guide.first[v])]
+def draw_partner(guide: Guide, kind: int, rng: np.ndarray, v: int) -> int:
+    return guide.partners[guide.first[kind, v] + below(rng, guide.first[kind, v + 1] - guide.first[kind, v])]
 
 
 @inline
-def draw_variable(guide: Guide, rng: np.ndarray) -> int:
+def draw_variable(guide: Guide, kind: int, rng: np.ndarray) -> int:
     """As often as it is listed. With `draw_partner` after it, a pair is then as likely in either order."""
-    return guide.partners[below(rng, len(guide.partners))]
+    return guide.partners[guide.first[kind, 0] + below(rng, guide.first[kind, -1] - guide.first[kind, 0])]
 
 
 @helper
-def choose_block(block: Block, guide: Guide, rng: np.ndarray, start: int, wanted: int) -> int:
-    """Grow a block from `start` along the guide, and choose its members' free parents. Returns its size."""
+def grow_block(block: Block, guide: Guide, rng: np.ndarray, wanted: int) -> int:
+    """Grow a block along the guide, and choose its members' free parents. Returns its size."""
     members, places = block.members, block.places
+    kind = LINKED if wanted >= LARGE else TRIED
+    start = draw_variable(guide, kind, rng)
     size, members[0], places[start] = 1, start, 0
     for _ in range(4 * wanted):
-        v = draw_partner(guide, rng, members[below(rng, size)])
+        v = draw_partner(guide, kind, rng, members[below(rng, size)])
         if size < wanted and places[v] < 0:
             members[size], places[v] = v, size
             size += 1
     for i in range(size):
         v, free = members[i], block.free[i]
         free[0] = 0
-        length = guide.first[v + 1] - guide.first[v]
-        draws = min(length, 64) + OUTSIDE_DRAWS
-        for draw in range(draws):
-            u = draw_partner(guide, rng, v)
-            if (places[u] >= 0 or draw >= draws - OUTSIDE_DRAWS) and free[0] < MOST_FREE and not has_parent(free, u):
+        length = guide.first[kind, v + 1] - guide.first[kind, v]
+        draws = 1 + min(length, 64) + OUTSIDE_DRAWS
+        for draw in range(draws):  # The first may be any member, partner or not.
+            u = draw_partner(guide, kind, rng, v) if draw else members[below(rng, size)]
+            suits = u != v and (places[u] >= 0 or draw >= draws - OUTSIDE_DRAWS)
+            if suits and free[0] < MOST_FREE and not has_parent(free, u):
                 free[0] += 1
                 free[free[0]] = u
     for i in range(size):
         places[members[i]] = -1
     return size
+
+
+@helper
+def choose_learnt(block: Block, guide: Guide, rng: np.ndarray) -> int:
+    """Draw one of the learnt blocks. Returns its size."""
+    span = guide.spans[below(rng, len(guide.spans))]
+    for i in range(span[1] - span[0]):
+        block.members[i] = guide.rows[span[0] + i, 0]
+        copy_row(guide.rows[span[0] + i, 1:], block.free[i])
+    return span[1] - span[0]
 
 
 @inline
@@ -147,8 +166,10 @@ def _split_parents(block: Block, search: Search, graph: np.ndarray, i: int) -> i
 
 
 @merged
-def _weigh_families(block: Block, score: Score, i: int, kept_key: int, heat: float, price: float) -> None:
-    """Score each set of a member's free parents, but for those that hold a hopeless set."""
+def _weigh_families(
+    block: Block, score: Score, i: int, kept_key: int, heat: float, price: float, hopeless: float
+) -> None:
+    """Score each set of a member's free parents, but for those that hold a hopeless set (see HOPELESS)."""
     scores, weights, keys, ceilings, cache = block.scores[i], block.weights[i], block.keys, block.ceilings, score.cache
     for chosen in range(1 << block.free[i, 0]):
         ceiling, rest, count = BARRED, chosen, 0
@@ -165,7 +186,7 @@ def _weigh_families(block: Block, score: Score, i: int, kept_key: int, heat: flo
             entry.key, entry.score = key, fresh_score(score, block.members[i], block.row)
         if entry.score > BARRED:
             scores[chosen], weights[chosen] = entry.score, heat * entry.score - price * count
-            if entry.score > ceiling - HOPELESS or count == 1:  # Two parents may matter though neither does alone.
+            if entry.score > ceiling - hopeless or count == 1:  # Two parents may matter though neither does alone.
                 ceilings[chosen] = max(ceiling, entry.score)
 
 
@@ -262,7 +283,15 @@ def _log_importance(block: Block, rng: np.ndarray, size: int, proposing: bool) -
 
 @merged
 def propose(
-    block: Block, score: Score, search: Search, graph: np.ndarray, rng: np.ndarray, size: int, heat: float, price: float
+    block: Block,
+    score: Score,
+    search: Search,
+    graph: np.ndarray,
+    rng: np.ndarray,
+    size: int,
+    heat: float,
+    price: float,
+    hopeless: float,
 ) -> float:
     """Draw new families into `block.chosen[1]`. Returns the log acceptance ratio, if each arc costs `price`.
 
@@ -272,7 +301,7 @@ def propose(
     for i in range(size):
         set_label(search, block.members[i], 1 << i)
     for i in range(size):
-        _weigh_families(block, score, i, _split_parents(block, search, graph, i), heat, price)
+        _weigh_families(block, score, i, _split_parents(block, search, graph, i), heat, price, hopeless)
         if block.scores[i, block.chosen[0, i]] == BARRED:
             return BARRED
     _sum_over_orders(block, size)

@@ -1,17 +1,16 @@
 """One chain of the directed sampler: its walk, its counts and its place in a round."""
 
-import math
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from bfviz.engine.directed.blocks import Guide
+from bfviz.engine.directed.blocks import MOST_FREE, Guide
 from bfviz.engine.directed.classes import record_classes
 from bfviz.engine.directed.families import BARRED
 from bfviz.engine.directed.moves import BEST, COLD, MOVES
-from bfviz.engine.directed.rows import check_graphs, tidied
+from bfviz.engine.directed.rows import check_free_rows, check_graphs, tidied
 from bfviz.engine.directed.target import Target
 from bfviz.engine.directed.walk import Walk
 from bfviz.engine.mcmc import tally as tallies
@@ -19,38 +18,33 @@ from bfviz.engine.mcmc.saving import Saving, State
 from bfviz.engine.mcmc.soundness import require, within
 from bfviz.engine.rng import seeded
 
-UPDATES_A_STEP = 256  # A step counts as this many updates, which is about how many families it weighs.
+UPDATES_A_STEP = 64  # A step counts as this many updates, which is about how many families it weighs.
 TICKS = 2 * tallies.CURRENT  # in a round. A graph is kept, and a point is added to the trace, after each.
 KEPT_GRAPHS = 48
 TRACE_LENGTH = 1024
 SAMPLES_AT_ONCE = 64
-STEPS_A_SCOUT = 12  # at least, for each variable
+KEPT_LEADS = 24  # for each variable, on average
 
 
 @dataclass(frozen=True)
 class Round:
-    """What all the chains do in a round. Nothing adapts within one."""
+    """What a chain does in a round. No move adapts within one."""
 
     target: Target
     guide: Guide
     price: float
     tick: int  # updates
+    surveys: range  # Survey number s is of variable s % p, in the best graph and then in the cold one by turns.
 
     @property
     def length(self) -> int:
         return TICKS * self.tick
 
-    @property
-    def scouting(self) -> int:
-        """The updates between searches for a better peak, which are made in the first half of a round."""
-        ticks = math.ceil(STEPS_A_SCOUT * self.target.p * UPDATES_A_STEP / self.tick)
-        return self.tick * max(ticks, 2)
-
 
 class Chain(Saving):
     """It holds `graph` until it is given its first round."""
 
-    SAVED = ("clock", "position", "rng", "graphs", "trace", "traced")
+    SAVED = ("clock", "position", "rng", "graphs", "trace", "traced", "leads")
     round: Round
     walk: Walk
 
@@ -61,6 +55,7 @@ class Chain(Saving):
         self.graphs = np.zeros((0, *graph.shape), np.int32)  # a few that were sampled
         self.trace = np.zeros((0, 2 + len(MOVES)))  # clock, log posterior, acceptance rates
         self.traced = np.zeros((len(MOVES), 2), np.int64)  # the counts of moves at the trace's last point
+        self.leads = np.zeros((0, 2 + MOST_FREE), np.int64)  # from its latest surveys, as rows of a guide
         self.ladder_graphs, self.tried = graph[None], self.traced.copy()
 
     def join(self, plan: Round) -> None:
@@ -81,7 +76,7 @@ class Chain(Saving):
     def advance(self, updates: int) -> Self:
         """Not past the end of the round."""
         plan, end = self.round, self.position + updates
-        stride = max(plan.target.p // 32, 1)  # steps between samples
+        stride = max(plan.target.p // 8, 4)  # steps between samples
         stretch = SAMPLES_AT_ONCE * stride * UPDATES_A_STEP
         while self.position < end:
             count = min(end - self.position, *(every - self.position % every for every in (plan.tick, stretch)))
@@ -97,11 +92,16 @@ class Chain(Saving):
 
     def _end_tick(self) -> None:
         self.walk.note_best()
-        if self.position % self.round.scouting == 0 and self.position <= self.round.length // 2:
-            self.walk.scout(self.round.guide)
+        if self.position <= self.round.length // 2:
+            self._survey(self.round.surveys[self.position // self.round.tick - 1 :: TICKS // 2])
         self.graphs = np.concatenate([[self.walk.graph(COLD)], self.graphs[: KEPT_GRAPHS - 1]], dtype=np.int32)
         self.trace = np.r_[self.trace[:: 1 + (len(self.trace) >= TRACE_LENGTH)], [self.trace_point()]]
         self.traced = self.tried.copy()
+
+    def _survey(self, numbers: range) -> None:
+        plan, p = self.round, self.round.target.p
+        found = [self.walk.survey(plan.guide, plan.price, s % p, (BEST, COLD)[s // p % 2]) for s in numbers]
+        self.leads = np.concatenate([self.leads, *found])[-KEPT_LEADS * p :]
 
     def trace_point(self) -> np.ndarray:
         proposed, accepted = (self.tried - self.traced).T
@@ -125,6 +125,7 @@ class Chain(Saving):
         check_graphs(self.graphs, acyclic=False)
         require(len(self.rng) == 1 and len(self.tried) == len(MOVES) and self.clock >= self.position >= 0, "chain")
         require(within(state["tally_members"], -1, self.graphs.shape[1]), "list of variables")
+        check_free_rows(self.leads, self.graphs.shape[1])
         tallies.refill(self.tally, *(state[f"tally_{name}"] for name in tallies.contents(self.tally)))
 
     def __reduce__(self) -> tuple:

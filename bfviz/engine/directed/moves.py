@@ -12,15 +12,28 @@ from typing import NamedTuple
 import numpy as np
 
 from bfviz.engine.directed.ancestry import OPEN, Search, forget_labels, has_label, inherited, set_label
-from bfviz.engine.directed.blocks import Block, Guide, choose_block, draw_partner, draw_variable, propose, write_family
+from bfviz.engine.directed.blocks import (
+    HOPELESS,
+    TRIED,
+    Block,
+    Guide,
+    choose_learnt,
+    draw_partner,
+    draw_variable,
+    grow_block,
+    propose,
+    write_family,
+)
 from bfviz.engine.directed.families import BARRED, Score, family_score
 from bfviz.engine.directed.rows import copy_row, has_parent, merged, toggle
 from bfviz.engine.jit import helper, inline, kernel
-from bfviz.engine.rng import below, bits, uniform
+from bfviz.engine.rng import below, uniform
 
 MOVES = ("block", "pair", "toggle", "exchange")
 BLOCK, PAIR, TOGGLE, EXCHANGE = range(4)
 RUNG = 3  # A turn gives the size of its block, its numbers of pair moves and toggles, and then which graph they move.
+LEARNT = -2  # In place of a size, it asks for a learnt block. Until there is one, a block of two is grown.
+REMOVALS = 15  # are proposed for each new arc, which takes far longer to score
 BEST, COLD = range(2)  # The other graphs are ever hotter.
 
 
@@ -60,10 +73,10 @@ def _accepts(rng: np.ndarray, log_ratio: float) -> bool:
 
 @merged
 def _redraw_block(
-    ladder: Ladder, score: Score, block: Block, search: Search, rng: np.ndarray, rung: int, size: int
+    ladder: Ladder, score: Score, block: Block, search: Search, rng: np.ndarray, rung: int, size: int, hopeless: float
 ) -> bool:
     graph, price = ladder.graphs[rung], ladder.price + ladder.surcharges[rung]
-    log_ratio = propose(block, score, search, graph, rng, size, ladder.heats[rung], price)
+    log_ratio = propose(block, score, search, graph, rng, size, ladder.heats[rung], price, hopeless)
     if log_ratio == BARRED:
         return False
     added = 0
@@ -84,11 +97,11 @@ def _choose_toggle(graph: np.ndarray, rng: np.ndarray) -> tuple[int, int, float]
     """An arc from any variable to add, or any arc to remove, with the proposal ratio. That is 0 for no move."""
     v, others = below(rng, len(graph)), len(graph) - 1
     count = graph[v, 0]
-    if bits(rng) & 1:
+    if below(rng, 1 + REMOVALS) == 0:
         u = below(rng, others)
         u += u >= v
-        return u, v, 0.0 if has_parent(graph[v], u) or has_parent(graph[u], v) else others / (count + 1)
-    return graph[v, count - below(rng, count)], v, count / others
+        return u, v, 0.0 if has_parent(graph[v], u) or has_parent(graph[u], v) else REMOVALS * others / (count + 1)
+    return graph[v, count - below(rng, count)], v, count / (REMOVALS * others)
 
 
 @merged
@@ -194,16 +207,19 @@ def make_steps(
     for step in range(first, stop):
         turn = ladder.turns[step % len(ladder.turns)]
         rung = turn[RUNG]
-        size = choose_block(block, guide, rng, draw_variable(guide, rng), turn[BLOCK])
+        if turn[BLOCK] < 0 and len(guide.spans):
+            size, hopeless = choose_learnt(block, guide, rng), math.inf
+        else:
+            size, hopeless = grow_block(block, guide, rng, abs(turn[BLOCK])), HOPELESS
         if turn[BLOCK]:
-            _note(ladder, rung, BLOCK, _redraw_block(ladder, score, block, search, rng, rung, size))
+            _note(ladder, rung, BLOCK, _redraw_block(ladder, score, block, search, rng, rung, size, hopeless))
         for i in range(turn[TOGGLE] + turn[PAIR]):
             if i < turn[TOGGLE]:
                 move = TOGGLE
                 u, v, ratio = _choose_toggle(ladder.graphs[rung], rng)
             else:
-                move, v = PAIR, draw_variable(guide, rng)
-                u, ratio = draw_partner(guide, rng, v), 1.0
+                move, v = PAIR, draw_variable(guide, TRIED, rng)
+                u, ratio = draw_partner(guide, TRIED, rng, v), 1.0
             if ratio:
                 _note(ladder, rung, move, _change_arc(ladder, score, search, rng, rung, u, v, ratio))
         for i in range(size):

@@ -65,6 +65,13 @@ class Task:
         rules = make_rules(problem, self.most_parents, pilot.pairs, pilot.terms)
         return Target(data, rules, self.sparse, math.log(self.edge_weight) + pilot.arc_term, scale=pilot.scale)
 
+    def survey_seconds(self) -> float:
+        """Roughly how long the survey of one variable's parents takes."""
+        problem = self.problem
+        return (
+            1e-3 + (3 * problem.p + 100) * family_seconds(problem.levels, problem.n, self.on_tables) + 1e-6 * problem.p
+        )
+
     def completed(self, pilot: "Pilot") -> np.ndarray:
         codes = self.problem.values.copy()
         codes[tuple(self.problem.missing.T)] = pilot.cells

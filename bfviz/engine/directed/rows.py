@@ -1,5 +1,6 @@
 """A directed graph as an array with a row for each variable: how many parents it has, and then those in order."""
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numba
@@ -20,6 +21,14 @@ def graph_of(arcs: np.ndarray, p: int, most_parents: int) -> np.ndarray:
     graph[:, 0] = np.bincount(heads, minlength=p)
     graph[heads, 1 + np.arange(len(heads)) - np.searchsorted(heads, heads)] = tails
     return graph
+
+
+def rows_from(sets: Sequence[Collection[int]], width: int) -> np.ndarray:
+    """A row for each set of parents."""
+    rows = np.zeros((len(sets), width), np.int64)
+    for row, parents in zip(rows, sets, strict=True):
+        row[: 1 + len(parents)] = len(parents), *sorted(parents)
+    return rows
 
 
 def arcs_of(graph: np.ndarray) -> np.ndarray:
@@ -44,12 +53,18 @@ def depths(graph: np.ndarray) -> np.ndarray | None:
     return None
 
 
-def check_graphs(graphs: np.ndarray, acyclic: bool) -> None:
+def check_graphs(graphs: np.ndarray, acyclic: bool, p: int | None = None) -> None:
     """Refuse saved graphs whose rows are not lists of parents in order."""
-    p, width = graphs.shape[1:]
+    p, width = p or graphs.shape[1], graphs.shape[2]
     require(within(graphs[..., 0], 0, width) and within(graphs[..., 1:], 0, p), "graph")
     require(((np.diff(graphs[..., 1:]) > 0) | (np.arange(2, width) > graphs[..., :1])).all(), "graph")
     require(not acyclic or all(depths(graph) is not None for graph in graphs), "graph")
+
+
+def check_free_rows(rows: np.ndarray, p: int) -> None:
+    """Refuse saved rows that are not a variable and then a list of others, in order."""
+    check_graphs(rows[None, :, 1:], acyclic=False, p=p)
+    require(within(rows[:, 0], 0, p), "list of variables")
 
 
 @helper

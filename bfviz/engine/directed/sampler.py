@@ -1,7 +1,7 @@
 """The directed model's chains in step: the pilot first, then rounds that double in length until the chains agree.
 
 Estimates come from the present round and the one before, so at least the first quarter of any run is left out. Between
-rounds, moves are turned toward the edges that are in doubt. That changes their speed and not their target.
+rounds, the guide is learnt afresh.
 """
 
 from collections.abc import Iterator
@@ -16,23 +16,25 @@ from bfviz.engine.directed import evidence
 from bfviz.engine.directed.blocks import Guide
 from bfviz.engine.directed.chain import TICKS, UPDATES_A_STEP, Chain, Round, count_graphs
 from bfviz.engine.directed.families import Score
+from bfviz.engine.directed.guiding import check_guide, learnt_guide, make_guide
 from bfviz.engine.directed.moves import BEST, COLD, MOVES
 from bfviz.engine.directed.pilot import Pilot, Task, first_pilot, piloting
 from bfviz.engine.directed.rows import check_graphs
 from bfviz.engine.directed.target import Target
-from bfviz.engine.directed.walk import HEATS, make_guide
+from bfviz.engine.directed.walk import HEATS
 from bfviz.engine.mcmc.estimating import companions, estimate
 from bfviz.engine.mcmc.graphs import Graphs
 from bfviz.engine.mcmc.sampler import Sampler
 from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.soundness import require, within
-from bfviz.engine.mcmc.summary import PRECISION, Summary
+from bfviz.engine.mcmc.summary import Summary
 from bfviz.engine.mcmc.tally import ARC, CLIQUE, EDGE, Tally, make_tally
+from bfviz.engine.problem import no_pairs
 
 WARM_ROUNDS = 2
 RIPE_ROUND = 5  # From this one on there has been enough sampling for agreement to mean something.
-DOUBT_TURNS = 6  # in the guide, for an edge with a probability of a half
-ERROR_TURNS = 40  # more, for the edge with the largest Monte Carlo error
+UPDATE_SECONDS = 1.5e-7  # roughly
+SURVEY_SHARES = (0.7, 0.15)  # of the time of a round's updates, in the first pass over the variables and in later ones
 
 
 class DirectedSampler(Sampler):
@@ -95,29 +97,37 @@ class DirectedSampler(Sampler):
         return replace(self.task.target(self.pilot), prior=self.prior, scale=self.scale)
 
     def _tick(self, round_number: int) -> int:
-        return UPDATES_A_STEP * max(self.task.problem.p // 8, 4) << round_number
+        return 4 * UPDATES_A_STEP * max(self.task.problem.p // 8, 4) << round_number
 
     def _first_round(self) -> None:
         target = self._target()
         if self.auto:
             self.scale = target.best_scale(self.pilot.graph, self.auto)
-        self._start_round(replace(target, scale=self.scale), self.pilot.candidates, self.pilot.graph, keep=False)
+        guide = make_guide(self.pilot.candidates, self.pilot_graph[0], target.p)
+        self._start_round(replace(target, scale=self.scale), guide, self.pilot.graph, keep=False)
 
     def _next_round(self) -> None:
         edges = estimate(self._tallies(self._plan.target), EDGE)
-        doubt = 2 * np.sqrt(edges.probability * (1 - edges.probability))
-        unsettled = (edges.error / edges.error.max(initial=PRECISION)) ** 2
-        turns = (DOUBT_TURNS * doubt + ERROR_TURNS * unsettled + (edges.probability > 0.5)).astype(int)
-        favoured = np.r_[self.pilot.candidates, np.repeat(edges.members[:, :2], turns, axis=0)]
+        graphs, leads = (np.concatenate([getattr(c, name) for c in self.lanes]) for name in ("graphs", "leads"))
+        guide = learnt_guide(self._plan.guide, self.pilot.candidates, edges, graphs, leads, self.round)
         for chain, other in permutations(self.lanes, 2):  # A peak that one has found is the others' too.
             chain.walk.adopt(other.best)
         self.round += 1
-        self._start_round(self._plan.target, favoured, self.lanes[0].ladder_graphs[COLD], keep=True)
+        self._start_round(self._plan.target, guide, self.lanes[0].ladder_graphs[COLD], keep=True)
 
-    def _start_round(self, target: Target, favoured: np.ndarray, graph: np.ndarray, keep: bool) -> None:
-        plan = Round(target, make_guide(favoured, target.p), target.price(graph[:, 0].sum()), self._tick(self.round))
-        for chain in self.lanes:
+    def _start_round(self, target: Target, guide: Guide, graph: np.ndarray, keep: bool) -> None:
+        for chain, plan in zip(self.lanes, self._plans(target, guide, target.price(graph[:, 0].sum())), strict=True):
             chain.start_round(plan, keep)
+
+    def _plans(self, target: Target, guide: Guide, price: float) -> list[Round]:
+        """The chains share out the round's surveys, which take much of its time until each variable has had one."""
+        chains, p, first, stop = len(self.lanes), target.p, 0, 0
+        for number in range(self.round + 1):
+            affordable = chains * TICKS * self._tick(number) * UPDATE_SECONDS / self.task.survey_seconds()
+            first, stop = stop, stop + int(min(affordable * SURVEY_SHARES[stop >= p], p))
+        return [
+            Round(target, guide, price, self._tick(self.round), range(first + c, stop, chains)) for c in range(chains)
+        ]
 
     def _tallies(self, target: Target) -> list[Tally]:
         """Until a chain has a sample, its best graph or the pilot's stands in."""
@@ -168,10 +178,10 @@ class DirectedSampler(Sampler):
         )
 
     def state(self) -> State:
-        none = np.zeros(0, np.int64)
-        guide, price = (self._plan.guide, self._plan.price) if self.piloted else (Guide(none, none), 0.0)
+        unguided = make_guide(no_pairs(), no_pairs(), self.task.problem.p)
+        guide, price = (self._plan.guide, self._plan.price) if self.piloted else (unguided, 0.0)
         state = {f"pilot_{field.name}": np.array(getattr(self.pilot, field.name)) for field in fields(Pilot)}
-        state |= {"guide_first": guide.first, "guide_partners": guide.partners, "price": np.array(price)}
+        state |= {f"guide_{name}": array for name, array in guide._asdict().items()} | {"price": np.array(price)}
         return super().state() | state
 
     def restore(self, state: State) -> None:
@@ -183,12 +193,10 @@ class DirectedSampler(Sampler):
             return
         arrays: dict[str, Any] = {field.name: np.array(state[f"pilot_{field.name}"]) for field in fields(Pilot)}
         self.pilot = Pilot(**{name: array if array.ndim else array.item() for name, array in arrays.items()})
-        guide = Guide(np.array(state["guide_first"]), np.array(state["guide_partners"]))
-        plan = Round(self._checked_target(guide), guide, float(state["price"]), self._tick(self.round))
-        require(
-            len({chain.position for chain in self.lanes}) == 1 and self.lanes[0].position <= plan.length, "schedule"
-        )
-        for chain in self.lanes:
+        guide = Guide(*(np.array(state[f"guide_{name}"]) for name in Guide._fields))
+        plans = self._plans(self._checked_target(guide), guide, float(state["price"]))
+        for chain, plan in zip(self.lanes, plans, strict=True):
+            require(chain.position == self.lanes[0].position <= plan.length, "schedule")
             chain.join(plan)
 
     def _checked_target(self, guide: Guide) -> Target:
@@ -196,11 +204,10 @@ class DirectedSampler(Sampler):
         problem, pilot, p = self.task.problem, self.pilot, self.task.problem.p
         require(len(pilot.graph) == p, "pilot")
         check_graphs(pilot.graph[None], acyclic=True)
-        require(all(within(each, 0, p) for each in (pilot.pairs, pilot.candidates, guide.partners)), "list of pairs")
+        require(all(within(each, 0, p) for each in (pilot.pairs, pilot.candidates)), "list of pairs")
         require((pilot.candidates[:, 0] != pilot.candidates[:, 1]).all(), "list of pairs")
         require(np.isfinite(np.r_[pilot.terms, pilot.arc_term]).all(), "prior")
-        require(len(guide.first) == p + 1 and (np.diff(guide.first) > 0).all(), "list of pairs")
-        require(guide.first[0] == 0 and guide.first[-1] == len(guide.partners), "list of pairs")
+        check_guide(guide, p)
         if self.task.on_tables:
             require(within(pilot.cells, 0, problem.levels[problem.missing[:, 0]]), "filled-in table")
         return self._target()

@@ -1,43 +1,31 @@
 """A ladder of graphs that moves through a posterior."""
 
-from itertools import cycle, product
+from itertools import product
 
 import numpy as np
 
 from bfviz.engine.directed.ancestry import make_search
 from bfviz.engine.directed.blocks import Guide, make_block
 from bfviz.engine.directed.families import family_scores
-from bfviz.engine.directed.moves import BEST, COLD, MOVES, Ladder, make_steps
-from bfviz.engine.directed.orders import make_ordering
-from bfviz.engine.directed.rows import arcs_of, tidied
-from bfviz.engine.directed.searching import better_parts, cooling
+from bfviz.engine.directed.moves import BEST, COLD, LEARNT, MOVES, Ladder, make_steps
+from bfviz.engine.directed.rows import tidied
+from bfviz.engine.directed.searching import better_parts
+from bfviz.engine.directed.surveying import survey
 from bfviz.engine.directed.target import Target
 
 HEATS = (1.0, 0.6, 0.35, 0.2, 0.1)
 SURCHARGE = 2.0  # for each arc at infinite temperature. Without it hot graphs fill with chance arcs, which are slow.
-COLD_BLOCKS, HOT_BLOCKS = (2, 3, 2, 4, 2, 3, 2, 3, 6), (4, 6, 4, 5, 8)  # Each member more doubles a block's cost.
-COLD_STEPS = 8  # for each step of a hotter graph
-PAIR_MOVES, TOGGLES = 128, 2  # in a step
-SCOUTING_SWEEPS = 4
-SCOUTING_HEATS = (-1.7, 0.0)  # the range that they start from, as powers of ten of the mean score of an arc
+COLD_BLOCKS, HOT_BLOCKS = (2, 3, 8, 4), (4, 6, 8)  # the sizes of grown blocks. Each member more doubles the cost.
+LEARNT_STEPS = 10  # after each cold step with a grown block
+COLD_ARCS, HOT_ARCS = (16, 4), (128, 32)  # the pair moves and the toggles in a step
 WORTH_MOVING = 3.0  # a gain in log posterior for which the whole ladder goes to another graph
 
 
 def _turns() -> np.ndarray:
-    cold_sizes, turns = cycle(COLD_BLOCKS), []
-    for size, rung in product(HOT_BLOCKS * 3, range(COLD + 1, COLD + len(HEATS))):
-        turns += [(next(cold_sizes), PAIR_MOVES, TOGGLES, COLD) for _ in range(COLD_STEPS)]
-        turns.append((size, PAIR_MOVES, TOGGLES, rung))
-    return np.array(turns)
-
-
-def make_guide(pairs: np.ndarray, p: int) -> Guide:
-    """From (any, 2) pairs, each as often as it should be favoured. A variable in none gets the next as its partner."""
-    lonely = np.setdiff1d(np.arange(p), pairs)
-    pairs = np.r_[pairs, np.c_[lonely, (lonely + 1) % p]]
-    owners, partners = np.r_[pairs, pairs[:, ::-1]].T
-    order = np.argsort(owners, kind="stable")
-    return Guide(np.searchsorted(owners[order], np.arange(p + 1)), partners[order])
+    """One step of a hotter graph follows each cycle of the cold one's."""
+    cold = [(size, *COLD_ARCS, COLD) for grown in COLD_BLOCKS for size in [grown] + [LEARNT] * LEARNT_STEPS]
+    hot = [(size, *HOT_ARCS, rung) for size, rung in product(HOT_BLOCKS, range(COLD + 1, COLD + len(HEATS)))]
+    return np.array([turn for last in hot for turn in [*cold, last]])
 
 
 class Walk:
@@ -74,26 +62,27 @@ class Walk:
         make_steps(ladder, self.score, guide, *self._scratch, self.rng, (first, stop, stride), samples)
         return samples
 
-    def scout(self, guide: Guide) -> None:
-        """Search from the best graph for a peak that blocks are too small to reach, such as a hub turned round.
+    def survey(self, guide: Guide, price: float, child: int, rung: int) -> np.ndarray:
+        """Leads for a variable's parents in one of the graphs, as rows of a guide.
 
         This is no move of the chain. It changes the ladder only on finding a better graph, which cannot go on for long.
         """
-        target, best, shuffler = self.target, self.graph(BEST), np.random.default_rng(self.rng)
-        pairs = np.c_[np.repeat(np.arange(target.p), np.diff(guide.first)), guide.partners]
-        ordering = make_ordering(best, np.r_[pairs, arcs_of(best)], np.zeros((0, 3), np.int64), shuffler)
-        heat = 10 ** shuffler.uniform(*SCOUTING_HEATS)
-        for _ in cooling(target, self.score, ordering, heat, SCOUTING_SWEEPS, target.p, self.rng):
-            pass
-        self.adopt(ordering.graph)
+        graph = self.graph(rung)
+        leads, family = survey(self.score, guide, graph, child, price)
+        if (family != graph[child]).any():
+            graph[child] = family
+            if self.adopt(graph):
+                return self.survey(guide, price, child, BEST)
+        return np.c_[np.full(len(leads), child), leads]
 
-    def adopt(self, other: np.ndarray) -> None:
-        """If parts of another graph are clearly better than the best, move the whole ladder there."""
+    def adopt(self, other: np.ndarray) -> bool:
+        """If parts of another graph are clearly better than the best, move the whole ladder there, and say so."""
         ladder, best = self.ladder, self.graph(BEST)
         better = better_parts(self.target, self.score, best, other, WORTH_MOVING)
-        if (better != best).any():
+        if moved := bool((better != best).any()):
             ladder.graphs[:], ladder.arcs[:] = better, better[:, 0].sum()
             ladder.scores[:] = family_scores(self.score, better)
+        return moved
 
     def note_best(self) -> None:
         """Exchanges better the best graph a few families at a time, so the cold graph can get ahead of it."""
