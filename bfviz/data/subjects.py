@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from bfviz.data import clusters
 from bfviz.data.answers import names_categories
 from bfviz.data.bookkeeping import dates_of, is_occasion
 from bfviz.data.choosing import place_of
@@ -15,6 +16,7 @@ from bfviz.data.columns import Columns, whole
 from bfviz.errors import InputError
 from bfviz.io.cleaning import FEW_VALUES, text_of
 from bfviz.io.dataset import listed
+from bfviz.io.limits import MAX_LEVELS
 from bfviz.io.orientation import names_samples
 from bfviz.notes import Level, Note
 from bfviz.settings import Settings
@@ -29,6 +31,11 @@ _SUBJECT = re.compile(
     r"[ _.-]?(id|no|nr|num|number)?",
     re.I,
 )
+_CLUSTER = re.compile(
+    r"(school|classroom|teacher|family|fam|household|hh|couple|dyad|twin|pair|litter|nest|cage|herd|farm|plot|team|firm"
+    r"|company|village|town|ward|doctor|therapist|interviewer|psu)[ _.-]?(id|no|nr|num|number|code)?",
+    re.I,
+)
 _CODE = re.compile(r"[a-z]{0,4}[_-]?\d+|[\da-f-]{8,}", re.I)  # as in P017
 _NUMBERED_SUBJECT = re.compile(rf"(?:[sp]|sub|pp|pt|{_SUBJECT.pattern})?[ _.-]?\d+[_.-]\d+", re.I)  # as in S1_1
 _SEARCHED_COLUMNS, _FIRST_COLUMNS = 2000, 20  # In a wider table, only the first columns can name subjects.
@@ -37,6 +44,7 @@ _COPIED_SHARE = 0.25  # Fewer copies of rows do little harm, and may be honest.
 _REPLICATES_AGREE = 0.8  # The rows of a subject that agree less than this are visits, and not repeated measurements.
 _NAMED_REPLICATES_AGREE = 0.5  # the same for rows that are named like replicates
 _LINKED, _UNLINKED = 0.2, 0.05  # correlations within subjects, beyond what chance gives
+_HARMLESS = 0.05  # Groups that add less than this to the variance of a correlation make no edge.
 _SAMPLED_VARIABLES, _SAMPLED_ROWS = 200, 20_000
 
 
@@ -99,7 +107,13 @@ def _find_subjects(table: Columns, group: str | None, can_stay_apart: bool, note
         return subjects
     for place in _naming_columns(table):
         found = _subjects(table, place) or (_named_visits(table, place) if can_stay_apart else None)
-        if found is None or not 2 <= found.count <= table.rows / 1.5:
+        if found is None or not 2 <= found.count < table.rows:
+            continue
+        if found.count > table.rows / 1.5:  # Most rows stand alone.
+            if _SUBJECT.fullmatch(found.source) and not found.suffixed and _make_edges(table, found):
+                return found
+            if can_stay_apart and not found.suffixed and found.several and _make_edges(table, found):
+                return replace(found, clusters=True)
             continue
         # Other identifiers that repeat, such as school_id, may not be of subjects.
         names_subjects = not found.clusters and (place is None or _SUBJECT.fullmatch(found.source) or found.suffixed)
@@ -110,11 +124,29 @@ def _find_subjects(table: Columns, group: str | None, can_stay_apart: bool, note
             return found
         if can_stay_apart and _are_clusters(table, found):
             return replace(found, clusters=True)
-        if found.several:
-            fact = f"Rows are named as if they came in groups, by {found.source}. If they do, expect false edges."
-            level = Level.FINDING if _are_alike(table, found) else Level.ROUTINE
-            notes.append(Note("possible_groups", fact, (), level, "To allow for it", {"group": found.source}))
+        if found.several and not (can_stay_apart and _is_category(table, place)):
+            fact = f"Rows are named as if they came in groups, by {found.source}. "
+            doubtful = not can_stay_apart and _are_alike(table, found)
+            fact += "Is each group one subject?" if doubtful else "They differ too little by group for that to matter."
+            level = Level.FINDING if doubtful else Level.ROUTINE
+            notes.append(Note("possible_groups", fact, (), level, "To take them as subjects", {"group": found.source}))
+    return _other_clusters(table) if can_stay_apart else None
+
+
+def _other_clusters(table: Columns) -> Subjects | None:
+    """From a column that is named like schools or families, or that has too many levels to be a variable."""
+    for i in table.unclaimed(range(len(table.names) if len(table.names) <= _SEARCHED_COLUMNS else _FIRST_COLUMNS)):
+        named = _CLUSTER.fullmatch(table.names[i]) and whole(table.values[i])
+        if (named or len(table.labels.get(i, ())) > MAX_LEVELS) and not _is_category(table, i):
+            found = _subjects(table, i)
+            if found and found.several and not found.suffixed and _make_edges(table, found):
+                return replace(found, clusters=True)
     return None
+
+
+def _is_category(table: Columns, place: int | None) -> bool:
+    """Whether a column can be a variable with a level for each group. The network then allows for the groups itself."""
+    return place in table.unordered and len(pd.unique(table.values[place])) <= MAX_LEVELS
 
 
 def _copies(table: Columns) -> Subjects | None:
@@ -283,12 +315,38 @@ def _source(table: Columns, place: int | None) -> str:
 
 
 def _are_clusters(table: Columns, subjects: Subjects) -> bool:
-    """Whether the table is laid out by these groups, which no name shows to be subjects, and their rows are alike."""
+    """Whether these groups, which no name shows to be subjects, have rows that are alike and are no variable."""
     in_blocks = np.sum(np.diff(subjects.codes) == 0) > (table.rows - subjects.count) / 2
     laid_out = in_blocks or (subjects.place or 0) < 2 or bool(occasion_columns(table, subjects.codes))
     names = table.index if subjects.place is None else table.labels.get(subjects.place, ())
     numbered = subjects.suffixed and all(_NUMBERED_SUBJECT.fullmatch(text_of(name)) for name in names)
-    return (numbered or subjects.several and laid_out) and _are_alike(table, subjects)
+    if (numbered or subjects.several and laid_out) and _are_alike(table, subjects):
+        return True
+    return subjects.several and not _is_category(table, subjects.place) and _make_edges(table, subjects)
+
+
+def _make_edges(table: Columns, subjects: Subjects) -> bool:
+    """Whether two columns differ between these groups beyond chance, and by enough to look linked.
+
+    Unless a name shows subjects, a column that the groups determine does not count, as they may be made from it. Nor
+    does one that follows the groups' numbers, as they may be a quantity, such as years of school.
+    """
+    others = [i for i in range(len(table.names)) if i != subjects.place and i not in table.aside]
+    others = [i for i in others if len(table.labels.get(i, ())) <= MAX_LEVELS]
+    sizes = np.bincount(subjects.codes)
+    some = _some_rows(subjects) & (sizes[subjects.codes] > 1)
+    if len(others) < 2 or len(np.unique(subjects.codes[some])) < 2:
+        return False
+    numbered = subjects.place is not None and subjects.place not in table.labels
+    values = table.values[np.ix_(others[:: 1 + len(others) // _SAMPLED_VARIABLES], some)]
+    groups = (table.values[subjects.place] if numbered else subjects.codes)[some]
+    likeness = clusters.likeness(values, groups, sure=bool(_SUBJECT.fullmatch(subjects.source)), numbered=numbered)
+    return bool(np.sort(likeness)[-2:].prod() * (sizes @ (sizes - 1)) / table.rows > _HARMLESS)
+
+
+def _some_rows(subjects: Subjects) -> np.ndarray:
+    """A mask of all the rows of enough subjects to judge by."""
+    return subjects.codes % min(1 + len(subjects.codes) // _SAMPLED_ROWS, 1 + subjects.count // 100) == 0
 
 
 def _are_alike(table: Columns, subjects: Subjects) -> bool:
@@ -300,7 +358,7 @@ def _are_alike(table: Columns, subjects: Subjects) -> bool:
 def _agreement(table: Columns, subjects: Subjects, allow_for_chance: bool) -> pd.Series:
     """The correlation between two rows of one subject, in each of a sample of the columns."""
     others = [i for i in range(len(table.names)) if i != subjects.place and i not in table.aside]
-    some = subjects.codes % min(1 + table.rows // _SAMPLED_ROWS, 1 + subjects.count // 100) == 0
+    some = _some_rows(subjects)
     ranks = pd.DataFrame(mid_ranks(table.values[others[:: 1 + len(others) // _SAMPLED_VARIABLES]][:, some]).T)
     by_subject = ranks.groupby(subjects.codes[some])
     freedom = ranks.count() - by_subject.count().gt(0).sum()
