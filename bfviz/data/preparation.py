@@ -13,6 +13,7 @@ from bfviz.data.independence import Rows, make_independent
 from bfviz.data.prepared import Prepared
 from bfviz.data.roles import Roles, assign_roles
 from bfviz.data.straight_lining import drop_straight_liners
+from bfviz.data.weights import drop_unweighted, weights_of
 from bfviz.errors import InputError
 from bfviz.io.dataset import Dataset, counted, listed
 from bfviz.io.loading import Source, load
@@ -48,7 +49,7 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
     roles.leave_out(subject_column)
     rows.fill_within_subjects(table, roles.held if roles.weights is None else [*roles.held, roles.weights])
     if roles.weights is not None:
-        rows.drop_unweighted(table, roles.weights, notes)
+        drop_unweighted(table, roles.weights, notes)
     rows.drop_lacking(table, roles.held, "a covariate", notes)
     codings = _drop_rows(coder, _choose(coder, roles, notes), data, notes)
 
@@ -58,7 +59,7 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
         refining.refine(coder, codings, values, notes)
     _check_enough(codings, coder, notes)
     notes += remarks.remarks(table, codings, values)
-    weights = None if roles.weights is None else rows.weights_of(table, roles.weights, notes)
+    weights = None if roles.weights is None else weights_of(table, roles.weights, notes)
     genes = data.expression or bool(data.alleles)
     final, transformed = make_independent(coder, codings, Rows(values, held, weights), genes, notes)
     varying = _still_varying(coder, codings, final)

@@ -117,6 +117,11 @@ class Prepared:
         return [covariate.name for covariate in self.adjustments]
 
     @property
+    def weighted_by(self) -> str:
+        """The name of the column of survey weights, or "" if there is none."""
+        return next((name for note in self.notes if note.kind == "weights" for name in note.columns), "")
+
+    @property
     def discrete(self) -> bool:
         """Whether tables could model these data as they are."""
         return bool(self.levels.all()) and not (len(self.covariates) or self.weights is not None or self.transformed)

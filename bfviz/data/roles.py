@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bfviz.data import answers, batteries, bookkeeping, choosing, reshaping, rows, stated, totals
 from bfviz.data.columns import Columns
+from bfviz.data.weights import guess_weights
 from bfviz.errors import InputError
 from bfviz.io.dataset import Dataset
 from bfviz.notes import Note
@@ -43,15 +44,17 @@ def assign_roles(table: Columns, data: Dataset, settings: Settings, notes: list[
     batteries.order_by_answers(table, untyped, notes)
     bookkeeping.set_aside_bookkeeping(table, [i for i in recorded if i not in listed], notes)
     recipes = reshaping.reshape(table, recorded, listed, notes)
+    guessed_weights = None
+    if not settings.sample_weights:  # Weights have a mean of 1 in the whole file, so this comes before `where`.
+        usable = settings.gaussian and settings.model != "hdbcs"
+        guessed_weights = guess_weights(table, [i for i in recorded if i not in listed], usable, notes)
     if wanted_rows is not None:
         table.keep_rows(wanted_rows)
 
-    roles = _sorted_roles(table, data, settings, recipes, notes)
+    roles = _sorted_roles(table, data, settings, recipes, guessed_weights, notes)
     in_network = [i for i in (*roles.candidates, *roles.annotations) if i >= genes]
     ignored = {name for name, kind in (settings.columns or {}).items() if kind == "ignore"}
     totals.set_aside_totals(table, sorted(i for i in in_network if table.names[i] not in ignored), notes)
-    if roles.weights is None:
-        rows.point_out_weights(table, in_network, notes)
     for place in list(table.aside):
         roles.leave_out(place)
     return roles
@@ -73,10 +76,14 @@ def _named_by_options(settings: Settings) -> set[str]:
 
 
 def _sorted_roles(
-    table: Columns, data: Dataset, settings: Settings, recipes: list[reshaping.Recipe], notes: list[Note]
+    table: Columns,
+    data: Dataset,
+    settings: Settings,
+    recipes: list[reshaping.Recipe],
+    weights: int | None,
+    notes: list[Note],
 ) -> Roles:
     held = list(dict.fromkeys(choosing.place_of(table.names, name, "adjust_for") for name in settings.adjust_for))
-    weights = None
     if settings.sample_weights:
         weights = choosing.place_of(table.names, settings.sample_weights, "sample_weights")
     if settings.associated_with in (*settings.adjust_for, settings.sample_weights or ""):

@@ -1,7 +1,5 @@
 """Which rows take part, and with what weight."""
 
-import math
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -16,11 +14,6 @@ from bfviz.notes import Level, Note
 
 LEAST_ROWS = 3
 _NOTABLE_LOSS = 0.05  # Losing a larger share of the rows is a finding.
-_WEIGHT_NAME = re.compile(
-    r"(sampl(e|ing)|survey|design|person|final|post[ _.-]?strat\w*|raked?)[ _.-]?(weights?|wg?h?t)"
-    r"|pweight|wt(mec|int)\w+",
-    re.I,
-)
 
 
 def matching_rows(table: Columns, where: Mapping[str, Sequence[str | float]], notes: list[Note]) -> np.ndarray:
@@ -73,36 +66,3 @@ def drop_lacking(table: Columns, places: list[int], role: str, notes: list[Note]
         table.keep_rows(~gaps.any(axis=0))
         fact = f"Dropped {counted(lost, 'row')} without {role} ({listed(names)}), which leaves {table.rows:,}."
         notes.append(Note("rows_lacking", fact, names, level))
-
-
-def drop_unweighted(table: Columns, i: int, notes: list[Note]) -> None:
-    """Check a column of survey weights, and drop the rows that have none."""
-    if i in table.labels or i in table.dates or (table.values[i] < 0).any():
-        held = f"text, such as {listed(table.labels[i], 3)}" if i in table.labels else "negative numbers or dates"
-        raise InputError(f"sample_weights names {table.names[i]}, which holds {held}. Weights are numbers from 0 up.")
-    table.values[i, table.values[i] == 0] = np.nan
-    drop_lacking(table, [i], "a weight", notes)
-
-
-def weights_of(table: Columns, i: int, notes: list[Note]) -> np.ndarray:
-    """A column's survey weights, with a mean of 1."""
-    weights = table.values[i] / table.values[i].max()
-    weights /= weights.mean()
-    effective = table.rows / np.mean(weights**2)  # Kish's effective sample size
-    fact = f"Weighted by {table.names[i]}, the {table.rows:,} rows count as {math.floor(effective + 0.5):,} in tests."
-    notes.append(
-        Note("weights", fact, [table.names[i]], Level.FINDING if effective < table.rows / 4 else Level.ROUTINE)
-    )
-    return weights
-
-
-def point_out_weights(table: Columns, places: list[int], notes: list[Note]) -> None:
-    """Say so if one of the variables is named like survey weights. It could as well be the mass of a sample."""
-    for i in table.unclaimed(places):
-        name = table.names[i]
-        if _WEIGHT_NAME.fullmatch(name) and i not in table.labels and not (table.values[i] < 0).any():
-            fact = f"{name} is named like survey weights. As a variable, it leaves the edges that sampling has made."
-            notes.append(
-                Note("unused_weights", fact, [name], Level.FINDING, "To weight by it", {"sample_weights": name})
-            )
-            return

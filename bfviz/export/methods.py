@@ -63,8 +63,8 @@ def _rows(result: Analysed) -> list[str]:
         text.append(_TRANSFORMED[data.transformed])
     elif data.merged:
         text.append(f"Replicates with the same {settings.group or 'subject'} were merged.")
-    if settings.sample_weights and data.weights is not None:
-        text.append(f"Rows were weighted by {settings.sample_weights}, and tests used Kish's effective sample size.")
+    if (weights := settings.sample_weights or data.weighted_by) and data.weights is not None:
+        text.append(f"Rows were weighted by {weights}, and tests used Kish's effective sample size.")
     return text
 
 

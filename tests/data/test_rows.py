@@ -70,10 +70,29 @@ def test_weights_undo_a_biased_sample_and_count_for_fewer_rows():
     frame = noise(8000, 3)
     chance = np.where((frame.n0 > 0) == (frame.n1 > 0), 0.8, 0.2)
     frame = frame.assign(survey_weight=1 / chance)[np.random.default_rng(1).random(8000) < chance]
-    plain = automatic(frame)
-    weighted, weights = undone(frame, plain, "unused_weights"), frame["survey_weight"]
+    weighted, weights = automatic(frame), frame["survey_weight"]
+    plain = undone(frame, weighted, "guessed_weights")
     assert ("n0", "n1") in linked(plain) and not linked(weighted) and weighted.p == 3
     assert weighted.design.n == pytest.approx(weights.sum() ** 2 / (weights**2).sum())
+
+
+def test_weights_are_known_by_a_mean_of_one_and_the_final_ones_are_taken():
+    first, more = np.exp(noise(300, seed=1).to_numpy().T / 3)
+    assert automatic(noise(300).assign(weight=first / first.mean())).weighted_by == "weight"
+    frame = noise(300).assign(dweight=first, pspwght=first * more)
+    data = automatic(frame)
+    assert (data.weighted_by, data.p) == ("pspwght", 2) and undone(frame, data, "guessed_weights").weights is None
+    assert automatic(frame, variables=["n0", "n1"]).weighted_by == "pspwght"
+    assert automatic(frame, model="hdbcs").weights is None
+
+
+def test_a_mass_and_the_weights_of_a_part_of_the_survey_stay_variables():
+    mass = np.exp(noise(300, seed=1).n0 / 3)
+    data = automatic(noise(300).assign(weight=mass))
+    assert data.p == 3 and not any(each.level for each in data.notes)
+    for frame in (noise(300).assign(final_weight=mass), noise(300).assign(survey_weight=mass[:100])):
+        data = automatic(frame)
+        assert (data.n, data.p) == (300, 3) and undone(frame, data, "unused_weights").weights is not None
 
 
 @pytest.mark.parametrize(
@@ -211,6 +230,48 @@ def test_visits_give_links_within_and_between_subjects(days, memory):
 def test_subjects_are_found_by_the_shape_of_the_table(named):
     data = automatic(load(named(diary(60, 6).drop(columns="sex")), samples="rows"))
     assert data.transformed == "both" and linked(data) == {("n0", "n1"), ("n2", "n3")}
+
+
+def clustered(groups, size, spread=1.0):
+    """Shuffled rows in which n0 goes with n1, and the group of each."""
+    group = np.random.default_rng(1).permutation(groups * size) % groups
+    frame = noise(groups * size, 8).assign(n1=lambda f: f.n0 + f.n1)
+    return frame + spread * noise(groups, 8, seed=2).to_numpy()[group], group
+
+
+@pytest.mark.parametrize(
+    "title, groups, size, spread",
+    [("school_id", 30, 20, 1), ("id", 12, 100, 1), ("school", 30, 20, 1), ("practice_id", 30, 60, 0.35)],
+)
+def test_groups_are_found_in_any_column_and_order(title, groups, size, spread):
+    frame, group = clustered(groups, size, spread)
+    data = automatic(frame.assign(**{title: group}))
+    assert data.transformed == "both" and linked(data) == {("n0", "n1")}
+
+
+def test_groups_with_too_many_names_for_a_variable():
+    frame, group = clustered(150, 20, 2)
+    data = automatic(frame.assign(place=[f"Town {each}" for each in group]))
+    assert linked(data) == {("n0", "n1")} < linked(undone(frame, data, "visits"))
+
+
+def test_a_few_subjects_with_several_rows_among_many_with_one():
+    subject = np.r_[np.arange(300), np.repeat(np.arange(9), 6)]
+    frame = noise(300, 6).iloc[subject].reset_index(drop=True) + noise(len(subject), 6, seed=1) / 5
+    assert automatic(frame.assign(id=subject)).n == 300
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_years_of_school_and_the_size_of_a_family_are_quantities(seed):
+    count = np.random.default_rng(seed).poisson(8, 600)
+    frame = noise(600, 5, seed) + np.sqrt(count)[:, None]
+    for title in ("school", "family"):
+        assert title in automatic(frame.assign(**{title: count})).names
+
+
+def test_names_that_are_made_from_other_columns_are_no_groups():
+    signs = 1 * (noise(1500, 8) > 0)
+    assert not automatic(signs.assign(pattern=signs.map("ny".__getitem__).sum(axis=1))).transformed
 
 
 def test_a_variable_that_the_file_is_sorted_by_names_no_subject():
