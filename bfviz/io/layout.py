@@ -172,7 +172,10 @@ def _header_rows(header: list[str], head: list[list[str]]) -> int:
         cells = [row[i] for i in numeric if i < len(row)]
         words = sum(bool(cell) and not NO_NUMBER.fullmatch(cell) for cell in cells)
         rule = any(cells) and not "".join(row).strip("-–—:=")
-        if not rule and not _restates(row, header) and (_numbers(cells) or words < max(2, len(cells) / 2)):
+        # A line of units has nothing above the rows' names, and may have dashes for most columns.
+        nameless = words and not row[0] and all(other[0] for other in head[3:23])
+        wordy = not _numbers(cells) and (nameless or words >= max(2, len(cells) / 2))
+        if not (rule or wordy or _restates(row, header)):
             break
         count += 1
     return count

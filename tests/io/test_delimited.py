@@ -55,6 +55,12 @@ def test_a_line_of_units_is_not_a_sample(saved):
     assert data.frame.shape == (9, 2) and noted(data, "units")
 
 
+def test_a_line_with_few_units_is_not_a_sample_and_a_named_line_of_gaps_is(saved):
+    rows = "".join(f"P{i},{i},{2 * i},{3 * i},{4 * i}\n" for i in range(9))
+    assert len(load(saved(f"patient,a,b,c,d\n,-,-,-,g\n{rows}")).frame) == 9
+    assert len(load(saved(f"patient,a,b,c,d\nP10,-,-,-,lost\n{rows}")).frame) == 10
+
+
 def test_a_table_with_no_header_loses_no_row(saved):
     data = load(saved("0,1,1\n1,0,1\n1,1,0\n"))
     assert list(data.frame.columns) == ["V1", "V2", "V3"] and len(data.frame) == 3
