@@ -6,6 +6,7 @@ import numpy as np
 
 from bfviz.data.coding import MOST_DISCRETE
 from bfviz.data.columns import Columns, distinct_values, whole
+from bfviz.data.covariates import residuals
 from bfviz.io.dataset import listed
 from bfviz.notes import Level, Note
 
@@ -20,6 +21,8 @@ _ROUNDING = 0.1  # of the total's spread: the most that rounding may account for
 _LEAST_ITEMS = 4  # What follows the sum of fewer, or has two values, may be a mechanism, such as "either".
 # A cut-off has this many rows just above it and just below, and on one side this share of that side's fullest bar.
 _LEAST_AT_CUT, _CROWDED = 3, 2 / 3
+_NEAR_CUT = 32  # rows in those two bars. A diagnosis that only goes with the sum may leave fewer in order by chance.
+_OPPOSED = 0.55  # the variance of the items' sum, as a share of what independent items give
 _CUT_ITEMS = range(3, 31)  # how many items a cut-off is looked for in
 _EXACT_SHARE = 0.95  # of the rows; the rest may have been added up wrongly
 _COPY = 0.999  # A squared correlation above this makes a column a copy, and not a part.
@@ -81,7 +84,7 @@ def _cut_offs(table: Columns, values: np.ndarray, places: list[int]) -> dict[int
         correlations = between[places.index(i)]
         related = np.abs(correlations) * ~np.isin(columns, [i, *found])
         near = np.sort(np.argsort(-related)[: min(2 * _CUT_ITEMS[-1], values.shape[1] // 4)])
-        near = near[related[near] > 2 / np.sqrt(values.shape[1])]
+        near = near[related[near] > 1 / np.sqrt(values.shape[1])]
         if len(near) < _CUT_ITEMS[0]:
             continue
         slopes = np.linalg.solve(between[np.ix_(near, near)] + 1e-6 * np.eye(len(near)), correlations[near])
@@ -108,19 +111,31 @@ def _items_of_cut(column: np.ndarray, others: np.ndarray, weights: np.ndarray) -
     for items, *sides in zip(sets, below, above, strict=True):
         # With one total on a side, the column means "any" or "all", which may be a mechanism.
         graded = all(np.sum(~np.isnan(side)) >= 2 * _SPARE_ROWS and len(distinct_values(side)) > 1 for side in sides)
-        if graded and _cuts_through(*sides) and not any(_follows(column, item) for item in others[items]):
+        cuts = graded and _cuts_through(sides[0], sides[1], harmful=_opposes(column, others[items]))
+        if cuts and not any(_follows(column, item) for item in others[items]):
             return items
     return np.zeros(len(others), bool)
 
 
-def _cuts_through(below: np.ndarray, above: np.ndarray) -> bool:
-    """Whether a side's totals thin out from the limit on. Two clusters are a cause and its many signs, and no cut."""
+def _opposes(column: np.ndarray, items: np.ndarray) -> bool:
+    """Whether the items seem to exclude each other once the column is held fixed. The signs of a disease do not."""
+    known = ~np.isnan(column)
+    left = residuals(items[:, known], column[None, known])
+    return bool((left.sum(axis=0) ** 2).sum() < _OPPOSED * (left**2).sum())
+
+
+def _cuts_through(below: np.ndarray, above: np.ndarray, harmful: bool) -> bool:
+    """Whether a side's totals thin out from the limit on. Two clusters are a cause and its many signs, and no cut.
+
+    Few rows may fall in order by chance, so those count only for a column that is `harmful` to keep.
+    """
     below, above = below[~np.isnan(below)], above[~np.isnan(above)]
     totals, limit = np.r_[below, above], (below.max() + above.min()) / 2
     step = np.diff(np.unique(totals)).min()
     width = step * max(round(np.std(totals) / 3 / step), 1)
     bars = [np.bincount((np.abs(side - limit) / width).astype(int)) for side in (below, above)]
-    return min(each[0] for each in bars) >= _LEAST_AT_CUT and any(each[0] >= _CROWDED * each.max() for each in bars)
+    enough = min(each[0] for each in bars) >= _LEAST_AT_CUT and (harmful or sum(each[0] for each in bars) >= _NEAR_CUT)
+    return enough and any(each[0] >= _CROWDED * each.max() for each in bars)
 
 
 def _recodings(table: Columns, values: np.ndarray, places: list[int]) -> dict[int, list[int]]:

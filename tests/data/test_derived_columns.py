@@ -122,6 +122,16 @@ def test_a_diagnosis_that_only_goes_with_the_items_is_no_cut_off():
     assert not automatic((items(count=4) > 3).assign(either=lambda q: q.any(axis=1))).set_aside
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_cause_that_parts_few_rows_by_chance_is_no_cut_off(seed):
+    cause = noise(70, 1, seed).to_numpy()
+    assert not automatic((noise(70, 20, seed + 100) + 2 * cause).assign(ill=cause > 0.3)).set_aside
+
+
+def test_a_cut_off_in_few_rows_is_set_aside_if_it_would_link_its_items():
+    assert list(automatic(noise(90, 5).assign(case=lambda f: f.sum(axis=1) > 0.5)).set_aside) == ["case"]
+
+
 def test_a_disease_with_many_clear_signs_is_no_cut_off():
     rng = np.random.default_rng(1)
     disease = rng.integers(2, size=(300, 1))
