@@ -12,6 +12,7 @@ import numpy as np
 from bfviz.data import codes, scales
 from bfviz.data.coding import RARE
 from bfviz.data.columns import Columns, distinct_values, matching_codes, whole, word_key
+from bfviz.data.scale_ends import end_codes
 from bfviz.data.wordings import NO_ANSWER, NO_OPINION
 from bfviz.io.cleaning import number_of, text_of
 from bfviz.io.dataset import listed
@@ -66,7 +67,7 @@ def blank_guessed(table: Columns, places: Collection[int], orders: Mapping[int, 
     labelled = {i: table.declared[i].value_labels for i in numbers if i in table.declared}
     take({i: _labelled_as_no_answer(table.values[i], labels) for i, labels in labelled.items()})
     numbers = [i for i in numbers if i not in labelled or not table.declared[i].missing]
-    for rule in (codes.usual_codes, codes.shared_codes, codes.touching_codes):
+    for rule in (codes.usual_codes, codes.shared_codes, codes.touching_codes, end_codes):
         guesses = rule(table, numbers)
         take({i: [code for code in guesses[i] if code not in labelled.get(i, ())] for i in guesses})
     if found:

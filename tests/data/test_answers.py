@@ -244,3 +244,38 @@ def test_what_the_file_declares_beats_a_guess():
     data = automatic(Dataset(frame.assign(arm=["east", "west"] * 30), declared=declared))
     assert data.levels[:3].tolist() == [4, 3, 4] and data.ordered[3:5].tolist() == [False, True]
     assert data.higher[-1] == "east"
+
+
+def rated(rows=900, steps=5, style=0.0):
+    """Eight questions from 1 up. The first six go together in pairs, and `style` is a liking for the scale's ends."""
+    rng = np.random.default_rng(2)
+    scores = rng.normal(size=(rows, 8))
+    scores[:, 1:6:2] = 0.6 * scores[:, 0:6:2] + 0.8 * scores[:, 1:6:2]
+    scores *= rng.lognormal(0, style, (rows, 1))
+    return pd.DataFrame(1 + np.digitize(scores, np.linspace(-1.3, 1.3, steps - 1)), columns=list("abcdefgh"))
+
+
+@pytest.mark.parametrize("steps, code", [(5, 0), (5, 6), (4, 5), (7, 8)])
+def test_a_code_that_touches_its_scale_is_told_by_the_related_answers(steps, code):
+    rng = np.random.default_rng(3)
+    frame = rated(steps=steps).mask((rng.random((900, 1)) < 0.2) & (rng.random((900, 8)) < 0.4), code)
+    data = automatic(frame)
+    assert set(data.levels) == {steps} and linked(data) == {("a", "b"), ("c", "d"), ("e", "f")}
+    assert len(linked(undone(frame, data, "no_answer"))) > 5
+
+
+def test_another_column_with_the_same_range_keeps_its_end():
+    rng = np.random.default_rng(3)
+    frame = rated().mask(rng.random((900, 8)) < 0.1, 6).set_axis([f"q{i}" for i in range(8)], axis=1)
+    assert automatic(frame.assign(schooling=rng.integers(1, 7, 900))).levels.tolist() == [5] * 8 + [6]
+
+
+@pytest.mark.parametrize("lowest", [0, 1])
+@pytest.mark.parametrize("style", [0, 0.6])
+def test_an_honest_scale_keeps_its_ends(lowest, style):
+    frame = rated(3000, steps=6, style=style) - 1 + lowest
+    assert set(automatic(frame).levels) == {6}
+
+
+def test_people_who_never_have_any_symptom_keep_their_zeros():
+    assert set(automatic((rated(3000, steps=6) - 1).mul(np.arange(3000) % 6 > 0, axis=0)).levels) == {6}

@@ -1,0 +1,102 @@
+"""A code that touches its scale, such as 0 or 6 beside 1 to 5, told by how people answer the related questions.
+
+Those who give the real end of a scale lie further out in related questions than those who give the step before it.
+Those who give a code are like anyone.
+"""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from bfviz.data.columns import Columns, distinct_values, whole
+
+_STEPS = range(5, 13)  # of a scale with its code
+_LEAST_COLUMNS, _LEAST_ROWS = 3, 200
+_MOST_SHARE = 0.3  # of the answers. A commoner end, such as "never", says too much to be lost.
+_RELATED = 0.15  # the least correlation between two questions
+_STANDARD_ERRORS = 3.5
+_EXTREME = 1.15  # People whose other answers vary this much more than anyone's like the ends of scales.
+_FALLS_BACK = 0.5  # of the way from the step before it to the mean
+_AGREEING = 0.75  # of the columns
+_SAMPLED_COLUMNS, _SAMPLED_ROWS = 100, 5000
+
+
+def end_codes(table: Columns, places: list[int]) -> dict[int, list[float]]:
+    """The 0 or the highest value of three or more columns on one scale, if it breaks that scale's order."""
+    if not places or table.rows < _LEAST_ROWS:
+        return {}
+    sample = table.values[:, :: -(-table.rows // _SAMPLED_ROWS)]
+    lowest, highest = np.fmin.reduce(sample, axis=1), np.fmax.reduce(sample, axis=1)
+    scales = defaultdict(list)
+    for i in places:
+        steps = highest[i] - lowest[i] + 1
+        short = lowest[i] in (0, 1) and steps in _STEPS and i not in table.unordered
+        if short and whole(sample[i]) and len(distinct_values(sample[i])) == steps:
+            scales[lowest[i], highest[i]].append(i)
+    found = defaultdict(list)
+    for (low, high), battery in scales.items():
+        ends = [(high, high - 1), (0.0, 1.0)] if low == 0 else [(high, high - 1)]
+        for end, before in ends if len(battery) >= _LEAST_COLUMNS else ():
+            some = battery[:: 1 + (len(battery) - 1) // _SAMPLED_COLUMNS]
+            coded, honest = _verdicts(sample[some], end, before)
+            if not coded.any():
+                continue
+            sure, spared = np.compress(coded, some), np.compress(honest, some)
+            stems, skipping = {_stem(table.names[i]) for i in sure}, (sample[sure] == end).sum(axis=0)
+            for i in (i for i in battery if i not in spared):  # A question with no related ones follows its fellows.
+                together = np.corrcoef(sample[i] == end, skipping)[0, 1] * np.sqrt(len(skipping)) > _STANDARD_ERRORS
+                if together or _stem(table.names[i]) in stems:
+                    found[i].append(float(end))
+    return found
+
+
+def _stem(name: str) -> str:
+    """What the names of the questions in one block share."""
+    return re.sub(r"\d.*", "0", name)
+
+
+def _verdicts(answers: np.ndarray, end: float, before: float) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the (p, n) columns in which the end is a code, and of those in which it is plainly an answer."""
+    nothing = np.zeros(len(answers), bool)
+    # People who give one answer throughout would make unrelated questions seem related, but for the end.
+    answers = answers[:, np.fmin.reduce(answers) < np.fmax.reduce(answers)]
+    at_end = answers == end
+    shares = at_end.sum(axis=1) / (~np.isnan(answers)).sum(axis=1).clip(1)
+    if not 0 < np.median(shares) <= _MOST_SHARE:
+        return nothing, nothing
+    others = pd.DataFrame(np.where(at_end, np.nan, answers).T)
+    scores = ((others - others.mean()) / others.std()).to_numpy().T
+    seen, filled = ~np.isnan(scores), np.nan_to_num(scores)
+    shared = (1.0 * seen @ seen.T).clip(1)
+    links = filled @ filled.T / shared * (1 - np.eye(len(answers)))
+    links[np.abs(links) < np.maximum(_RELATED, 4 / np.sqrt(shared))] = 0
+    # Each answer is foretold from the related ones, in standard deviations toward the end.
+    foretold, weights = np.sign(end - before) * links @ filled, links**2 @ seen
+    levels = distinct_values(answers)[:: int(np.sign(end - before))]
+    means, errors = np.stack([_mean(foretold, weights, answers == level) for level in levels], axis=1)
+    telling = np.isfinite(errors[-2:]).all(axis=0)
+    if telling.sum() < _LEAST_COLUMNS or len(levels) < _STEPS[0]:
+        return nothing, nothing
+    (inner, outer), outer_error = means[-2:], errors[-1]
+    variance = np.where(telling, (errors[-2:] ** 2).sum(axis=0), 0)
+    shares = np.divide(inner.clip(0), variance, out=np.zeros_like(inner), where=telling)
+    falls = telling & (np.abs(outer) < _FALLS_BACK * inner)
+    clear = shares @ (inner - outer) > _STANDARD_ERRORS * np.sqrt(shares**2 @ variance)
+    clear &= abs(shares @ outer) < _FALLS_BACK * shares @ inner
+    # The other steps have to be in order, or these are names of categories.
+    in_order = (np.diff(means[:-1], axis=0) > -2 * np.hypot(errors[:-2], errors[1:-1])).all(axis=0)
+    fitting = in_order & (np.abs(outer) < _FALLS_BACK * inner + 2 * outer_error)
+    extreme = (links**2 @ filled**2)[at_end].sum() > _EXTREME * weights[at_end].sum()
+    if not clear or extreme or fitting[telling].mean() < _AGREEING or falls.sum() < _LEAST_COLUMNS:
+        return nothing, nothing
+    return falls, (outer > inner) & (outer > _STANDARD_ERRORS * outer_error)
+
+
+def _mean(foretold: np.ndarray, weights: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean foretold answer in these of its rows, and the standard error. That is infinite with no row."""
+    total = (weights * rows).sum(axis=1)
+    spread = (foretold**2).sum(axis=1) / weights.sum(axis=1).clip(1e-12)
+    error = np.where(total > 0, np.sqrt(spread / total.clip(1e-12)), np.inf)
+    return (foretold * rows).sum(axis=1) / total.clip(1e-12), error
