@@ -28,6 +28,8 @@ _STAMP_NAME = re.compile(
 _EVENT_NAME = re.compile(
     r"(date|time)?[ _.]?(start|beg[aiu]n|end|finish|complet|submi|creat|modifi)\w{0,5}([ _.]?(date|time|at|on))?", re.I
 )
+_DATE_NAME = re.compile(r"(.*[ _.-])?(date|datum|fecha|dob)([ _.-].*|time)?|(?-i:.*[a-z]Date)", re.I)
+_SERIAL_DAYS = (3_000, 60_000)  # 1908 to 2064, as spreadsheets count days
 _COMPUTER_DATES = ((1e9, 2.5e9), (1e12, 2.5e12), (36_000, 55_000))  # seconds or milliseconds since 1970; Excel's days
 # Qualtrics writes these beside every response. The first shows that the others are not a study's own variables.
 _PARADATA = (
@@ -55,6 +57,19 @@ def set_aside(
         notes.append(Note(kind, fact, names, level, purpose, {"columns": dict.fromkeys(names, "keep")}))
 
 
+def mark_serial_dates(table: Columns, places: list[int], notes: list[Note]) -> None:
+    """Take for dates the columns that are named so and hold a spreadsheet's days. They keep their numbers."""
+    for i in (i for i in places if _DATE_NAME.fullmatch(table.names[i]) and i not in table.labels):
+        days = distinct_values(table.values[i])
+        if len(days) > FEW_DATES and _SERIAL_DAYS[0] < days[0] and days[-1] < _SERIAL_DAYS[1]:
+            table.dates.add(i)
+            table.serial.add(i)
+            if len(np.unique((days % 1).round(4))) > FEW_DATES:
+                table.timed.add(i)
+    if names := table.named(sorted(table.serial)):
+        notes.append(Note("serial_dates", f"The numbers in {listed(names)} are taken as a spreadsheet's dates.", names))
+
+
 def set_aside_bookkeeping(table: Columns, places: list[int], notes: list[Note]) -> None:
     """Find the table's clock, if it has one, and set aside those of these columns that only keep the books."""
     table.clock = next(filter(_evenly_spaced, possible_clocks(table)), None)
@@ -66,7 +81,7 @@ def set_aside_bookkeeping(table: Columns, places: list[int], notes: list[Note]) 
     if {"record_id", "Record ID", "redcap_event_name", "redcap_repeat_instance"} & {table.index.name, *table.names}:
         stamps |= {i for i in places if _FORM_STATUS.fullmatch(table.names[i]) or table.names[i] == _REPEATED_FORM}
     set_aside(table, stamps, "timestamps", "about when or how a row was recorded", notes)
-    set_aside(table, _counters(table, places) - stamps, "row_numbers", "of row numbers", notes)
+    set_aside(table, _counters(table, places) - stamps - table.serial, "row_numbers", "of row numbers", notes)
 
 
 def _holds_dates(table: Columns, i: int) -> bool:

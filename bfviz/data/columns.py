@@ -31,6 +31,7 @@ class Columns:
     unordered: set[int] = field(default_factory=set)  # columns whose levels have no direction
     declared: dict[int, Declared] = field(default_factory=dict)  # what the file or the user has stated
     dates: set[int] = field(default_factory=set)  # columns of dates, held as years
+    serial: set[int] = field(default_factory=set)  # those of the dates that are held as a spreadsheet's days instead
     timed: set[int] = field(default_factory=set)  # those of the dates that also give a time of day
     unanswered: dict[int, list[float | str]] = field(default_factory=dict)  # what stood for no answer, and is now NaN
     protected: set[int] = field(default_factory=set)  # columns that an option names, which no guess may remove

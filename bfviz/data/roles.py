@@ -29,12 +29,13 @@ class Roles:
 
 def assign_roles(table: Columns, data: Dataset, settings: Settings, notes: list[Note]) -> Roles:
     """Read the columns' answers, keep the rows of `where`, and sort the columns by what they are for."""
-    wanted_rows = rows.matching_rows(table, settings.where, notes) if settings.where else None
     table.protected = _places(table, _named_by_options(settings))
     listed = _places(table, set(settings.variables) if isinstance(settings.variables, tuple) else set())
     # Guesses are about what people record. Measurements of genes have no codes or totals, and -1 is a deletion there.
     genes = len(table.names) - len(data.annotations) if data.expression or data.alleles else 0
     recorded = list(range(genes, len(table.names)))
+    bookkeeping.mark_serial_dates(table, recorded, notes)
+    wanted_rows = rows.matching_rows(table, settings.where, notes) if settings.where else None
 
     stated.follow_the_file(table, data.declared)
     open_to_guesses = [] if "missing_values" in data.options else recorded

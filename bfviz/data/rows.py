@@ -1,6 +1,7 @@
 """Which rows take part, and with what weight."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from bfviz.io.dataset import counted, listed
 from bfviz.notes import Level, Note
 
 LEAST_ROWS = 3
+_SERIAL_ZERO = date(1899, 12, 30)
 _NOTABLE_LOSS = 0.05  # Losing a larger share of the rows is a finding.
 
 
@@ -40,6 +42,9 @@ def _as_held(table: Columns, i: int, cell: str | float) -> Sequence[float]:
         return matching_codes(table.labels[i], cell)
     if i in table.dates and (years := years_of([text])) is not None:
         since = (table.values[i] - years[0]) / DAY  # A date stands for its whole day.
+        if i in table.serial:
+            new_year = date(int(years[0]), 1, 1) - _SERIAL_ZERO
+            since = (table.values[i] - new_year.days - years[0] % 1 / DAY).round(6)
         return table.values[i, (since == 0) if ":" in text else (since >= 0) & (since < 1 - 1e-6)].tolist()
     return [{"true": 1.0, "false": 0.0}.get(text.casefold(), number_of(text))]
 
