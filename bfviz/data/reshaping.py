@@ -99,7 +99,7 @@ def reshape(table: Columns, places: list[int], chosen: Collection[int], notes: l
                 )
             fact = (
                 f"{source} lists ticked options, so each of the {len(options)} became a variable. "
-                "If people could tick only so many, that alone links the options."
+                "Could people tick as many as they liked? Under a limit, ticking one does make the others less likely."
             )
             undo = {"columns": {source: "keep"}}
             notes.append(Note("split", fact, [source], Level.FINDING, "To keep each list as one level", undo))

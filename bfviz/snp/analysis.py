@@ -95,8 +95,9 @@ class Analysis(Association):
         )
         if self.inflated:
             text += (
-                f" Caution: the inflation factor is {self.inflation:.2f}, so ancestry, relatedness or genotyping "
-                f"batches may still go with {self.disease}. Cross-validation does not detect that."
+                f" Caution: the inflation factor is {self.inflation:.2f}. Many small true effects give that, but so do "
+                f"hidden groups. Does {self.disease} differ between centres or genotyping batches? If so, adjust for "
+                "them, as cross-validation cannot tell the two apart."
             )
         return text
 
