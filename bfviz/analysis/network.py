@@ -7,7 +7,7 @@ import numpy as np
 from bfviz.analysis.communities import find_communities
 from bfviz.analysis.effects import Effects, pair_effects
 from bfviz.engine.neighbours import LIKELY, neighbours_of, places_among
-from bfviz.runs.problem import places_of_pairs
+from bfviz.runs.problem import forbidden_pairs, places_of_pairs
 from bfviz.runs.snapshot import Snapshot
 from bfviz.settings import DEFAULT_SCALE
 
@@ -48,7 +48,7 @@ class Network:
 
     def constrained(self, pairs: np.ndarray) -> np.ndarray:
         """Which of these pairs were required or forbidden."""
-        named = (*self.run.settings.required, *self.run.settings.forbidden)
+        named = (*self.run.settings.required, *forbidden_pairs(self.data, self.run.settings))
         return places_among(pairs, places_of_pairs(self.data.names, "required", named)) >= 0
 
     def log_prior_odds(self, pairs: np.ndarray) -> np.ndarray:

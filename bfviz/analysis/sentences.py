@@ -136,6 +136,8 @@ def _cautions(result: Snapshot, link: Link) -> Iterator[str]:
         yield "The run was told to leave it out."
     elif any(set(pair) == members for pair in result.settings.required):
         yield "The run was told to include it."
+    elif link.probability < LIKELY and any(set(pair) <= members for pair in data.barred):
+        yield "It was left out, as chance gives as much among the many variables that these were chosen from."
     elif link.probability < LIKELY and link.log_bf > 3 and len(members) > 2:
         yield "A clique counts only where all its edges are in the network, and no larger clique holds it."
     elif link.probability < LIKELY and link.log_bf > 3:

@@ -9,7 +9,7 @@ import numpy as np
 from bfviz.analysis.assessment import Assessment, NumberAssessment, deal_folds
 from bfviz.analysis.prediction import assess, forecast_for, target_place
 from bfviz.data import Dataset, Prepared, prepare
-from bfviz.data.choosing import association
+from bfviz.data.choosing import association, by_chance
 from bfviz.engine.mcmc.graphs import Graphs
 from bfviz.runs.sampling import Sampling
 from bfviz.runs.snapshot import Snapshot
@@ -47,14 +47,18 @@ class FoldNetworks:
             if progress:
                 progress(k / FOLDS)
             training, places = data.take(fold != k), list(range(data.p))
+            barred: list[tuple[str, str]] = []
             if table:
-                places = _most_associated(training, target_place(data, settings.associated_with), result.data.p)
+                target = target_place(data, settings.associated_with)
+                places, barred = _most_associated(training, target, result.data.p)
             training = training.select(places)
             names = set(training.names)
             kept: dict[str, Any] = {
                 kind: [pair for pair in getattr(settings, kind) if set(pair) <= names]
                 for kind in ("required", "forbidden", "start")
             }
+            linked = {name for pair in (*kept["required"], *kept["start"]) for name in pair}
+            kept["forbidden"] += [pair for pair in barred if not linked.issuperset(pair)]
             kept["tiers"] = [[name for name in tier if name in names] for tier in settings.tiers]
             run = Sampling(training, replace(settings, **kept))
             run.finish(lambda run: run.converged)
@@ -72,7 +76,10 @@ class FoldNetworks:
         return assess(data, place, joined, data.values[place, np.argsort(self.fold, kind="stable")])
 
 
-def _most_associated(data: Prepared, target: int, count: int) -> list[int]:
+def _most_associated(data: Prepared, target: int, count: int) -> tuple[list[int], list[tuple[str, str]]]:
+    """The places of the target and its best partners, and the pairs that get no edge, as in `Prepared.barred`."""
     evidence = association(data.values, data.values[target], data.ordered, data.ordered[target], data.covariates)
     evidence[target] = np.inf
-    return np.argsort(-evidence, kind="stable")[:count].tolist()
+    places = np.argsort(-evidence, kind="stable")[:count]
+    doubtful = places[1:][by_chance(evidence[places[1:]], data.p - 1)]
+    return places.tolist(), [(data.names[target], data.names[v]) for v in doubtful]

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import chdtrc, ndtr, ndtri
 
 from bfviz.data.coding import blocks
 from bfviz.data.columns import Columns, distinct_values
@@ -16,6 +17,9 @@ from bfviz.io.dataset import counted, listed
 from bfviz.notes import Level, Note
 
 ASSOCIATED = 50  # how many variables associated_with keeps, unless told
+_FALSE_DISCOVERIES = 0.05
+_MILD_CHOICE = 2  # Choosing from no more than this many times as many hardly changes the odds of an edge.
+_TEMPTING = 2  # A pair with a smaller normal deviate gets no edge anyway.
 CONTROL = re.compile(r"AFFX|ERCC-\d|__[a-z]|N_(unmapped|multimapping|noFeature|ambiguous)")
 
 
@@ -101,11 +105,42 @@ def association(
             part = values[block][:, known]
             left = residuals(part, held)
             shares = ((left @ aim.T) ** 2).sum(axis=1) / (left**2).sum(axis=1).clip(1e-12)
-            z[block] = (~np.isnan(part)).sum(axis=1) * shares
+            freedom = ((~np.isnan(part)).sum(axis=1) - len(held) - 2 - len(aim) / 2).clip(0)
+            z[block] = -freedom * np.log1p(-shares.clip(max=1 - 1e-12))  # Bartlett's form of Wilks' test
         for v in np.flatnonzero(~ordered) if ordered is not None else ():
             own = _basis(values[v, known], False, held)
             z[v], df[v] = (~np.isnan(values[v, known])).sum() * ((own @ aim.T) ** 2).sum(), df[v] * max(len(own), 1)
-    return (np.cbrt(z / df) - 1 + 2 / (9 * df)) / np.sqrt(2 / (9 * df))  # Wilson and Hilferty
+    exact = -ndtri(chdtrc(df, z.clip(1e-12)).clip(1e-300, 1 - 1e-12))
+    return exact + np.where(exact > 37, np.cbrt(z / df) * np.sqrt(4.5 * df), 0)  # Past that, the tail is rounded to 0.
+
+
+def by_chance(evidence: np.ndarray, searched: int) -> np.ndarray:
+    """A mask of the chosen variables whose `association` chance could give, as the best of so many `searched`.
+
+    A network knows only the variables in it, so it would take these for findings. The test is Benjamini and Hochberg's.
+    """
+    if searched <= _MILD_CHOICE * len(evidence):
+        return np.zeros(len(evidence), bool)
+    best_first = np.sort(evidence)[::-1]
+    passing = ndtr(-best_first) <= _FALSE_DISCOVERIES * np.arange(1, len(evidence) + 1) / searched
+    return evidence < best_first[passing].min(initial=np.inf)
+
+
+def alike_by_choice(values: np.ndarray, target: np.ndarray, doubtful: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+    """(m, 2) pairs of a `doubtful` row of `values` and any other, which look linked only as both go with the target.
+
+    Variables that were chosen for a chance likeness to one variable are somewhat like each other, but not given it.
+    """
+
+    def deviates(held: np.ndarray) -> np.ndarray:
+        left = residuals(values, held)
+        left /= np.linalg.norm(left, axis=1, keepdims=True).clip(1e-12)
+        return np.abs(left[doubtful] @ left.T) * np.sqrt(values.shape[1])
+
+    alone, given = deviates(covariates), deviates(np.vstack([covariates, residuals(target[None], covariates)]))
+    needed = -ndtri(_FALSE_DISCOVERIES / alone.size)
+    first, second = np.nonzero((alone > _TEMPTING) & (given < np.minimum(alone, needed)))
+    return np.column_stack([doubtful[first], second])
 
 
 def _basis(values: np.ndarray, ordered: bool, covariates: np.ndarray) -> np.ndarray:

@@ -92,11 +92,15 @@ class Depth:
             lacking = listed(name for name in self.columns if name not in places)
             raise InputError(f"The samples' depth is measured on counts that the new ones lack: {lacking}. Add them.")
         counts = table.values[[places[self.columns[j]] for j in known]]
-        # The draw is seeded by the sample's own counts, so that the other rows and their order do not matter.
-        seeds = pd.util.hash_pandas_object(pd.DataFrame(counts.T), index=False).to_numpy()
         usual, dispersions = (np.array(each)[known, None] for each in (self.usual, self.dispersions))
-        depths = _drawn(counts, usual, dispersions, self.variance, ndtri((seeds % 2**32 + 0.5) / 2**32))
+        depths = _drawn(counts, usual, dispersions, self.variance, own_deviates(counts))
         return table.extend([NAME], depths[None])[0]
+
+
+def own_deviates(values: np.ndarray) -> np.ndarray:
+    """A normal deviate for each sample, seeded by its own values, so that the other samples do not matter."""
+    seeds = pd.util.hash_pandas_object(pd.DataFrame(values.T), index=False).to_numpy()
+    return ndtri((seeds % 2**32 + 0.5) / 2**32)
 
 
 def _drawn(

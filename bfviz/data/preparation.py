@@ -1,14 +1,17 @@
 """From a table to variables. Each step here stops a way of getting false edges, or of losing true ones."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from bfviz.data import choosing, coding, covariates, outliers, ranking, refining, remarks, rows, sparse, subjects
+from bfviz.data import choosing, coding, covariates, drift, outliers, ranking, refining, remarks, rows, sparse, subjects
+from bfviz.data.brightness import Brightness
 from bfviz.data.coder import Coder
 from bfviz.data.coding import Coding
 from bfviz.data.columns import Columns
 from bfviz.data.depth import Depth
+from bfviz.data.droplets import without_empty_droplets
 from bfviz.data.independence import Rows, make_independent
 from bfviz.data.prepared import Prepared
 from bfviz.data.roles import Roles, assign_roles
@@ -39,7 +42,10 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
     [['none', 'mild', 'severe'], ['1', '2']]
     """
     _check_options(settings)
-    data, settings, thinned = sparse.narrowed(data if isinstance(data, Dataset) else load(data), settings)
+    given = data if isinstance(data, Dataset) else load(data)
+    if settings.outliers == "drop":
+        given = without_empty_droplets(given)
+    data, settings, thinned = sparse.narrowed(given, settings)
     notes = list(data.notes)
     table = Columns.of(data.frame, notes)
     roles = assign_roles(table, data, settings, notes)
@@ -51,7 +57,8 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
     if roles.weights is not None:
         drop_unweighted(table, roles.weights, notes)
     rows.drop_lacking(table, roles.held, "a covariate", notes)
-    codings = _drop_rows(coder, _choose(coder, roles, notes), data, notes)
+    passed_over = 0 if isinstance(settings.variables, tuple) else max(given.frame.shape[1] - data.frame.shape[1], 0)
+    codings = _drop_rows(coder, _choose(coder, roles, passed_over, notes), data, notes)
 
     values = coder.values(codings)
     adjustments, held = covariates.held_fixed(table, roles.held, coder.kinds, values)
@@ -62,6 +69,8 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
     weights = None if roles.weights is None else weights_of(table, roles.weights, notes)
     genes = data.expression or bool(data.alleles)
     final, transformed = make_independent(coder, codings, Rows(values, held, weights), genes, notes)
+    if settings.gaussian and settings.series == "auto" and not (transformed or genes):
+        final = _allow_for_drift(table, codings, final, adjustments, notes)
     varying = _still_varying(coder, codings, final)
     codings = {i: each for (i, each), varies in zip(codings.items(), varying, strict=True) if varies}
     _check_enough(codings, coder, notes)
@@ -115,7 +124,7 @@ def _check_enough(codings: dict[int, Coding], coder: Coder, notes: list[Note]) -
 
 def _make_samples_comparable(
     coder: Coder, data: Dataset, roles: Roles, notes: list[Note]
-) -> tuple[ranking.Ranking | None, Depth | None]:
+) -> tuple[ranking.Ranking | None, Depth | Brightness | None]:
     """Rank within samples, or hold their depth fixed, if that is asked for or suits the data."""
     table, settings, asked = coder.table, coder.settings, coder.settings.rank_samples
     if not asked or asked == "auto" and data.alleles:
@@ -138,13 +147,18 @@ def _make_samples_comparable(
         fact = "These are counts that rise and fall together, so every test holds the sample's depth fixed."
         notes.append(Note("depth", fact, (), Level.FINDING, "If what they share is real", {"rank_samples": False}))
         return None, depth
+    if settings.gaussian and data.expression and (brightness := Brightness.of(table, genes)):
+        roles.held.append(brightness.add_to(table))
+        fact = "All genes rise and fall by the same factor, so every test holds the sample's brightness fixed."
+        notes.append(Note("depth", fact, (), Level.FINDING, "If what they share is real", {"rank_samples": False}))
+        return None, brightness
     if data.expression:
         ranking.point_out_brightness(table, genes, notes)
     return None, None
 
 
-def _choose(coder: Coder, roles: Roles, notes: list[Note]) -> dict[int, Coding]:
-    """The variables to keep, by their places in the table."""
+def _choose(coder: Coder, roles: Roles, passed_over: int, notes: list[Note]) -> dict[int, Coding]:
+    """The variables to keep, by their places in the table. Of a sparse matrix, some genes were `passed_over` before."""
     settings, table = coder.settings, coder.table
     most = settings.variables if isinstance(settings.variables, int) else None
     if not settings.associated_with:
@@ -164,12 +178,16 @@ def _choose(coder: Coder, roles: Roles, notes: list[Note]) -> dict[int, Coding]:
     held = covariates.held_fixed(table, roles.held, coder.kinds, values)[1]
     evidence = choosing.association(values[1:], values[0], ordered[1:], ordered[0], held)
     count = (most or choosing.ASSOCIATED) - (place in roles.candidates)
-    best = np.array(list(pool)[1:], int)[np.argsort(-evidence, kind="stable")[:count]]
-    fact = (
-        f"Kept {name} and the {len(best):,} of {len(evidence):,} variables most associated with it. "
-        "They were picked for that association, so the probabilities of its own edges are optimistic."
-    )
-    notes.append(Note("most_associated", fact, [name], Level.FINDING if len(best) < len(evidence) else Level.ROUTINE))
+    order, searched = np.argsort(-evidence, kind="stable")[:count], len(evidence) + passed_over
+    best = np.array(list(pool)[1:], int)[order]
+    fact = f"Kept {name} and the {len(best):,} of {searched:,} variables most associated with it."
+    notes.append(Note("most_associated", fact, [name]))
+    if doubtful := table.named(best[choosing.by_chance(evidence[order], searched)]):
+        fact = (
+            f"Of the variables chosen for their association with {name}, {len(doubtful):,} show no more of it than "
+            f"chance gives among {searched:,}, so they get no edge to it: {listed(doubtful)}."
+        )
+        notes.append(Note("by_chance", fact, [name, *doubtful], Level.FINDING))
     annotations = coder.codings([i for i in roles.annotations if i != place])
     return target | {i: pool[i] for i in sorted(best.tolist())} | annotations
 
@@ -193,6 +211,25 @@ def _drop_rows(coder: Coder, codings: dict[int, Coding], data: Dataset, notes: l
         fact = f"Dropped {counted(dropped, 'row')} with missing cells, which leaves {table.rows:,}."
         notes.append(Note("rows_incomplete", fact))
     return codings
+
+
+def _allow_for_drift(
+    table: Columns, codings: dict[int, Coding], given: Rows, adjustments: list[covariates.Covariate], notes: list[Note]
+) -> Rows:
+    """Hold the order of the rows fixed, as one more of the `adjustments`, if the variables drift along it."""
+    ordered = np.array([each.ordered for each in codings.values()])
+    found = drift.drift_of(given.values, ordered, given.covariates)
+    if found == "doubtful":
+        fact = "Rows differ along the file. Is it sorted or in blocks, as was assumed, or in order of time?"
+        notes.append(Note("possible_drift", fact, (), Level.ROUTINE, "For time", {"series": True}))
+    if found != "clear":
+        return given
+    place = table.extend([drift.NAME], np.arange(float(table.rows))[None])[0]
+    added, columns = covariates.held_fixed(table, [place], {}, given.values[ordered])
+    adjustments += added
+    fact = "Several variables drift slowly from the first row to the last, so every test holds the rows' order fixed."
+    notes.append(Note("drift", fact, (), Level.FINDING, "If the file is only sorted", {"series": False}))
+    return replace(given, covariates=np.vstack([given.covariates, columns]))
 
 
 def _still_varying(coder: Coder, codings: dict[int, Coding], final: Rows) -> np.ndarray:

@@ -12,6 +12,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from bfviz.data import new_samples
+from bfviz.data.brightness import Brightness
+from bfviz.data.choosing import alike_by_choice
 from bfviz.data.coding import Coding, absent, edge_weight
 from bfviz.data.covariates import Covariate
 from bfviz.data.depth import Depth
@@ -64,7 +66,7 @@ class Prepared:
     weights: np.ndarray | None = None
     transformed: str = ""
     adjustments: list[Covariate] = field(default_factory=list)  # the variables that are held fixed
-    depth: Depth | None = None  # how the depth of counts was measured, if it is among those
+    depth: Depth | Brightness | None = None  # how depth or brightness was measured, if it is among those
     recipes: list[Recipe] = field(default_factory=list)  # for the variables that were joined or split
 
     def __post_init__(self) -> None:
@@ -120,6 +122,20 @@ class Prepared:
     def weighted_by(self) -> str:
         """The name of the column of survey weights, or "" if there is none."""
         return next((name for note in self.notes if note.kind == "weights" for name in note.columns), "")
+
+    @cached_property
+    def barred(self) -> list[tuple[str, str]]:
+        """The pairs that get no edge, as `associated_with` chose their ends for what chance could give."""
+        target, *chosen = next((note.columns for note in self.notes if note.kind == "by_chance"), [""])
+        doubtful = np.flatnonzero(np.isin(self.names, chosen)) if chosen and target in self.names else ()
+        if not len(doubtful):
+            return []
+        values = self.values if self.gaussian else np.where(self.values < 0, np.nan, self.values)
+        place = self.names.index(target)
+        alike = alike_by_choice(values, values[place], np.asarray(doubtful), self.covariates)
+        alike = alike[self.ordered[alike].all(axis=1)]
+        pairs = np.unique(np.sort([*([place, v] for v in doubtful), *alike]), axis=0)
+        return [(self.names[a], self.names[b]) for a, b in pairs]
 
     @property
     def discrete(self) -> bool:
@@ -217,7 +233,8 @@ class Prepared:
         """The data that gave this `record` and these `arrays`."""
         parts: dict[str, Any] = {**record, "codings": [_saved_coding(coding) for coding in record["codings"]]}
         parts["ranking"] = record["ranking"] and Ranking(**record["ranking"])
-        parts["depth"] = record.get("depth") and Depth(**record["depth"])
+        depth = record.get("depth")
+        parts["depth"] = depth and (Brightness if "jitter" in depth else Depth)(**depth)
         parts["recipes"] = [Recipe(**recipe) for recipe in record.get("recipes", ())]
         parts["adjustments"] = [
             Covariate(**each | {"coding": Coding(**each["coding"])}) for each in record.get("adjustments", ())

@@ -11,7 +11,7 @@ from bfviz.errors import InputError
 from bfviz.notes import Level, Note
 
 LEAST_GENES = 1000  # Ranks within a smaller panel would make its genes depend on each other.
-_LEAST_PANEL = 10
+_LEAST_PANEL = 3
 _TOGETHER_IN_A_MATRIX = 0.1  # the share of variance in common that points to depth or brightness
 _TOGETHER_IN_A_PANEL = 0.25  # Genes that were picked for a panel often do go together.
 _AS_THEY_ARE = ("To keep them as they are", {"rank_samples": False})
@@ -56,13 +56,13 @@ def suits(table: Columns, genes: np.ndarray, expression: bool, notes: list[Note]
 
 
 def point_out_brightness(table: Columns, genes: np.ndarray, notes: list[Note]) -> None:
-    """Say so if a panel that is too small to rank seems to follow the samples' brightness."""
+    """Ask about a panel too small to rank, whose genes may share a real cause or the samples' brightness."""
     if not _LEAST_PANEL <= len(genes) < LEAST_GENES or _are_codes(sample := _sample(table, genes)):
         return
     if not (sample < 0).any() and rise_together(sample) > _TOGETHER_IN_A_PANEL:
         fact = (
-            f"All {len(genes)} variables rise and fall together. If that is the samples' depth or brightness, it gives "
-            "false edges, and it is best to give the whole matrix and choose these from it."
+            f"All {len(genes)} variables rise and fall together, and were taken as they are. Were the samples brought "
+            "to one depth or brightness? These values cannot tell, but the whole matrix that they come from can."
         )
         notes.append(Note("brightness", fact, (), Level.FINDING, "To rank within this panel", {"rank_samples": True}))
 

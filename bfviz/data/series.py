@@ -38,7 +38,7 @@ def is_series(values: np.ndarray, untimed: np.ndarray | None = None) -> bool:
             return False
         if untimed is None:
             return bool(remembers.mean() >= _SHARE_IF_TIMED or np.sum(memory > _WANDERING) >= 2)
-        return _fades(values[remembers], memory[remembers], _blocks(untimed), _SHARE_IF_UNTIMED * len(values))
+        return _fades(values[remembers], memory[remembers], grouped_blocks(untimed), _SHARE_IF_UNTIMED * len(values))
 
 
 def _switch_apart(steps: np.ndarray, least: float) -> bool:
@@ -77,7 +77,7 @@ def _fades(values: np.ndarray, memory: np.ndarray, blocks: np.ndarray, least: fl
     return bool(blocks[-1] == 0 and np.sum(fades & (moving | (fading > _CLOSE * expected))) >= least)
 
 
-def _blocks(values: np.ndarray) -> np.ndarray:
+def grouped_blocks(values: np.ndarray) -> np.ndarray:
     """Each row's block: a stretch in which the variables that the file seems to be grouped by keep their values."""
     changes = np.abs(np.diff(values)) > 0
     by_chance = (np.abs(values - np.roll(values, values.shape[1] // 2, axis=1)) > 0).sum(axis=1)

@@ -36,6 +36,8 @@ def _data(result: Analysed) -> list[str]:
         text.append(data.study.get("methods", ""))
     elif settings.associated_with:
         text.append(f"The variables were those most associated with {settings.associated_with} in the same data.")
+        if data.barred:
+            text.append("Only those within a false discovery rate of 5% among all the candidates could link to it.")
     elif isinstance(settings.variables, int):
         text.append(f"At most {settings.variables:,} variables were kept, the most variable.")
     if data.gaussian:

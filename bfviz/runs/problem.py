@@ -52,7 +52,7 @@ def make_problem(data: Prepared, settings: Settings, history: History | None = N
         values=data.values,
         levels=data.levels,
         required=places_of_pairs(data.names, "required", settings.required),
-        forbidden=places_of_pairs(data.names, "forbidden", settings.forbidden),
+        forbidden=places_of_pairs(data.names, "forbidden", forbidden_pairs(data, settings)),
         start=places_of_pairs(data.names, "start", settings.start),
         known=history.known,
         tiers=_tiers(data.names, settings) if settings.tiers else None,
@@ -65,6 +65,12 @@ def make_problem(data: Prepared, settings: Settings, history: History | None = N
         if {a, b} in wanted:
             raise InputError(f"{a!r} with {b!r} is forbidden, and also required or in start. Drop one.")
     return model_at_work(settings, history).problem(plain, data, settings)
+
+
+def forbidden_pairs(data: Prepared, settings: Settings) -> Pairs:
+    """Those that the user forbids, and those that the choice of variables bars, unless the user links their ends."""
+    linked = {name for pair in (*settings.required, *settings.start) for name in pair}
+    return (*settings.forbidden, *(pair for pair in data.barred if not linked.issuperset(pair)))
 
 
 def _design(data: Prepared, history: History) -> Design:

@@ -88,7 +88,8 @@ def test_validation_agrees_with_new_samples(result):
 def test_variables_picked_for_the_target_are_picked_again_in_each_fold():
     table = bfviz.load(pd.DataFrame(np.random.default_rng(0).integers(2, size=(100, 3000))).add_prefix("v"))
     result = fit_graph(table, associated_with="v0", variables=15, graph_prior="uniform", updates=100_000)
-    assert FoldNetworks.of(result).assess("v0").error < 30
+    named = fit_graph(table, variables=result.data.names, graph_prior="uniform", updates=100_000)
+    assert FoldNetworks.of(named).assess("v0").error < 30
     assert FoldNetworks.of(result, table).assess("v0").weak
 
 

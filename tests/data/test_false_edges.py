@@ -207,3 +207,18 @@ def test_a_copy_with_many_levels_gets_its_edge_or_a_note(levels):
     towns = np.random.default_rng(1).integers(levels, size=2000).astype(str).astype(object) + " town"
     result = fit(pd.DataFrame({"born": towns, "lives": towns}), updates=10_000, **TABLES)
     assert (result.edges.probability > 0.5).any() != any("no edge to each other" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("way", [*WAYS, {"model": "dag"}], ids=["tables", "defaults", "dag"])
+def test_the_best_of_many_noise_variables_get_no_edge(way):
+    values = np.random.default_rng(0).normal(size=(200, 2001))
+    values[:, 0] += values[:, 1]
+    frame = pd.DataFrame(values)
+    assert edges(frame, associated_with="0", variables=10, **way) == pairs("01")
+
+
+def test_a_required_edge_outranks_the_bar_on_chance_associations():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 500)))
+    options = {"associated_with": "0", "variables": 5, "model": "pairwise"}
+    pair = fit(frame, updates=1000, **options).data.barred[0]
+    assert edges(frame, required=[pair], **options) == {frozenset(pair)}

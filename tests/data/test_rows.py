@@ -59,6 +59,13 @@ def test_the_most_associated_variables_are_chosen_given_the_covariates():
     assert automatic(frame, associated_with="y", variables=2, adjust_for="age").names == ["y", "n9"]
 
 
+def test_variables_that_chance_associates_with_the_target_are_barred_from_it():
+    frame = noise(200, 1000).assign(y=lambda f: f.n0 + f.n1 + noise(200, 1, seed=1).n0)
+    data = automatic(frame, associated_with="y", variables=10)
+    assert {b for a, b in data.barred if a == "y"} == set(data.names) - {"y", "n0", "n1"}
+    assert not automatic(frame.iloc[:, -15:], associated_with="y", variables=10).barred
+
+
 @pytest.mark.parametrize("data_type", ["auto", "categorical"])
 def test_where_keeps_some_rows(data_type):
     frame = noise(120).assign(town=["Oslo", "Rome", "Bern"] * 40, dose=[0, 5] * 60, ill=np.arange(120) < 60)
@@ -138,19 +145,26 @@ TIMES = {
     "hours": pd.date_range("2023-01-01", periods=300, freq="h").strftime("%Y-%m-%d %I:%M %p"),
     "quarters": pd.period_range("1940Q1", periods=300, freq="Q").astype(str),
     "months": pd.period_range("1990-01", periods=300, freq="M").astype(str),
+    "a spreadsheet's days": 44_000 + STEPS,
     "uneven days": pd.Timestamp("2020-01-01") + pd.to_timedelta(STEPS, "D"),
 }
 
 
 @pytest.mark.parametrize("times", TIMES)
 def test_any_times_put_a_shuffled_series_in_order(times):
-    frame = drifting(300, 6, 0.9).assign(n1=lambda f: f.n0 + f.n1, when=TIMES[times])
+    frame = drifting(300, 6, 0.9).assign(n1=lambda f: f.n0 + f.n1, visit_date=TIMES[times])
     data = automatic(frame.sample(frac=1, random_state=0))
     assert (data.p, data.transformed) == (6, "series") and linked(data) == {("n0", "n1")}
 
 
 def test_where_takes_a_date_for_its_whole_day():
     assert automatic(noise(300).assign(when=TIMES["hours"]), where={"when": "2023-01-02"}).n == 24
+
+
+def test_a_spreadsheets_counts_of_days_are_dates_only_by_their_name():
+    frame = noise(300).assign(date=44_927 + np.arange(300) // 10, income=44_927 + STEPS)
+    assert note(automatic(frame), "serial_dates").columns == ("date",)
+    assert automatic(frame, where={"date": "2023-01-02"}).values.tolist() == automatic(frame[10:20]).values.tolist()
 
 
 def test_dates_of_birth_make_no_series():
@@ -180,6 +194,27 @@ def test_weekends_and_quick_cycles_make_no_edge():
     assert not linked(automatic((noise(400, 6) + 1.5 * (days % 7 > 4)[:, None]).assign(date=dates)))
     assert not linked(automatic(noise(400, 6) + 2 * np.sin(days / 8)[:, None]))
     assert not automatic(noise(400, 6).assign(date=dates)).transformed
+
+
+@pytest.mark.parametrize(
+    "shape", [lambda t, k: t * np.cos(k), lambda t, k: np.sin(t * k / 2 + k)], ids=["line", "wave"]
+)
+def test_a_slow_drift_with_no_dates_makes_no_edge(shape):
+    frame = noise(900, 8).assign(n1=lambda f: f.n0 + f.n1) + shape(np.linspace(-1, 1, 900)[:, None], np.arange(8))
+    data = automatic(frame)
+    assert linked(data) == {("n0", "n1")} < linked(undone(frame, data, "drift"))
+    assert not data.transformed and not data.encode_covariates(frame[:3]).any()
+
+
+def test_an_order_by_something_that_the_file_lacks_is_no_drift():
+    general = noise(900, 1, seed=1).n0.to_numpy()
+    related = noise(900, 6) + general[:, None]
+    kinds = noise(900, 6) + noise(3, 6, seed=2).to_numpy().repeat(300, axis=0)
+    by_total = [frame.iloc[np.argsort(frame.sum(axis=1))] for frame in (noise(900, 6), related)]
+    by_outcome = related.iloc[np.argsort(related.sum(axis=1) + 4 * noise(900, 1, seed=3).n0)]
+    for frame in (*by_total, by_outcome, kinds):
+        data = automatic(frame.reset_index(drop=True))
+        assert not data.adjusted_for and note(data, "possible_drift").options == {"series": True}
 
 
 def test_tables_say_that_they_cannot_allow_for_a_series():
@@ -387,6 +422,27 @@ def test_depth_with_no_noise_but_poissons_in_thousands_of_rows():
 def test_a_short_chain_of_counts_has_no_depth():
     chain = lfilter([1], [1, -0.7], noise(500, 16), axis=1)[:, 9:]
     assert not automatic(pd.DataFrame(np.geomspace(20, 900, 7) * np.exp(0.4 * chain)).round()).depth
+
+
+def panel(shared):
+    """Logs of twelve genes, of which the first two are linked, with this added. Samples are in columns."""
+    own = noise(200, 12).assign(n1=lambda f: 0.7 * (f.n0 + f.n1)) * np.linspace(0.3, 0.7, 12)
+    return (own + np.linspace(6, 12, 12) + shared).rename(index="GSM{}".format).T
+
+
+@pytest.mark.parametrize("scale", [lambda logs: logs, np.exp2], ids=["logs", "intensities"])
+def test_the_brightness_of_a_small_panel_is_held_fixed(scale):
+    table = load(scale(panel(0.6 * noise(200, 1, seed=1).to_numpy())), samples="columns")
+    data = automatic(table)
+    assert linked(data) == {("n0", "n1")} and len(linked(undone(table, data, "depth"))) > 50
+    again = Prepared.from_record(json.loads(json.dumps(data.record(), allow_nan=False)), **data.arrays())
+    np.testing.assert_allclose(again.encode_covariates(table.frame[:2]), data.covariates[:, :2], atol=1e-12)
+
+
+def test_genes_that_respond_to_one_cause_by_different_amounts_are_left_as_they_are():
+    data = automatic(load(panel(noise(200, 1, seed=1).to_numpy() * np.linspace(0.3, 0.9, 12)), samples="columns"))
+    assert not data.depth and note(data, "brightness").level
+    assert not automatic(load(panel(0), samples="columns")).depth
 
 
 def ratings(shared, cuts=(-1.5, -0.5, 0.5, 1.5)):

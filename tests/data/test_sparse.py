@@ -118,3 +118,23 @@ def test_new_cells_get_the_depth_of_the_fitted_ones(dense):
     np.testing.assert_allclose(new_samples.encode_covariates(fitted, new)[:, :40], fitted.covariates[:, :40], atol=1e-5)
     scores = new_samples.encode(fitted, new)[0]  # which are interpolated between quantiles
     np.testing.assert_allclose(scores[:, :40], fitted.values[:, :40], atol=0.05)
+
+
+def droplets(values):
+    names = pd.Series([f"c{i}" for i in range(len(values))])
+    return matrices.from_matrix(sparse.csr_array(values, dtype=float), names, NAMES, (), [])
+
+
+def test_empty_droplets_are_dropped_and_shallow_cells_are_not():
+    rng = np.random.default_rng(1)
+    raw = droplets(np.vstack([4 * COUNTS[:500], rng.poisson(COUNTS.mean(axis=0) / 100, (3000, GENES))]))
+    data = prepare(raw, Settings(variables=10))
+    undo = next(note.options for note in findings(data.notes) if note.kind == "empty_droplets")
+    assert 400 < data.n <= 500 and prepare(raw, Settings(variables=10, **undo)).n == 3500
+    assert prepare(droplets(rng.binomial(COUNTS, 0.1)), Settings(variables=10)).n == CELLS
+
+
+def test_the_choice_by_association_pays_for_all_the_genes():
+    data = prepare(cells(), Settings(associated_with="g0", variables=6))
+    assert {b for a, b in data.barred if a == "g0"} == set(data.names) - {"g0", "g1"}
+    assert f"among {GENES - 1:,}" in next(note.fact for note in data.notes if note.kind == "by_chance")
