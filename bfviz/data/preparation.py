@@ -57,7 +57,8 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
     if roles.weights is not None:
         drop_unweighted(table, roles.weights, notes)
     rows.drop_lacking(table, roles.held, "a covariate", notes)
-    passed_over = 0 if isinstance(settings.variables, tuple) else max(given.frame.shape[1] - data.frame.shape[1], 0)
+    narrowed = data is not given and not isinstance(settings.variables, tuple)
+    passed_over = len(given.frame.columns.difference(data.frame.columns)) if narrowed else 0
     codings = _drop_rows(coder, _choose(coder, roles, passed_over, notes), data, notes)
 
     values = coder.values(codings)
