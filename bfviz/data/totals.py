@@ -1,6 +1,7 @@
 """Scores that are computed from other columns. Given its total, every item of a scale looks linked to every other."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 
@@ -90,8 +91,10 @@ def _cut_offs(table: Columns, values: np.ndarray, places: list[int]) -> dict[int
         slopes = np.linalg.solve(between[np.ix_(near, near)] + 1e-6 * np.eye(len(near)), correlations[near])
         if slopes @ correlations[near] > 1 / 3:  # A cut through a sum leaves it this much in common with its items.
             others = columns[near]
-            items = _items_of_cut(values[i], np.sign(correlations[near, None]) * values[others], np.abs(slopes))
-            found |= {i: others[items].tolist()} if items.any() else {}
+            signs = np.sign(correlations[near])
+            items = _items_of_cut(values[i], signs[:, None] * values[others], np.abs(slopes))
+            if items.any() and _follows(*_with_total(table, i, others[items], signs[items])):
+                found[i] = others[items].tolist()
     return found
 
 
@@ -192,9 +195,25 @@ def _one_total(table: Columns, values: np.ndarray, window: list[int]) -> tuple[i
         slopes = -precision[j, related] / spreads[related]
         items = np.abs(slopes) > np.abs(slopes).max(initial=0) / 3
         graded = items.sum() >= _LEAST_ITEMS and len(distinct_values(values[window[j]])) > 2
-        if graded and _follows(values[window[j]], np.sign(slopes[items]) @ values[others[items]]):
+        if graded and _is_banded(*_with_total(table, window[j], others[items], np.sign(slopes[items]))):
             return window[j], others[items].tolist()
     return None
+
+
+def _with_total(table: Columns, i: int, items: np.ndarray, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A column and the sum of some items, on a sample of the rows that hold them all. Gaps may leave those few."""
+    both = np.array([table.values[i], signs @ table.values[items]])
+    both = both[:, ~np.isnan(both).any(axis=0)]
+    column, totals = both[:, :: 1 + both.shape[1] // _ROWS]
+    return column, totals
+
+
+def _is_banded(column: np.ndarray, totals: np.ndarray) -> bool:
+    """Whether a column follows the totals and cuts through them. A cause with many sure signs leaves gaps."""
+    if not _follows(column, totals):
+        return False
+    bands = sorted((totals[column == value] for value in distinct_values(column)), key=np.min)
+    return any(_cuts_through(below, above, harmful=True) for below, above in pairwise(bands))
 
 
 def _computed_last(table: Columns, values: np.ndarray, total: int, parts: list[int]) -> tuple[int, list[int]]:

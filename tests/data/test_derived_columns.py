@@ -276,3 +276,11 @@ def test_other_ways_to_write_a_list(write):
     ticks = np.random.default_rng(0).random((300, 3)) < 0.6
     lists = [write(np.array(["bus", "car", "tram"])[row].tolist()) for row in ticks]
     np.testing.assert_array_equal(automatic(beside_noise(how=lists)).values[2:].T, ticks)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_cause_with_many_sure_signs_is_no_band_of_their_sum(seed):
+    rng = np.random.default_rng(seed)
+    cause = rng.integers(3, size=(300, 1))
+    signs = np.where(rng.random((300, 6)) < 0.06, rng.integers(3, size=(300, 6)), cause)
+    assert not automatic(with_gaps(pd.DataFrame(np.c_[signs, cause]).add_prefix("q"), 0.1)).set_aside
