@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from bfviz.engine.directed.families import BARRED, Rules, Score, family_scores
+from bfviz.engine.directed.families import BARRED, Score, family_scores
 from bfviz.engine.directed.gaps import gap_terms
 from bfviz.engine.directed.tables import Tables, table_statistics
-from bfviz.engine.directed.target import Target
+from bfviz.engine.directed.target import Target, plain_rules
 from bfviz.engine.jit import kernel
 from bfviz.engine.mcmc.summary import ALWAYS_LISTED, CliqueTests, EdgeTests, Estimates
-from bfviz.engine.problem import NO_TIER, Problem
+from bfviz.engine.problem import Problem
 from bfviz.engine.scores.evidence import observed_tests
 from bfviz.engine.scores.regression import Design
 from bfviz.engine.scores.regression_tests import pair_tests, set_tests
@@ -20,10 +20,8 @@ LEAST_TREND = 0.1  # On tables an edge has a sign if a straight line accounts fo
 
 
 def plain_score(target: Target) -> Score:
-    """A score of the data alone: no arc is constrained or has a term of its own."""
-    none, p = np.zeros(0, np.int64), target.p
-    rules = Rules(target.rules.most_parents, none, np.zeros(0), np.zeros(p), np.full(p, NO_TIER), none.reshape(p, 0), 0)
-    data = target.data
+    """A score of the data alone."""
+    data, rules = target.data, plain_rules(target.p, target.rules.most_parents)
     if not isinstance(data, Tables):
         data = data._replace(margins=data.margins._replace(needed=0.0))
     return replace(target, data=data, rules=rules).score()

@@ -4,12 +4,17 @@ import networkx as nx
 import numpy as np
 from scipy.special import xlogy
 
-from bfviz.engine.directed.rows import graph_of
+from bfviz.engine.directed.families import family_scores
+from bfviz.engine.directed.rows import arcs_of, graph_of
+from bfviz.engine.directed.tables import Tables, make_tables
+from bfviz.engine.directed.target import Target, plain_rules
 from bfviz.engine.mcmc.impute import redraw
 from bfviz.engine.problem import Problem
 from bfviz.engine.scores.regression_margins import needed_statistic
 from bfviz.engine.scores.table import make_table
 from bfviz.engine.starting import eliminated
+
+WEAK = 15.0  # Drawn cells cannot have made a log Bayes factor above this out of nothing.
 
 
 def observed_forest(problem: Problem, pairs: np.ndarray) -> np.ndarray:
@@ -38,6 +43,30 @@ def redrawn_cells(
     for _ in range(sweeps):
         redraw(table, problem.missing, graph, rng)
     return table.codes[tuple(problem.missing.T)]
+
+
+def borne_out(problem: Problem, target: Target, graph: np.ndarray) -> np.ndarray:
+    """The graph without each weak arc that fails on the rows that hold both its ends. Drawn cells would entrench it."""
+    if not len(problem.missing) or not isinstance(target.data, Tables):
+        return graph
+    arcs, score, kept = arcs_of(graph), target.score(cached=False), []
+    gains = family_scores(score, graph)[arcs[:, 1]] - family_scores(score, graph, arcs)
+    for (tail, head), gain in zip(arcs, gains, strict=True):
+        rows = (problem.values[[tail, head]] >= 0).all(axis=0)
+        if gain < WEAK and 1 < rows.sum() < problem.n:
+            family = np.r_[head, graph[head, 1 : 1 + graph[head, 0]]]
+            tables = make_tables(target.data.columns.codes[family][:, rows], problem.levels[family])
+            gain = _gain_of_parent(tables, family.tolist().index(tail), target.scale)
+        kept.append(gain > target.price(len(arcs)))
+    return graph_of(arcs[np.array(kept, bool)], problem.p, graph.shape[1] - 1)
+
+
+def _gain_of_parent(tables: Tables, parent: int, scale: float) -> float:
+    """The log Bayes factor of one parent, where the first variable is the child of all the others."""
+    count = len(tables.columns.codes) - 1
+    score = Target(tables, plain_rules(1 + count, count), sparse=False, scale=scale).score(cached=False)
+    whole, without = family_scores(score, np.r_[count, 1 : 1 + count][None], np.array([(0, 0), (parent, 0)]))
+    return float(whole - without)
 
 
 def gap_terms(problem: Problem, pairs: np.ndarray, scale: float) -> np.ndarray:

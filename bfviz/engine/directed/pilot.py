@@ -12,7 +12,7 @@ import numpy as np
 
 from bfviz.engine.directed import screening
 from bfviz.engine.directed.families import BARRED, Score, family_scores
-from bfviz.engine.directed.gaps import gap_terms, observed_forest, redrawn_cells
+from bfviz.engine.directed.gaps import borne_out, gap_terms, observed_forest, redrawn_cells
 from bfviz.engine.directed.orders import make_ordering
 from bfviz.engine.directed.regressions import make_regressions
 from bfviz.engine.directed.rows import arcs_of, graph_of, tidied
@@ -149,7 +149,8 @@ def piloting(task: Task) -> Iterator[Pilot]:
         pilot = replace(pilot, graph=better_parts(target, score, pilot.graph, ordering.graph, 0.0))
         pilot = replace(pilot, scale=target.best_scale(pilot.graph, LOCAL_SCALE))
         if 1 < number < len(rounds) - 1:  # Cells that were drawn from a poor graph would entrench it.
-            pilot = _with_known_terms(problem, _with_cells_redrawn(task, pilot, pilot.graph, REDRAWS, rng))
+            trusted = borne_out(problem, target, pilot.graph)
+            pilot = _with_known_terms(problem, _with_cells_redrawn(task, pilot, trusted, REDRAWS, rng))
         target = task.target(pilot) if len(pilot.terms) or len(pilot.cells) else replace(target, scale=pilot.scale)
     favoured = [marginal, pairs[ranks < CANDIDATES], pairs[ranks < CANDIDATES // 2], arcs_of(pilot.graph)]
     favoured += [useful[:, ends] for ends in ([0, 1], [0, 2], [1, 2])]

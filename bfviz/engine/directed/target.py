@@ -69,6 +69,12 @@ class Target:
         return float(scales[fits.argmax()]) if fits.max() > 0 else largest
 
 
+def plain_rules(p: int, most_parents: int) -> Rules:
+    """No arc is constrained or has a term of its own."""
+    none = np.zeros(0, np.int64)
+    return Rules(most_parents, none, np.zeros(0), np.zeros(p), np.full(p, NO_TIER), none.reshape(p, 0), 0)
+
+
 def make_rules(
     problem: Problem, most_parents: int, pairs: np.ndarray | None = None, terms: np.ndarray | None = None
 ) -> Rules:
