@@ -8,6 +8,7 @@ from scipy import stats
 
 from bfviz.engine.scores.regression import make_design
 from bfviz.engine.scores.regression_margins import IMPOSSIBLE, pair_log_priors
+from bfviz.engine.scores.regression_sparse import RIDGE, sparse_covariance
 from bfviz.engine.scores.regression_tests import pair_tests, set_tests
 from tests.exact import statistic
 
@@ -59,6 +60,33 @@ def test_a_wide_table_with_gaps_keeps_its_clear_correlations():
     values = chain(rng, 200, 80, link=0.8)
     values[rng.random(values.shape) < 0.1] = np.nan
     assert np.median(np.diagonal(numbers(values).correlations.matrix, 1)) == pytest.approx(0.8, abs=0.03)
+
+
+def test_a_short_table_with_gaps_keeps_correlations_that_no_forest_could_hold():
+    rng, effects = np.random.default_rng(5), []
+    for _ in range(10):
+        values = rng.normal(size=(10, 3, 90))
+        values += values.sum(axis=1, keepdims=True) * 0.5  # triangles whose correlations are 7/11
+        values[rng.random(values.shape) < 0.25] = np.nan
+        matrix = numbers(values.reshape(30, 90)).correlations.matrix
+        effects += [np.sort(matrix[v : v + 3, v : v + 3][np.triu_indices(3, 1)]) for v in range(0, 30, 3)]
+    assert np.mean(effects) == pytest.approx(7 / 11, abs=0.03)
+
+
+def test_a_sparse_model_keeps_strong_links_and_drops_weak_ones():
+    slopes = np.array([[0, 0, 0.6, -0.5], [0, 0, 0, 0], [0, 0, 0, 0.7], [0, 0, 0, 0]])
+    covariance = np.linalg.inv((np.eye(4) - slopes).T @ (np.eye(4) - slopes))
+    weak = np.outer([0, 1, 0, 0], [0.05, 0, 0.05, 0.05])
+    fitted = sparse_covariance(covariance + weak + weak.T, np.array([3, 1, 2, 0]), rows=100)
+    np.testing.assert_allclose(fitted, covariance + RIDGE * np.eye(4), atol=1e-9)
+
+
+def test_gaps_beside_a_constant_column_and_a_copy_give_sound_correlations():
+    values = chain(np.random.default_rng(6), 12, 40)
+    values[1], values[2] = values[0], 1.0
+    values[np.random.default_rng(7).random(values.shape) < 0.2] = np.nan
+    matrix = numbers(values).correlations.matrix
+    assert np.isfinite(matrix).all() and matrix[0, 1] > 0.95 and np.abs(np.delete(matrix[2], 2)).max() < 0.1
 
 
 def test_weights_count_as_repeated_rows_but_for_the_sample_size():

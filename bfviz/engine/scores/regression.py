@@ -12,10 +12,11 @@ import numpy as np
 
 from bfviz.engine.jit import helper, inline
 from bfviz.engine.scores.regression_gaps import completed_rows
-from bfviz.engine.scores.regression_margins import Margins, make_margins, testing_rows
+from bfviz.engine.scores.regression_margins import Margins, make_margins, median_shared_rows
 
 ALWAYS_TABULATED = 2048  # Up to this many columns, the table of correlations takes at most 32 MB.
 BEND = 0.6  # A number's curve may bend at this normal score and at its negative.
+ROWS_A_COLUMN = 8  # A table is short if fewer hold a typical pair. Its missing cells are filled from a sparse model.
 _CELLS_AT_ONCE = 250_000  # Temporary arrays of this size stay in the processor's cache.
 
 
@@ -145,14 +146,26 @@ class Design:
         return max(effective - (len(self._basis) - 1 if len(self.covariates) else 0), 1) / rows
 
     @cached_property
+    def _shared_rows(self) -> float:
+        return median_shared_rows(~np.isnan(self.values))
+
+    @property
+    def _short(self) -> bool:
+        return bool(self._shared_rows < ROWS_A_COLUMN * self.first[-1])
+
+    @cached_property
     def n(self) -> float:
-        """The sample size that tests use. It allows for weights, covariates and missing cells."""
-        return self.worth * testing_rows(~np.isnan(self.values))
+        """The sample size that tests use. It allows for weights, covariates and missing cells.
+
+        Filling cells from all the other columns adds noise to a correlation. A short table's sparse model does not.
+        """
+        observed = 1.0 if self._short else 1 - np.isnan(self.values).mean()
+        return float(self.worth * self._shared_rows * np.sqrt(observed))
 
     @cached_property
     def correlations(self) -> Correlations:
         """Estimated once. With missing cells that is by EM, and no chain redraws them."""
-        factor = completed_rows(self.columns, self.weights)
+        factor = completed_rows(self.columns, self.weights, self._short)
         count, length = factor.shape
         if count > max(ALWAYS_TABULATED, length):
             return Correlations(np.zeros((0, 0)), _unit_rows(factor))

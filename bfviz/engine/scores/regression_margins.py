@@ -33,14 +33,14 @@ def needed_statistic(spread: float, odds_against: float) -> float:
     return math.log1p(spread) + 2 * math.log(max(odds_against, 1.0))
 
 
-def testing_rows(observed: np.ndarray) -> float:
-    """The rows that tests count on: the median held by a pair, times the root of the share of cells observed."""
+def median_shared_rows(observed: np.ndarray) -> float:
+    """The rows that hold a typical pair, among the pairs that can be tested."""
     if observed.all():
         return observed.shape[1]
     some = observed[:: -(-len(observed) // _SAMPLED_VARIABLES)].astype(np.float32)
     shared = (some @ some.T)[np.triu_indices(len(some), 1)]
     testable = shared[shared >= FEWEST_SHARED_ROWS]
-    return float(np.median(testable) * np.sqrt(observed.mean())) if len(testable) else FEWEST_SHARED_ROWS
+    return float(np.median(testable)) if len(testable) else FEWEST_SHARED_ROWS
 
 
 def make_margins(columns: np.ndarray, first: np.ndarray, discrete: np.ndarray, n: float, worth: float) -> Margins:
