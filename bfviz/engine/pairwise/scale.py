@@ -14,6 +14,8 @@ CAUTION = 1.5
 SCALES_A_DECADE = 12
 DENSITIES = 60  # on the grid that the share of edges is summed over
 FEWEST_ROWS = 10  # The least scale makes the prior as wide as the default's would be on this many rows.
+# With few rows that would rule out ordinary effects, so the scale may fall by this factor, or by n / 2 if that is less.
+LEAST_SPAN = 20
 
 
 def tally_tests(z: np.ndarray, freedom: np.ndarray, terms: np.ndarray, untested: int) -> np.ndarray:
@@ -33,7 +35,7 @@ def best_scale(tests: np.ndarray, shared: float, n: float, prior: int, largest: 
     z, freedom, handicap, counts = tests.T
     if not counts.sum():
         return largest
-    span = max(n / FEWEST_ROWS, 1)
+    span = max(n / FEWEST_ROWS, min(LEAST_SPAN, n / 2), 1)
     grid = np.geomspace(largest / span, largest, 2 + int(SCALES_A_DECADE * math.log10(span)))
     scales = np.array([float(f"{scale:.2g}") for scale in grid]).clip(None, largest)
     scales[-1] = largest
