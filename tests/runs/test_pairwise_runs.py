@@ -6,6 +6,10 @@ import pytest
 
 import bfviz
 from bfviz.engine.pairwise.pilot import ALL_PAIRS_UP_TO
+from bfviz.engine.pairwise.prior import places_of, with_candidates
+from bfviz.engine.pairwise.walk import Walk
+from bfviz.engine.rng import seeded
+from bfviz.engine.scores.bayes import LOCAL
 
 pytestmark = pytest.mark.slow
 
@@ -48,6 +52,16 @@ def test_a_wide_table_is_screened_and_found():
     assert result.converged and len(found(result) ^ truth) <= 3
 
 
+def test_the_screen_leaves_out_no_pair_with_a_fair_chance():
+    p = ALL_PAIRS_UP_TO + 50
+    run = fit(ring(p, 400, link=0.49)[0], updates=1000).reopen()
+    pilot, pairs = run.sampler.pilot, np.column_stack(np.triu_indices(p, 1))
+    target = pilot.target(LOCAL, run.sampler.scale)
+    walk = Walk(target._replace(prior=with_candidates(target.prior, pairs)), pilot.edges, seeded(0))
+    left_out = np.delete(walk.conditional_probabilities(), places_of(walk.target.prior, target.prior.candidates))
+    assert 0 < left_out.max() < 0.05
+
+
 def test_a_u_shaped_link_is_found_and_a_straight_one_has_no_curve():
     table, truth = ring(6, 600)
     assert not len(fit(table).curves)
@@ -72,6 +86,15 @@ def test_noise_gives_no_edge(kind):
         }[kind]
         edges += len(found(fit(table)))
     assert edges <= 1
+
+
+def test_gaps_in_a_short_table_cost_little_more_than_the_rows_that_they_take():
+    gappy = complete = 0
+    for seed in range(5):
+        table, truth = ring(30, 100, seed, link=0.45)
+        gappy += len(found(fit(with_gaps(table, 0.4, seed))) & truth)
+        complete += len(found(fit(table[:36])) & truth)
+    assert gappy > 0.75 * complete > 50
 
 
 def test_missing_cells_in_a_long_table_make_no_edge():

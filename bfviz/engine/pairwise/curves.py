@@ -11,6 +11,7 @@ LEVEL = 0.05  # of the test for a curve, before it is divided by p squared
 LEAST_SHARE = 0.01  # A curve must explain this much of what the neighbours leave.
 MOST_ROWS = 10_000  # On this many rows a curve of that size cannot be missed.
 SHORTLIST = 6  # columns of curves that are looked at closely for each column that they might predict
+BY_CHANCE = 500  # In a wide table, the bar for a close look rises so that about this many pairs clear it by chance.
 
 
 def find_curves(design: Design, to_residuals: csr_array) -> np.ndarray:
@@ -34,10 +35,12 @@ def find_curves(design: Design, to_residuals: csr_array) -> np.ndarray:
     lines, bends = columns[design.first[variable_of[own_columns:]]], columns[own_columns:]
     bends = _unit(bends - lines * ((bends * lines).sum(axis=1) / (lines**2).sum(axis=1).clip(1e-12))[:, None])
     residuals = _unit((to_residuals[:, :own_columns] @ columns[:own_columns]) * seen[variable_of[:own_columns]])
+    lucky = chdtri(1, min(BY_CHANCE / len(residuals) / len(bends), 1))
+    least = max(LEAST_SHARE / 4, max(chdtri(1, level) / 4, lucky) / columns.shape[1])
     promising: dict[int, set[int]] = {}
     for partners in strongest_partners(residuals, SHORTLIST, bends).T:
         squared = (residuals * bends[partners]).sum(axis=1) ** 2
-        for column in np.flatnonzero(squared > max(LEAST_SHARE, chdtri(1, level) / columns.shape[1]) / 4):
+        for column in np.flatnonzero(squared > least):
             promising.setdefault(variable_of[column], set()).add(variable_of[own_columns + partners[column]])
 
     found = []

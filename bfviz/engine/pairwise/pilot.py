@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import logit
 
 from bfviz.engine.pairwise.brackets import make_brackets
@@ -20,6 +21,7 @@ from bfviz.engine.pairwise.peaks import seeking_jumps
 from bfviz.engine.pairwise.prior import (
     REQUIRED,
     PairPrior,
+    codes_of,
     no_pairs,
     pair_count,
     places_of,
@@ -38,6 +40,7 @@ from bfviz.engine.scores.regression_margins import IMPOSSIBLE, needed_statistic
 ALL_PAIRS_UP_TO = 200  # variables. Among more, each has a few partners as candidates.
 PARTNERS = 10  # that a screen adds for each variable, beside its neighbours
 REVISIONS = 3  # of the curves, the candidates and the scale
+SETTLED = 0.1  # Screens are costly, so their revisions end when under this share of the edges have changed.
 LOCAL_SCALE = 2.0  # the largest that the pilot uses
 ESTIMATING_UPDATES = 10**6  # for the probabilities that the prior is learnt from,
 FEWEST_PASSES, MOST_PASSES = 8, 100  # within these numbers of passes through the candidates
@@ -98,12 +101,9 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
         yield (pilot := _observed(pilot, walk, scale))
 
     for _ in range(REVISIONS):
-        scale, to_residuals = pilot.best_scale(LOCAL, LOCAL_SCALE), walk.to_residuals()
+        before, scale, to_residuals = pilot, pilot.best_scale(LOCAL, LOCAL_SCALE), walk.to_residuals()
         if screened:
-            residuals = to_residuals @ pilot.design.correlations.factor
-            candidates = np.r_[
-                pilot.prior.candidates, _partners(residuals, first, PARTNERS + 2 * len(pilot.edges) // p)
-            ]
+            candidates = np.r_[pilot.prior.candidates, _promising(pilot, to_residuals)]
             yield pilot
         curves = find_curves(pilot.design, to_residuals)
         bent = pilot.design.with_curves(curves[:, 1])
@@ -112,6 +112,8 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
         walk = Walk(pilot.target(LOCAL, scale), pilot.edges, rng)
         walk.sweep(4)
         yield (pilot := _observed(pilot, walk, scale))
+        if screened and _alike(before, pilot):
+            break
 
     for jumps in seeking_jumps(pilot.target(LOCAL, scale), pilot.edges, knowledge.required, rng):
         yield (pilot := replace(pilot, jumps=jumps))
@@ -125,10 +127,24 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
     yield replace(pilot, prior=_constrained(prior, knowledge), finished=True)
 
 
-def _partners(rows: np.ndarray, first: np.ndarray, count: int) -> np.ndarray:
-    """Pairs of variables with a strongly correlated pair among their columns' `rows`."""
+def _alike(one: Pilot, other: Pilot) -> bool:
+    """Whether a further revision would find much the same as the last."""
+    changed = np.setxor1d(codes_of(one.edges, one.design.p), codes_of(other.edges, one.design.p))
+    return len(changed) <= SETTLED * len(other.edges) and np.array_equal(one.curves, other.curves)
+
+
+def _promising(pilot: Pilot, to_residuals: csr_array) -> np.ndarray:
+    """Pairs that may lack an edge: one's residual goes with the other's residual, or with the other itself."""
+    first, factor = pilot.design.first, pilot.design.correlations.factor
+    residuals, count = to_residuals @ factor, PARTNERS // 2 + 2 * len(pilot.edges) // pilot.design.p
+    with_columns = _partners(residuals, first, PARTNERS // 2 + 1, factor[: first[-1]])  # The closest is its own.
+    return np.r_[_partners(residuals, first, count), with_columns]
+
+
+def _partners(rows: np.ndarray, first: np.ndarray, count: int, others: np.ndarray | None = None) -> np.ndarray:
+    """Pairs of variables with a strongly correlated pair among their columns' `rows`, or those and `others`."""
     variable = np.repeat(np.arange(len(first) - 1), np.diff(first))
-    partners = variable[strongest_partners(rows, count)]
+    partners = variable[strongest_partners(rows, count, others)]
     pairs = np.column_stack([np.repeat(variable, partners.shape[1]), partners.ravel()])
     return pairs[pairs[:, 0] != pairs[:, 1]]
 

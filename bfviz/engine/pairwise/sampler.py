@@ -32,6 +32,7 @@ COOLING, SETTLING, FIRST_KEPT = range(3)  # the numbers of the first rounds. Est
 SETTLING_PASSES, SETTLING_UPDATES = 8, 2**14  # The second round has at least both of these,
 FIRST_PASSES, FIRST_UPDATES = 8, 2**16  # and the third both of these.
 DRAWS, DRAWS_IF_SCREENED = 128, 32  # graphs that each chain keeps from a round
+DRAWS_TO_JOIN = 4  # A pair in this many becomes a candidate. Among millions, a great many are in fewer by chance.
 SLOWEST = 500  # Jumps are sought among this many of the pairs with the largest errors.
 MORE_VISITS, MOST_VISITS = 4, 200  # Uncertain pairs share this many turns for each candidate, up to this many each.
 
@@ -140,7 +141,7 @@ class PairwiseSampler(Sampler):
         last, self.round = self._plan, self.round + 1
         if self.round == SETTLING:
             return self._first_round(last.target, last.jumps)
-        found = pool(self.lanes, last.target.prior, least_draws=2)
+        found = pool(self.lanes, last.target.prior, DRAWS_TO_JOIN)
         prior = with_candidates(last.target.prior, found.pairs[len(last.visits) :])
         doubt = np.zeros(len(prior.candidates))
         doubt[places_of(prior, found.pairs)] = found.probability * (1 - found.probability)
