@@ -5,11 +5,13 @@ from itertools import islice, pairwise
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from bfviz.analysis.communities import find_communities, stays_with
 from bfviz.analysis.effects import Effects
 from bfviz.analysis.forecasts import TAILS
 from bfviz.analysis.intervals import fisher_z, size_interval
+from bfviz.analysis.missed import MissedEdges
 from bfviz.analysis.network import Network
 from bfviz.analysis.partial import regress, shared_rows
 from bfviz.engine.neighbours import ROWS_A_COLUMN, columns_of, count, places_among
@@ -27,20 +29,23 @@ def node_table(network: Network) -> pd.DataFrame:
     """A row for each variable: see `Result.nodes`."""
     p, effects = network.data.p, network.effects
 
-    def centralities(pairs: np.ndarray, share: np.ndarray, effect: np.ndarray, signed: np.ndarray) -> np.ndarray:
-        by_edge = share * np.array([np.ones(len(pairs)), np.abs(effect), effect * signed])
+    def centralities(pairs: np.ndarray, effect: np.ndarray, signed: np.ndarray, share: ArrayLike = 1) -> np.ndarray:
+        by_edge = np.array([np.ones(len(pairs)), np.abs(effect), effect * signed]) * share
         return np.array([np.bincount(pairs.ravel(), np.repeat(row, 2), p) for row in by_edge])
 
     pairs, drawn_effects, graphs = _sampled(network)
     edges = max(sum(map(len, graphs)) / len(graphs), 1)
     partitions = int(np.clip(COMMUNITY_WORK // edges, FEWEST_PARTITIONS, MOST_PARTITIONS))
-    drawn, stays = [], []
+    drawn, fuller, stays = [], [], []
+    missed, rng = MissedEdges(network, pairs), np.random.default_rng(1)
     for number, (held, effect) in enumerate(islice(_draws(network, pairs, drawn_effects, graphs, seed=0), DRAWS)):
-        drawn.append(centralities(pairs[held], np.ones(len(held)), effect, drawn_effects.signed[held]))
+        drawn.append(centralities(pairs[held], effect, drawn_effects.signed[held]))
+        fuller.append(drawn[-1] + centralities(*missed.draw(held, rng)))
         if number < partitions:
             stays.append(stays_with(network.communities, find_communities(p, pairs[held], np.abs(effect), starts=1)))
-    means = centralities(network.pairs, network.probability, effects.effect, effects.signed)
-    lows, highs = np.quantile(drawn, TAILS, axis=0, method="inverted_cdf")
+    means = centralities(network.pairs, effects.effect, effects.signed, network.probability)
+    limits = np.quantile([drawn, fuller], TAILS, axis=1, method="inverted_cdf")
+    lows, highs = limits[0].min(axis=0), limits[1].max(axis=0)
     columns: dict[str, object] = {"variable": network.data.names}
     for name, mean, low, high in zip(("degree", "strength", "influence"), means, lows, highs, strict=True):
         columns |= {name: mean, f"{name}_low": np.minimum(low, mean), f"{name}_high": np.maximum(high, mean)}

@@ -27,12 +27,14 @@ class Folding:
     def of(cls, edges: pd.DataFrame, communities: pd.Series) -> "Folding":
         """Fold the variables of `edges`, given the community of each."""
         linked = pd.concat([edges["source"], edges["target"]]).value_counts(sort=False)
-        names = linked.sort_values(ascending=False, kind="stable").index.to_series()
-        groups = names.groupby(communities.reindex(names.index).to_numpy(), dropna=False)
+        names = linked.sort_values(ascending=False, kind="stable").index
+        groups: dict[float, list[str]] = {}
+        for name, community in zip(names.tolist(), communities.reindex(names).fillna(np.inf).tolist(), strict=True):
+            groups.setdefault(community, []).append(name)
         members: dict[str, list[str]] = {}
         pools: list[list[str]] = []
-        for community, group in sorted(groups, key=lambda each: -len(each[1])):
-            if len(group) >= _LEAST_SIZE and len(members) < _MOST_COMMUNITIES and pd.notna(community):
+        for community, group in sorted(groups.items(), key=lambda each: (-len(each[1]), each[0])):
+            if len(group) >= _LEAST_SIZE and len(members) < _MOST_COMMUNITIES and community < np.inf:
                 members[f"Community {community:.0f}"] = list(group)
             elif pools and len(pools[-1]) + len(group) <= _POOL_SIZE:
                 pools[-1] += list(group)

@@ -1,10 +1,12 @@
+import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import bfviz
-from bfviz.analysis.communities import find_communities, stays_with
+from benchmarks.simulated import normal_rows, partial_correlations, with_gaps
+from bfviz.analysis.communities import find_communities, modularity, stays_with
 
 
 def test_centralities_are_near_the_truth_and_inside_their_intervals(fitted, effects):
@@ -16,6 +18,17 @@ def test_centralities_are_near_the_truth_and_inside_their_intervals(fitted, effe
         assert nodes[name].between(nodes[f"{name}_low"], nodes[f"{name}_high"]).all()
         assert ((nodes[f"{name}_low"] <= truth) & (truth <= nodes[f"{name}_high"])).sum() >= 8
     assert nodes.degree.sum() == pytest.approx(2 * fitted.edges.probability.sum())
+
+
+@pytest.mark.parametrize(("rows", "gaps"), [(60, 0), (200, 0.2)])
+def test_intervals_of_centralities_hold_the_truth_though_most_edges_are_missed(rows, gaps):
+    held = []
+    for rng in map(np.random.default_rng, range(8)):
+        effects = partial_correlations(20, rng)
+        nodes = bfviz.fit(with_gaps(normal_rows(effects, rows, rng), gaps, rng), model="pairwise").nodes
+        truths = {"strength": np.abs(effects).sum(axis=1), "influence": effects.sum(axis=1)}
+        held.append([(nodes[f"{name}_low"] <= x) & (x <= nodes[f"{name}_high"]) for name, x in truths.items()])
+    assert np.mean(held, axis=(0, 2)).min() > 0.9
 
 
 def test_draws_have_the_edges_probabilities_and_intervals(fitted):
@@ -49,6 +62,17 @@ def test_communities_are_of_any_size_and_numbered_from_the_largest(sizes):
     found = find_communities(len(member) + 1, np.r_[pairs, bridges], weights)
     assert stays_with(found[:-1], member).all()
     assert np.bincount(found)[1:].tolist() == [*sorted(sizes, reverse=True), 1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_communities_are_as_modular_as_those_of_networkx(seed):
+    graph = nx.gnm_random_graph(300, 700, seed)
+    pairs, weights = np.array(graph.edges), np.random.default_rng(seed).uniform(0.1, 0.4, 700)
+    nx.set_edge_attributes(graph, dict(zip(graph.edges, weights, strict=True)), "weight")
+    found = find_communities(300, pairs, weights)
+    reached = nx.community.modularity(graph, [np.flatnonzero(found == number).tolist() for number in set(found)])
+    assert modularity(found, pairs, weights) == pytest.approx(reached)
+    assert reached > nx.community.modularity(graph, nx.community.louvain_communities(graph, seed=0)) - 0.01
 
 
 @pytest.mark.slow
