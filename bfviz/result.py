@@ -33,7 +33,8 @@ class Result(Analysed):
 
     def __repr__(self) -> str:
         found = f"{self.counted().sum()} edges of 0.5 or more among {self.data.p} variables"
-        return f"<bfviz.Result: {found}, by the {self.model} model. {self.diagnostics.verdict}>"
+        standing = f"{self.diagnostics.verdict} {self.diagnostics.advice}".strip()
+        return f"<bfviz.Result: {found}, by the {self.model} model. {standing}>"
 
     def predict(self, new_rows: Any, target: str) -> pd.DataFrame:
         """Predict a variable for new samples, averaged over the sampled graphs.

@@ -149,7 +149,7 @@ def _link(
 def _neighbourhood(result: Analysed, variable: int, threshold: float) -> Neighbourhood:
     network, name = result.network, result.data.names[variable]
     own = around(result.edges, name)
-    neighbours = own[own["probability"] >= threshold].reset_index(drop=True)
+    neighbours = around(result.found(threshold), name)
     degree, degrees = float(own["probability"].sum()), [(graph == variable).sum() for graph in network.graphs]
     low, high = np.quantile(degrees, TAILS, method="inverted_cdf")
     interval = min(int(low), round(degree)), max(int(high), round(degree))

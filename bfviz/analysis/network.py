@@ -42,8 +42,8 @@ class Network:
 
     @cached_property
     def communities(self) -> np.ndarray:
-        """Each variable's community among the likely edges, which weigh as much as their effects."""
-        likely = self.pairs[self.probability >= LIKELY]
+        """Each variable's community among the edges found, which weigh as much as their effects."""
+        likely = self.pairs[self.run.counted(LIKELY)]
         return find_communities(self.data.p, likely, np.abs(self.effects_of(likely).effect))
 
     def constrained(self, pairs: np.ndarray) -> np.ndarray:

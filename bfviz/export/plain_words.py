@@ -23,10 +23,11 @@ def standing(result: Analysed) -> str:
         return result.diagnostics.verdict
     if result.converged:
         return "The calculation has settled: independent repeats of it agree on every link."
-    return (
+    provisional = (
         "These results are provisional. The calculation was stopped before independent repeats of it (chains) were "
-        f"shown to agree, so links may come or go with a longer run. {result.diagnostics.verdict}"
+        "shown to agree, so links may come or go with a longer run."
     )
+    return " ".join([provisional, result.diagnostics.verdict, *(note.fact for note in result.diagnostics.suggestions)])
 
 
 def main_findings(result: Analysed, look: Look) -> list[str]:

@@ -59,7 +59,7 @@ def diagnose(
     if caveat := model.caveat(settings, len(summary.graphs)):
         verdict, suggestions = caveat, [Note("unfinished", "It is not finished yet.")] if summary.warming else []
     else:
-        verdict, suggestions = _verdict(summary, unsettled), _suggestions(summary, model, settings, needed)
+        verdict, suggestions = _verdict(summary, unsettled), _suggestions(summary, model, settings, seconds, needed)
     if summary.capped and model.size_option:
         suggestions.append(_cap(model.size_option, *model.size_limits(settings)))
     return Diagnostics(
@@ -112,7 +112,7 @@ def _verdict(summary: Summary, unsettled: pd.DataFrame) -> str:
     return verdict
 
 
-def _suggestions(summary: Summary, model: Model, settings: Settings, needed: float) -> list[Note]:
+def _suggestions(summary: Summary, model: Model, settings: Settings, spent: float, needed: float) -> list[Note]:
     if summary.converged:
         return []
     if summary.edges.by_chain.shape[1] == 1:
@@ -120,9 +120,10 @@ def _suggestions(summary: Summary, model: Model, settings: Settings, needed: flo
             return [Note("run_longer", "Run for longer.")]
         return [Note("one_chain", "Two or more chains can.", purpose="To compare two", options={"chains": 2})]
     if math.isnan(needed):
+        least = spent * max(float(summary.edges.error.max() / PRECISION) ** 2 - 1, 1)
         fact = (
-            "The chains have settled on different networks, so the time that they need cannot be told. "
-            "Run for several times as long, or choose fewer variables."
+            f"The chains have settled on different networks, and need {_duration(least)} more at least. "
+            "Fewer variables settle sooner."
         )
         return [Note("stuck", fact, level=Level.FINDING), *model.remedies(settings)]
     longer = [Note("run_longer", f"Run for longer: it needs roughly {_duration(needed)} more.")]

@@ -8,6 +8,7 @@ import pytest
 
 import bfviz
 from bfviz.cli import main
+from bfviz.export.plain_words import standing
 from bfviz.result import Run
 from tests import exact
 from tests.runs.test_runs import star
@@ -49,6 +50,12 @@ def test_an_edge_on_which_chains_are_split_is_not_found():
     assert len(halves) and halves.split.all() and result.found().probability.min() > 0.5
     assert "not counted" in result.diagnostics.verdict and "chains were split" in result.methods()
     assert math.isnan(result.diagnostics.seconds_needed) and "different networks" in result.diagnostics.advice
+    assert "more at least" in repr(result) and "more at least" in standing(result)
+    for edge in halves.itertuples():
+        assert edge.target not in set(result.explain(edge.source).neighbours.variable)
+    linked = {*result.found().source, *result.found().target}
+    alone = result.communities[~result.communities.duplicated(keep=False)].index
+    assert set(result.data.names) - linked == set(alone) != set()
 
 
 def test_a_short_run_says_about_how_much_more_it_needs():
