@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
 from bfviz.engine.logistic import SLOPE_PRECISION, fit_logistic, level_scores
-from bfviz.engine.neighbours import as_sets, batches, columns_of, count
+from bfviz.engine.neighbours import as_rows, as_sets, batches, columns_of, count
 from bfviz.engine.scores.regression import Design
 
 RIDGE = 1e-6  # It lets a variable have a copy of itself for a neighbour.
@@ -24,21 +24,13 @@ MOST_CELLS = 1_000_003  # A larger table is folded onto this many cells, of whic
 
 def predictor_columns(design: Design, edges: np.ndarray, curves: np.ndarray) -> np.ndarray:
     """(p, any): the columns that predict each variable in an undirected graph. `design` has those of the curves."""
-    arcs = np.r_[edges, edges[:, ::-1]].astype(np.int64)
+    arcs = np.unique(np.r_[edges, edges[:, ::-1]], axis=0).astype(np.int64)
     bent = arcs[np.isin(arcs @ [design.p, 1], curves @ [design.p, 1])]
     lists = [
-        columns_of(_by_tail(each, design.p), first)
+        columns_of(as_rows(each[:, 0], each[:, 1], design.p), first)
         for each, first in ((arcs, design.first), (bent, design.curve_first))
     ]
     return as_sets(np.hstack(lists))
-
-
-def _by_tail(arcs: np.ndarray, p: int) -> np.ndarray:
-    tails, heads = arcs[np.argsort(arcs[:, 0], kind="stable")].T
-    rank = np.arange(len(tails)) - np.searchsorted(tails, tails)
-    members = np.full((p, rank.max(initial=0) + 1), -1)
-    members[tails, rank] = heads
-    return members
 
 
 def regression_lead(design: Design, predictors: np.ndarray, parents: np.ndarray) -> tuple[float, float]:

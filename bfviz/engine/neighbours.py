@@ -22,10 +22,15 @@ def neighbours_of(pairs: np.ndarray, probability: np.ndarray, widths: np.ndarray
     starts = np.searchsorted(own, own)
     columns = np.cumsum(widths[other])
     fits = columns - (columns - widths[other])[starts] <= max(min(MOST_COLUMNS, n / ROWS_A_COLUMN), 1)
-    rank = (np.arange(len(own)) - starts)[fits]
-    members = np.full((len(widths), rank.max(initial=0) + 1), -1)
-    members[own[fits], rank] = other[fits]
-    return members
+    return as_rows(own[fits], other[fits], len(widths))
+
+
+def as_rows(rows: np.ndarray, members: np.ndarray, length: int) -> np.ndarray:
+    """(length, any): each of `members` in its row, in the order given. `rows` must be in rising order."""
+    rank = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    padded = np.full((length, rank.max(initial=0) + 1), -1)
+    padded[rows, rank] = members
+    return padded
 
 
 def around_both(neighbours: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -49,11 +54,8 @@ def columns_of(members: np.ndarray, first: np.ndarray) -> np.ndarray:
     variables = members[row, place]
     widths = np.diff(first)[variables]
     rows = np.repeat(row, widths)
-    counter = np.arange(len(rows))
-    rank = counter - np.searchsorted(rows, rows)
-    columns = np.full((len(members), rank.max(initial=0) + 1), -1)
-    columns[rows, rank] = counter + np.repeat(first[variables] - (np.cumsum(widths) - widths), widths)
-    return columns
+    columns = np.arange(len(rows)) + np.repeat(first[variables] - (np.cumsum(widths) - widths), widths)
+    return as_rows(rows, columns, len(members))
 
 
 def batches(*sizes: np.ndarray, cells: np.ndarray | int) -> Iterator[tuple[np.ndarray, tuple[int, ...]]]:
