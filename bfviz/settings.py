@@ -8,7 +8,7 @@ from dataclasses import Field, dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-from bfviz.errors import InputError
+from bfviz.errors import InputError, OptionError
 from bfviz.models import MODELS, Model
 from bfviz.models.base import LARGEST_CLIQUE
 from bfviz.models.wording import PRIOR_NAMES as PRIOR_NAMES
@@ -231,7 +231,7 @@ def _checked(spec: Field, value: Any) -> Any:
         wanted.append("a mapping from column names to values, such as {'country': ['Spain', 'Italy']}")
     elif not words:
         return str(value)
-    raise InputError(f"{spec.name} cannot be {value!r}. Use {' or '.join(wanted)}.")
+    raise OptionError(spec.name, f"cannot be {value!r}. Use {' or '.join(wanted)}.")
 
 
 def _cell(value: Any) -> str | float:

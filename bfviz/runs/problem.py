@@ -12,7 +12,7 @@ import numpy as np
 from bfviz.data import Prepared
 from bfviz.engine.problem import NO_TIER, Problem
 from bfviz.engine.scores.regression import Design, make_design
-from bfviz.errors import InputError
+from bfviz.errors import InputError, OptionError
 from bfviz.io.limits import MAX_VARIABLES
 from bfviz.models import MODELS, Model
 from bfviz.runs.history import History
@@ -82,7 +82,7 @@ def places_of_pairs(names: list[str], option: str, pairs: Pairs) -> np.ndarray:
     """(m, 2): where the pairs that an option names stand among the variables."""
     for a, b in pairs:
         if a == b:
-            raise InputError(f"{option} pairs {a!r} with itself. Give two different variables.")
+            raise OptionError(option, f"pairs {a!r} with itself. Give two different variables.")
     return _places(names, option, (name for pair in pairs for name in pair)).reshape(-1, 2)
 
 
@@ -92,7 +92,7 @@ def _places(names: list[str], option: str, wanted: Iterable[str]) -> np.ndarray:
         if name not in place_of:
             near = difflib.get_close_matches(name, names, n=1)
             hint = f"Did you mean {near[0]!r}?" if near else "Check its spelling, and the notes on what was set aside."
-            raise InputError(f"{option} names {name!r}, which is not among the variables of this run. {hint}")
+            raise OptionError(option, f"names {name!r}, which is not among the variables of this run. {hint}")
         places.append(place_of[name])
     return np.array(places, np.int64)
 

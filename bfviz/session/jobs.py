@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bfviz.errors import InputError
-from bfviz.session.words import with_labels
+from bfviz.session.words import refusal
 
 logger = logging.getLogger("bfviz")
 
@@ -48,7 +48,7 @@ def in_background(work: Callable[[], Any], name: str = "bfviz-job") -> threading
 def explained(error: BaseException) -> str:
     """What to tell the user about an error. One that is not theirs is also logged."""
     if isinstance(error, InputError):
-        return with_labels(str(error))
+        return refusal(error)
     if isinstance(error, MemoryError):
         return "The computer ran out of memory. Choose fewer variables, or close other runs."
     if isinstance(error, OSError) and error.strerror:

@@ -10,6 +10,7 @@ from bfviz.data import OrientationError, load, prepare
 from bfviz.errors import InputError
 from bfviz.examples import EXAMPLES
 from bfviz.session import words
+from bfviz.session.origin import Origin
 from bfviz.session.sources import Source
 from bfviz.settings import Settings
 
@@ -23,6 +24,7 @@ PREPARATION = (
     *("data_type", "levels", "rank_samples", "variables", "associated_with", "columns", "group", "missing"),
     *("adjust_for", "where", "sample_weights", "order", "missing_codes", "repeats", "series", "outliers"),
 )
+_EFFORT = ("seconds", "updates", "chains")  # These change how exact a result is, and not what it is a result of.
 _WORDS = {spec.name: spec.metadata["words"] for spec in fields(Settings)}
 
 
@@ -35,6 +37,14 @@ class OpenData:
     data: Prepared | None = None
     settings: Settings = field(default_factory=Settings)
     remark: str = ""  # for the user, on what the opening did unasked
+
+    def origin(self, settings: Settings, ignoring: Collection[str] = ()) -> Origin:
+        """These data under `settings`, less the options that a result does not depend on."""
+        options = {"model": settings.model, "prior": settings.prior} | settings.changed()
+        options = {name: value for name, value in options.items() if name not in (*ignoring, *_EFFORT)}
+        if self.source and self.source.example:
+            return Origin(self.source, EXAMPLES[self.source.example].title, options)
+        return Origin(self.source or self.data, self.data and self.data.source or "Your data", options)
 
     @property
     def columns(self) -> set[str]:

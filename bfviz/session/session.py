@@ -1,9 +1,8 @@
-"""The life of one tab's data and run."""
+"""Opening one tab's data and changing its settings, and what becomes of its run then."""
 
 from __future__ import annotations
 
-import secrets
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -13,46 +12,33 @@ from bfviz.data import load, prepare
 from bfviz.errors import InputError
 from bfviz.examples import EXAMPLES
 from bfviz.notes import Note
-from bfviz.session import warmup
-from bfviz.session.jobs import Job, explained
-from bfviz.session.keeper import Keeper
+from bfviz.session.driving import Driver
+from bfviz.session.jobs import Job
 from bfviz.session.library import KeptRun, Library, Look
 from bfviz.session.opening import PREPARATION, OpenData, Question, open_table, open_upload
-from bfviz.session.origin import Origin, Outcome
-from bfviz.session.positions import LiveLayout, Placement
-from bfviz.session.runner import CHAIN_THREADS, LIVE, Runner
+from bfviz.session.runner import LIVE
 from bfviz.session.sources import Source
-from bfviz.session.workspace import SAMPLING, Slot, Workspace, check_room
-from bfviz.settings import DEFAULT_SCALE, LOAD_OPTIONS, PRIOR_NAMES, Settings
+from bfviz.session.workspace import SAMPLING
+from bfviz.settings import LOAD_OPTIONS, Settings
 
 if TYPE_CHECKING:
-    from bfviz.data import Dataset, Prepared
-    from bfviz.result import Result, Run
+    from bfviz.data import Dataset
+    from bfviz.result import Result
 
 T = TypeVar("T")
-_EFFORT = ("seconds", "updates", "chains")  # These change how exact a result is, and not what it is a result of.
 _NEED_THE_FILE = (*LOAD_OPTIONS, *PREPARATION)
 
 
-class Session(Workspace, Placement):
+class Session(Driver):
     """Nothing that is open changes until its replacement has been read and prepared."""
 
     def __init__(self, result: Result | None = None, library: Library | None = None) -> None:
-        super().__init__()
-        self.address = secrets.token_urlsafe(9)  # names the session in the address of its tab
-        self.library = library or Library()
-        self.settings = Settings()  # as the controls show them, which is ahead of `data` while they are prepared
-        self.result: Result | None = None  # the latest. To save it, use `snapshot`.
+        super().__init__(library)
         self.question: Question | None = None
         self.last_asked: Source | None = None  # the latest file to be opened, even if that failed
         self.unread: Source | None = None  # a refused file, which other options of reading may open
-        self.runner: Runner | None = None
-        self._open = OpenData()
-        self._keeper = self._new_keeper()
         self._reading: Callable[[], object] | None = None  # starts the reading in progress again
         self._being_read: Source | None = None
-        self._resumable: Result | None = None
-        self._start_when_loaded = False
         if result:
             self.adopt(result)
 
@@ -64,63 +50,6 @@ class Session(Workspace, Placement):
     def dataset(self) -> Dataset | None:
         """The table as it was read. A saved run has none."""
         return self._open.dataset
-
-    @property
-    def data(self) -> Prepared | None:
-        return self._open.data
-
-    @property
-    def loading(self) -> bool:
-        return "data" in self.jobs or "upload" in self.jobs
-
-    @property
-    def state(self) -> str:
-        """One of "ready", "running", "pausing", "paused" and "finished"."""
-        runner = self.runner
-        if self._start_when_loaded:
-            return "running"
-        return runner.state if runner and runner.state != "closed" else "paused" if self.result else "ready"
-
-    @property
-    def outdated(self) -> bool:
-        """Whether `result` was sampled under another prior or scale than the controls show."""
-        settings, result = self.settings, self.result
-        if result is None:
-            return False
-        return settings.prior != result.settings.prior or settings.scale not in (result.settings.scale, result.scale)
-
-    @property
-    def scale(self) -> float:
-        """The scale as a number: the one set, the one that the run chose, or the prior's default."""
-        settings, result = self.settings, self.result
-        if result and not self.outdated:
-            return result.scale
-        return settings.scale if isinstance(settings.scale, float) else DEFAULT_SCALE[settings.prior]
-
-    @property
-    def warm(self) -> bool:
-        """Whether Bayes factors can be computed without holding up the page."""
-        return self.seen is None or warmup.statistics_ready.is_set()
-
-    @property
-    def load(self) -> int:
-        return super().load + (self.state == "running")
-
-    @property
-    def kept_run(self) -> KeptRun | None:
-        """The run's line in the library's list, if it has one."""
-        kept = self._keeper.kept
-        return kept and self.library.find(kept.key)
-
-    def origin(self, ignoring: Collection[str] = ()) -> Origin:
-        """The data and settings now in force, less the options that a result does not depend on."""
-        return _origin(self._open, self.settings, ignoring)
-
-    def compute(self, slot: Slot[Outcome[T]], label: str, work: Callable[[Job], T], origin: Origin) -> Job:
-        """As `launch`, and keep the result together with what it was made from."""
-        return self.launch(slot, label, lambda job: Outcome(work(job), origin))
-
-    # Data and settings
 
     def open(self, source: Source, settings: Settings | None = None) -> Job:
         """Read a file, or a saved run, in the background. Without `settings`, what the user has set carries over."""
@@ -292,66 +221,6 @@ class Session(Workspace, Placement):
         self._open, self.settings = opened, opened.settings
         self._keeper = self._new_keeper()
 
-    # The run
-
-    def check_ready(self) -> Prepared:
-        """The data, or an `InputError` that says why nothing can be sampled."""
-        self.check_entries()
-        if (data := self.data) is None:
-            raise InputError("There are no data to run on. Choose an example, or upload a file.")
-        return data
-
-    def start(self) -> None:
-        with self._lock:
-            if self.loading:
-                self._start_when_loaded = True
-            elif self.state in ("ready", "pausing", "paused"):
-                self._play()
-
-    def pause(self) -> None:
-        with self._lock:
-            self._start_when_loaded = False
-            if self.runner:
-                self.runner.pause()
-
-    def reset(self) -> None:
-        """Give up the run. If it is long, it stays in the library."""
-        with self._lock:
-            self._keeper.follow(self.look())
-            if self.runner:
-                self.runner.close()
-            self.runner = self.result = self._resumable = None
-            self._keeper, self._start_when_loaded = self._new_keeper(), False
-            self.clear_positions()
-
-    def close(self) -> None:
-        self.reset()
-        for key in self.jobs:
-            self.cancel(key)
-
-    def latest(self) -> Result:
-        if (result := self.result) is None:
-            raise InputError("There is no result yet. Press Start first.")
-        return result
-
-    def snapshot(self) -> Result:
-        """The run as it stands, with the positions on screen, fit to save, resume or export. May wait for a chunk."""
-        runner, result = self.runner, self.latest()
-        if runner and runner.state != "closed":
-            result = runner.snapshot() or result
-        return replace(result, positions=dict(self.positions))
-
-    def keep_run(self) -> None:
-        """Put the run in the library, however short it is. May wait for a chunk."""
-        keeper = self._keeper
-        keeper.follow(self.look())
-        keeper.keep(self.snapshot(), asked=True)
-
-    def keep_result(self, result: Result, name: str) -> None:
-        """Put any other result in the library."""
-        listing = replace(_listing(OpenData(data=result.data), result), name=name)
-        Keeper(self.library, "", lambda _: listing, partial(self.say, kind="error")).keep(result, asked=True)
-
     def copy(self) -> Self:
         """A session of its own with the same data, run and look, which carries on from where this one is."""
         twin = type(self)(library=self.library)
@@ -362,74 +231,3 @@ class Session(Workspace, Placement):
             twin._use(self._open)
             twin.restore_look(self.look())
         return twin
-
-    def attend(self, connected: bool, hidden: bool) -> bool:
-        with self._lock:
-            self._keeper.follow(self.look())
-        return super().attend(connected, hidden)
-
-    def _restart(self, wanted: bool) -> None:
-        """Start if `wanted`. What stands in the way is no fault of the change that led here, so it is only said."""
-        if wanted:
-            try:
-                self._play()
-            except InputError as error:
-                self.say(str(error), "error")
-
-    def _play(self) -> None:
-        data, settings, saved = self.check_ready(), self.settings, self._resumable
-        check_room(besides=self.jobs.get("data"))
-        self.touch()
-        self.message = None
-
-        def begin() -> Run:
-            from bfviz.result import Run
-
-            return saved.reopen(CHAIN_THREADS) if saved else Run(data, settings, CHAIN_THREADS)
-
-        if not self.runner or self.runner.state == "closed":
-            publish = partial(self._publish, LiveLayout(settled=self.positions != self._dragged or bool(saved)))
-            self.runner = Runner(self, settings, self._keeper, begin=begin, publish=publish, fail=self._fail)
-        self.runner.play()
-
-    def _new_keeper(self, kept: KeptRun | None = None) -> Keeper:
-        return Keeper(self.library, self.address, partial(_listing, self._open), partial(self.say, kind="error"), kept)
-
-    def _publish(self, layout: LiveLayout, runner: Runner, result: Result) -> None:
-        before = self.positions
-        placed = layout.place(result, self.threshold, before, self._dragged)
-        with self._lock:
-            if runner is self.runner:
-                self._move_to(placed if self.positions is before else placed | self.positions)
-                self.result = result
-                self._keeper.follow(self.look())
-
-    def _fail(self, runner: Runner, error: Exception) -> None:
-        text = explained(error)
-        with self._lock:
-            if runner is self.runner:
-                if runner.checkpoint:
-                    self.result = self._resumable = runner.checkpoint
-                if not self._resumable:
-                    self._keeper = self._new_keeper()
-                if not isinstance(error, InputError):
-                    start = "carries on from a recent checkpoint" if self._resumable else "begins afresh"
-                    text = f"The run stopped. {text} Start {start}."
-                self.say(text, "error")
-
-
-def _origin(table: OpenData, settings: Settings, ignoring: Collection[str] = ()) -> Origin:
-    options = {"model": settings.model, "prior": settings.prior} | settings.changed()
-    options = {name: value for name, value in options.items() if name not in (*ignoring, *_EFFORT)}
-    if table.source and table.source.example:
-        return Origin(table.source, EXAMPLES[table.source.example].title, options)
-    return Origin(table.source or table.data, table.data and table.data.source or "Your data", options)
-
-
-def _listing(table: OpenData, result: Result) -> KeptRun:
-    origin = _origin(table, result.settings)
-    plain_example = table.source.example if table.source and not table.source.options else None
-    model, data = result.model_spec, table.source and table.source.example or origin.name
-    prior = f" · {PRIOR_NAMES[result.settings.prior]} {result.scale:.3g}" if model.takes_prior else ""
-    name = f"{data} · {model.title}{prior}"
-    return KeptRun(name, origin.settings_in_words(), example=plain_example)

@@ -1,14 +1,14 @@
 """What the dashboard calls each option and its values. Controls, notes and advice all take their words from here."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from bfviz.data import COLUMN_TYPES
+from bfviz.errors import InputError, OptionError
 from bfviz.models import MODELS
 from bfviz.notes import Note
-from bfviz.settings import LOAD_OPTIONS, PRIOR_NAMES, Settings
+from bfviz.settings import PRIOR_NAMES
 
 # An option that is not listed is called by its keyword, as in "Graph prior" for `graph_prior`.
 _LABELS = {
@@ -57,10 +57,6 @@ _VALUES: dict[str, Mapping[str, str]] = {
     "missing": {"impute": "Estimate them", "level": "Make them a level", "drop": "Drop their rows"},
 }
 _MOST_LISTED = 4
-# Keywords that cannot be taken for ordinary words. One in quotes is the user's own text.
-_KEYWORDS = [name for name in (*LOAD_OPTIONS, *Settings.__dataclass_fields__) if "_" in name]
-_KEYWORD = re.compile(rf"(?<![^ (])({'|'.join(_KEYWORDS)})(?=[.,:;)]?( |$))")
-_MODEL = re.compile(rf"(?<=[Tt]he )(?:directed \()?({'|'.join(MODELS)})\)?(?= model\b)")
 
 
 def label(option: str) -> str:
@@ -92,13 +88,12 @@ def spelled(option: str, value: Any) -> str:
 
 def worded(note: str) -> str:
     """A note in the dashboard's words. Those of older saved runs are plain sentences."""
-    return with_labels(note.worded(spelled) if isinstance(note, Note) else note)
+    return note.worded(spelled) if isinstance(note, Note) else note
 
 
-def with_labels(text: str) -> str:
-    """A message of the library, with the labels of controls in place of keywords such as `max_clique` and `dag`."""
-    text = _MODEL.sub(lambda model: f"“{MODELS[model[1]].title}”", text)
-    return _KEYWORD.sub(lambda keyword: f"“{label(keyword[1])}”", text)
+def refusal(error: InputError) -> str:
+    """An error in the dashboard's words."""
+    return f"{label(error.option)} {error.complaint}" if isinstance(error, OptionError) else str(error)
 
 
 def action(note: Note) -> str:

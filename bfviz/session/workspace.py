@@ -10,9 +10,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, NamedTuple, TypeVar, cast
 from weakref import WeakSet
 
-from bfviz.errors import InputError
+from bfviz.errors import InputError, OptionError
 from bfviz.session.jobs import Cancelled, Job, explained, in_background
-from bfviz.session.words import with_labels
 
 MAX_RUNS = 8  # live runs and background jobs, over all tabs
 ABANDONED_SECONDS = 60.0  # without a browser, after which a tab's work stops
@@ -101,10 +100,10 @@ class Workspace:
                 raise InputError(_blocked_by(entry))
 
     def _refuse(self, entry: Entry, error: InputError) -> None:
-        text = str(error)
-        if text.startswith(f"{entry.key} "):  # The library calls an option by its keyword.
-            text = entry.label + text.removeprefix(entry.key)
-        self.refused = {**self.refused, entry.key: replace(entry, error=with_labels(text))}
+        text = explained(error)
+        if isinstance(error, OptionError) and error.option == entry.key:
+            text = f"{entry.label} {error.complaint}"
+        self.refused = {**self.refused, entry.key: replace(entry, error=text)}
 
     # Jobs
 

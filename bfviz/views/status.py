@@ -64,7 +64,7 @@ def status_markup(store: Store, state: str) -> str:
         items.append(f'<span class="warn">{OUT_OF_DATE}This is the run under the {made}. Press Start.</span>')
     elif not store.outdated:
         items += _verdicts(result)
-    choice = "Trying other kinds of network meanwhile." if result.history.choosing else words.worded(result.choice)
+    choice = "Trying other kinds of network meanwhile." if result.history.choosing else result.choice
     if choice and store.page == "Network":
         items.append(f'<span class="muted choice">{escape(choice)}</span>')
     return "".join(items)

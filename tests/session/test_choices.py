@@ -72,8 +72,10 @@ def test_a_refused_entry_blocks_start_in_the_control_s_words(opened):
         store.start()
 
 
-def test_keywords_become_labels_but_a_quoted_name_stays():
-    assert words.with_labels("Raise max_clique, or drop 'data_type'.") == "Raise “Largest clique”, or drop 'data_type'."
+def test_an_error_calls_its_option_by_the_label_and_leaves_the_user_s_text_alone(opened):
+    with pytest.raises(InputError, match="forbidden names 'max_clique'") as refused:
+        opened().configure(forbidden=[("a", "max_clique")])
+    assert words.refusal(refused.value).startswith("Forbidden edges names 'max_clique'")
 
 
 def test_a_file_that_was_refused_can_be_read_again_with_other_options(opened, tmp_path):
