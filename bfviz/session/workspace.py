@@ -18,7 +18,7 @@ ABANDONED_SECONDS = 60.0  # without a browser, after which a tab's work stops
 SAMPLING = "sampling"  # the action that Start, a sweep and a comparison have in common
 
 T = TypeVar("T")
-_workspaces: WeakSet[Workspace] = WeakSet()
+_workspaces: WeakSet[Workspace] = WeakSet()  # Other threads read these, so one joins when it is used, not made.
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,6 @@ class Workspace:
         self._entering: Entry | None = None
         self._touched = 0.0
         self._lock = threading.RLock()
-        _workspaces.add(self)
 
     def say(self, text: str, kind: Literal["info", "error"] = "info") -> None:
         self.message = Message(text, kind)
@@ -119,6 +118,7 @@ class Workspace:
     def track(self, key: str, label: str) -> Job:
         """A job that shows in the status line until `untrack`."""
         with self._lock:
+            _workspaces.add(self)
             if earlier := self.jobs.get(key):
                 earlier.cancel()
             self.jobs = {**self.jobs, key: Job(label, lambda: self.abandoned)}
@@ -184,6 +184,7 @@ class Workspace:
 
     def touch(self) -> None:
         self._touched = time.monotonic()
+        _workspaces.add(self)
 
     def attend(self, connected: bool, hidden: bool) -> bool:
         """Note how the browser's tab stands, and return whether anyone can see it."""
