@@ -52,10 +52,10 @@ def test_a_wide_table_is_screened_and_found():
     assert result.converged and len(found(result) ^ truth) <= 3
 
 
-def test_the_screen_leaves_out_no_pair_with_a_fair_chance():
-    p = ALL_PAIRS_UP_TO + 50
-    run = fit(ring(p, 400, link=0.49)[0], updates=1000).reopen()
-    pilot, pairs = run.sampler.pilot, np.column_stack(np.triu_indices(p, 1))
+@pytest.mark.slow
+def test_the_screen_leaves_out_no_pair_with_a_fair_chance(shared):
+    run = fit(shared / "data/benchmarks/random1000.csv.gz", updates=1000).reopen()
+    pilot, pairs = run.sampler.pilot, np.column_stack(np.triu_indices(run.data.p, 1))
     target = pilot.target(LOCAL, run.sampler.scale)
     walk = Walk(target._replace(prior=with_candidates(target.prior, pairs)), pilot.edges, seeded(0))
     left_out = np.delete(walk.conditional_probabilities(), places_of(walk.target.prior, target.prior.candidates))
@@ -146,6 +146,10 @@ def test_dask_gives_the_same_edges():
     with distributed.Client(n_workers=1, threads_per_worker=2, dashboard_address=None) as client:
         remote = fit(table, executor=client.get_executor(pure=False))
     pd.testing.assert_frame_equal(remote.edges, fit(table).edges)
+
+
+def test_few_rows_leave_room_for_a_scale_that_suits_ordinary_effects():
+    assert fit(ring(40, 100, link=0.25)[0], updates=1000).scale == 0.1
 
 
 def test_many_weak_edges_bring_the_scale_down_and_noise_leaves_it_alone():

@@ -83,7 +83,7 @@ class Pilot:
 
     def best_scale(self, prior: int, largest: float) -> float:
         """The automatic scale of a prior whose default is `largest`."""
-        return best_scale(self.tests, self.shared, self.design.n, prior, largest)
+        return best_scale(self.tests, self.shared, self.design.n, prior, largest, len(self.edges) / self.design.p)
 
 
 def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
@@ -137,7 +137,7 @@ def _promising(pilot: Pilot, to_residuals: csr_array) -> np.ndarray:
     """Pairs that may lack an edge: one's residual goes with the other's residual, or with the other itself."""
     first, factor = pilot.design.first, pilot.design.correlations.factor
     residuals, count = to_residuals @ factor, PARTNERS // 2 + 2 * len(pilot.edges) // pilot.design.p
-    with_columns = _partners(residuals, first, PARTNERS // 2 + 1, factor[: first[-1]])  # The closest is its own.
+    with_columns = _partners(residuals, first, PARTNERS, factor[: first[-1]])  # The closest is its own.
     return np.r_[_partners(residuals, first, count), with_columns]
 
 

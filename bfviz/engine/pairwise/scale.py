@@ -14,8 +14,10 @@ CAUTION = 1.5
 SCALES_A_DECADE = 12
 DENSITIES = 60  # on the grid that the share of edges is summed over
 FEWEST_ROWS = 10  # The least scale makes the prior as wide as the default's would be on this many rows.
-# With few rows that would rule out ordinary effects, so the scale may fall by this factor, or by n / 2 if that is less.
-LEAST_SPAN = 20
+# On few rows that rules out ordinary effects, so it may be halved, as far as this share of the default.
+ORDINARY = 0.05
+# But it needs this many edges a variable, or a slight dependence among all the variables would pass for weak edges.
+FEWEST_EDGES = 0.1
 
 
 def tally_tests(z: np.ndarray, freedom: np.ndarray, terms: np.ndarray, untested: int) -> np.ndarray:
@@ -30,12 +32,17 @@ def tally_tests(z: np.ndarray, freedom: np.ndarray, terms: np.ndarray, untested:
     return np.r_[np.column_stack([(root / 20) ** 2, halves / 2, quarters / 4, counts]), [[1, 1, 0, untested]]]
 
 
-def best_scale(tests: np.ndarray, shared: float, n: float, prior: int, largest: float) -> float:
-    """Up to `largest`. `shared` is how far the regressions' statistics exceed the sum of their neighbours' own."""
+def best_scale(tests: np.ndarray, shared: float, n: float, prior: int, largest: float, edges: float) -> float:
+    """Up to `largest`, for a graph with this many `edges` a variable.
+
+    `shared` is how far the regressions' statistics exceed the sum of their neighbours' own.
+    """
     z, freedom, handicap, counts = tests.T
     if not counts.sum():
         return largest
-    span = max(n / FEWEST_ROWS, min(LEAST_SPAN, n / 2), 1)
+    span = max(n / FEWEST_ROWS, 1)
+    if edges >= FEWEST_EDGES:
+        span = max(span, min(2 * span, 1 / ORDINARY))
     grid = np.geomspace(largest / span, largest, 2 + int(SCALES_A_DECADE * math.log10(span)))
     scales = np.array([float(f"{scale:.2g}") for scale in grid]).clip(None, largest)
     scales[-1] = largest
