@@ -18,7 +18,7 @@ from bfviz.engine.scores.regression import Design
 RIDGE = 1e-6  # It lets a variable have a copy of itself for a neighbour.
 MOST_ROWS = 5000  # Tables are compared on a sample of at most this many rows,
 FEWEST_ROWS = 1000  # and on fewer, down to this many, if their logistic regressions would take
-LOGISTIC_WORK = 2e9  # more multiplications than this in each of Newton's steps.
+LOGISTIC_WORK = 2e9  # more multiplications than this in each of Newton's steps. Then the costliest are left out.
 MOST_CELLS = 1_000_003  # A larger table is folded onto this many cells, of which the rows fill under 1 in 200.
 
 
@@ -42,12 +42,11 @@ def regression_lead(design: Design, predictors: np.ndarray, parents: np.ndarray)
     return lead, math.sqrt(count(predictors) @ design.widths / 2)
 
 
-def table_lead(
-    design: Design, predictors: np.ndarray, parents: np.ndarray, codes: np.ndarray, rows: np.ndarray
-) -> tuple[float, float]:
-    """The same for a directed graph's tables, from some `rows` of the (p, n) `codes`."""
+def table_lead(design: Design, predictors: np.ndarray, parents: np.ndarray, codes: np.ndarray) -> tuple[float, float]:
+    """The same for a directed graph's tables, from as much of the (p, n) `codes` as can be compared quickly."""
+    rows, variables = _affordable(design, predictors)
     directed = by_tables(codes[:, rows], design.levels, parents)
-    undirected = by_logistic_regressions(design.columns[:, rows], codes[:, rows], design, predictors)
+    undirected = by_logistic_regressions(design.columns[:, rows], codes[:, rows], design, predictors, variables)
     return paired_difference(directed, undirected, codes.shape[1])
 
 
@@ -87,24 +86,24 @@ def _whitened_residuals(design: Design, predictors: np.ndarray) -> tuple[csr_arr
     return csr_array(entries, shape=(design.first[-1], design.curve_first[-1])), log_determinants
 
 
-def rows_to_compare(design: Design, predictors: np.ndarray) -> np.ndarray:
-    """The rows on which discrete data are compared, drawn with a fixed seed. None, if even the fewest cost too much."""
-    rows, work = design.values.shape[1], ((design.levels + count(predictors) * design.widths) ** 2).sum()
-    affordable = min(int(LOGISTIC_WORK / work), MOST_ROWS, rows)
-    if affordable < min(rows, FEWEST_ROWS):
-        return np.zeros(0, np.int64)
-    return np.sort(np.random.default_rng(0).choice(rows, affordable, replace=False))
+def _affordable(design: Design, predictors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows on which discrete data are compared, drawn with a fixed seed, and the variables, cheapest first."""
+    n, work = design.values.shape[1], (design.levels + count(predictors) * design.widths) ** 2
+    rows = min(int(np.clip(LOGISTIC_WORK / work.sum(), FEWEST_ROWS, MOST_ROWS)), n)
+    cheapest = np.argsort(work, kind="stable")
+    variables = cheapest[rows * np.cumsum(work[cheapest]) <= LOGISTIC_WORK]
+    return np.sort(np.random.default_rng(0).choice(n, rows, replace=False)), variables
 
 
 def by_logistic_regressions(
-    columns: np.ndarray, codes: np.ndarray, design: Design, predictors: np.ndarray
+    columns: np.ndarray, codes: np.ndarray, design: Design, predictors: np.ndarray, variables: np.ndarray
 ) -> np.ndarray:
-    """(p, rows): the log probability of each level under a logistic regression, or NaN if a predictor is missing.
+    """(p, rows): the log probability of each level of these `variables` under a logistic regression, and else NaN.
 
     `columns` are the design's and `codes` are the levels, with -1 for missing, on the same rows.
     """
     out = np.full(codes.shape, np.nan)
-    for v, listed in enumerate(predictors):
+    for v, listed in zip(variables, predictors[variables], strict=True):
         seen = np.flatnonzero(codes[v] >= 0)
         features, levels = columns[listed[listed >= 0]][:, seen], codes[v, seen]
         model = fit_logistic(np.nan_to_num(features), levels, level_scores(design.levels[v], design.ordered[v]))

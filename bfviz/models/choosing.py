@@ -63,17 +63,14 @@ class Choosing(Sampler):
             yield first.sampler.advance(1, self._executor)
         pilot = first.sampler.pilot
         predictors = choosing.predictor_columns(pilot.design, pilot.edges, pilot.curves)
-        rows = None if rival.data.gaussian else choosing.rows_to_compare(pilot.design, predictors)
-        if rows is not None and not len(rows):
-            yield _chosen(first, f"its variables have too many levels to compare it with {rival.model.in_words}")
         while not rival.sampler.piloted:
             yield rival.sampler.advance(1, self._executor)
 
         parents = rival.sampler.pilot_graph.parents[0]
-        if rows is None:
+        if rival.data.gaussian:
             lead, error = choosing.regression_lead(pilot.design, predictors, parents)
         else:
-            lead, error = choosing.table_lead(pilot.design, predictors, parents, rival.data.values, rows)
+            lead, error = choosing.table_lead(pilot.design, predictors, parents, rival.data.values)
         links = np.array([len(pilot.edges), (parents >= 0).sum()])
         undirected_prior, directed_prior = SparseUndirected(first.data.p).by_edges(links)
         lead += directed_prior - undirected_prior

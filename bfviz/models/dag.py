@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # The default and the largest limit on a variable's parents. The score seldom adds as many as the first default.
 PARENT_LIMITS, PARENT_LIMITS_OF_WHOLE_TABLES = (12, 20), (6, 7)
-AFFORDABLE_SECONDS = 10.0  # for the pilot, when the model is only a candidate
+AFFORDABLE_SECONDS = 15.0  # for the pilot, when the model is only a candidate
 
 
 class Dag(TemperedModel):

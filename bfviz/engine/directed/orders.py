@@ -15,9 +15,8 @@ from bfviz.engine.jit import kernel
 from bfviz.engine.rng import uniform
 
 ALONE = -1  # in place of the second variable of a change
-# A variable without its true parents tries ever more others. That finds large families, but is slow, so among many
-# variables one climb may gain only a few.
-MANY_VARIABLES, MOST_GAINED = 300, 2
+MOST_GAINED = 2  # parents in one climb. A variable without its true parents would try ever more others, which is slow.
+MOST_SLOTS = 10  # A hub tries about this many of its places, beside the first and its present one.
 
 
 class Ordering(NamedTuple):
@@ -73,7 +72,7 @@ def _climb(ordering: Ordering, score: Score, v: int, row: np.ndarray, price: flo
     """Drop the parents that come after v, then make the best change while one gains. Returns the score, less prices."""
     places, trial, cache = ordering.places, ordering.trial, score.cache
     key, count = child_key(v), 0
-    most = row[0] + (MOST_GAINED if len(places) > MANY_VARIABLES else len(row))
+    most = row[0] + MOST_GAINED
     for j in range(1, row[0] + 1):
         if places[row[j]] < places[v]:
             count += 1
@@ -130,10 +129,15 @@ def _move_variables(
 ) -> None:
     graph, rows, scores, near = ordering.graph, ordering.rows, ordering.scores, ordering.near
     for v in variables:
-        count = _list_slots(ordering, v, rng)
+        count, present = _list_slots(ordering, v, rng), 0
+        for j in range(count):
+            present += ordering.places[near[j]] < ordering.places[v]
         for kind in range(3):
             for j in range(count + (kind == OWN)):
                 u = v if kind == OWN else near[j]
+                if kind == OWN and 0 < j != present and uniform(rng) * count > MOST_SLOTS:
+                    scores[OWN, j] = 4 * BARRED
+                    continue
                 ordering.places[v] = ordering.slots[j + (kind == BEFORE)]
                 copy_row(graph[u], rows[kind, j])
                 scores[kind, j] = _climb(ordering, score, u, rows[kind, j], price)

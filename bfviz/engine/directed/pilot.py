@@ -30,12 +30,12 @@ from bfviz.errors import InputError
 # Each round screens the pairs given the graph so far, and then cools it in sweeps, each of which moves every variable.
 # These are the heats that rounds start from, as shares of the mean score of an arc.
 HEATS = (0.0, 0.1, 0.1, 0.03, 0.01)
-SWEEPING_SECONDS, FEWEST_SWEEPS, MOST_SWEEPS = 0.06, 2, 12  # in a round
+SWEEPING_SECONDS, FEWEST_SWEEPS, MOST_SWEEPS = 0.15, 2, 12  # in a round
 ROUNDS_WITH_GAPS = 4  # more, in which filled-in cells and the graph come to suit each other
 FOREST_PARTNERS = 12  # for each variable, in the forest that cells are first drawn from
 REDRAWS = 4  # of every missing cell, after a round
 CANDIDATES = 6  # for each variable, both by its tests given no parents and by those given its present ones
-SCREENING_SECONDS, FEWEST_SCREENED = 0.2, 24  # A round screens as many partners as fit this time, and at least these.
+SCREENING_SECONDS, FEWEST_SCREENED = 0.25, 24  # A round screens as many partners as fit this time, and at least these.
 STEP_SECONDS = 0.05
 FAMILIES_A_MOVE = 60  # that are not yet in the cache, roughly
 
@@ -68,9 +68,7 @@ class Task:
     def survey_seconds(self) -> float:
         """Roughly how long the survey of one variable's parents takes."""
         problem = self.problem
-        return (
-            1e-3 + (3 * problem.p + 100) * family_seconds(problem.levels, problem.n, self.on_tables) + 1e-6 * problem.p
-        )
+        return 1e-3 + (problem.p + 100) * family_seconds(problem.levels, problem.n, self.on_tables) + 1e-6 * problem.p
 
     def completed(self, pilot: "Pilot") -> np.ndarray:
         codes = self.problem.values.copy()
@@ -96,7 +94,7 @@ def family_seconds(levels: np.ndarray, rows: int, on_tables: bool) -> float:
     """Roughly how long one family of a few parents takes to score."""
     if on_tables:
         cells = float(np.mean(levels)) ** 3
-        return 2e-7 + min(cells * 2e-11, 2e-9) * rows + min(cells, rows) * 1e-8
+        return 1e-6 + min(cells * 8e-11, 8e-9) * rows + min(cells, rows) * 4e-8
     return 3e-7 if len(levels) <= 2048 else 3e-7 + 1e-9 * rows
 
 

@@ -17,6 +17,7 @@ from bfviz.engine.scores.regression_margins import IMPOSSIBLE
 NEARLY_DETERMINED = 0.1  # the share of a variable's variance that its neighbours leave, below which there is a search
 RESTARTING_UPDATES, MOST_RESTARTS = 200_000, 16  # Fresh starts keep within both of these limits.
 REFITS = 20_000  # Edges are barred in turn until about this many regressions have been fitted again.
+WIDE = 64  # With this mean square of columns a variable, an update takes about twice as long.
 RIVAL = 12.0  # A peak is worth a jump if its log posterior is at most this much lower.
 BARRED_A_STEP = 16
 
@@ -28,7 +29,8 @@ def seeking_jumps(target: Target, edges: np.ndarray, required: np.ndarray, rng: 
     if left.min() > NEARLY_DETERMINED:
         return
     here, heats = walk.conditional_probabilities(), cooling(target.data.n)
-    for _ in range(min(RESTARTING_UPDATES // (len(walk.walker.schedule) * len(heats)), MOST_RESTARTS)):
+    slowness = 1 + int(np.mean(np.diff(target.data.first) ** 2)) // WIDE
+    for _ in range(min(RESTARTING_UPDATES // (len(walk.walker.schedule) * len(heats) * slowness), MOST_RESTARTS)):
         walk.place(required)
         for heat in [*heats, 1.0, 1.0]:
             walk.sweep(heat=heat)
@@ -36,7 +38,7 @@ def seeking_jumps(target: Target, edges: np.ndarray, required: np.ndarray, rng: 
         yield (jumps := with_jumps(jumps, target.prior.candidates, here, walk.conditional_probabilities()))
 
     free = edges[target.prior.terms[places_of(target.prior, edges)] < REQUIRED]
-    tightest = free[np.argsort(left[free].min(axis=1), kind="stable")[: REFITS // walk.p]]
+    tightest = free[np.argsort(left[free].min(axis=1), kind="stable")[: REFITS // (walk.p * slowness)]]
     walk.place(edges)
     height = walk.log_posterior()
     for number, edge in enumerate(tightest):

@@ -42,7 +42,7 @@ PARTNERS = 10  # that a screen adds for each variable, beside its neighbours
 REVISIONS = 3  # of the curves, the candidates and the scale
 SETTLED = 0.1  # Screens are costly, so their revisions end when under this share of the edges have changed.
 LOCAL_SCALE = 2.0  # the largest that the pilot uses
-ESTIMATING_UPDATES = 10**6  # for the probabilities that the prior is learnt from,
+ESTIMATING_UPDATES = 10**6  # of pairs of single columns, for the probabilities that the prior is learnt from,
 FEWEST_PASSES, MOST_PASSES = 8, 100  # within these numbers of passes through the candidates
 
 
@@ -118,7 +118,8 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
     for jumps in seeking_jumps(pilot.target(LOCAL, scale), pilot.edges, knowledge.required, rng):
         yield (pilot := replace(pilot, jumps=jumps))
 
-    passes = int(np.clip(ESTIMATING_UPDATES // len(pilot.probability), FEWEST_PASSES, MOST_PASSES))
+    work = len(pilot.probability) * np.mean(design.widths**2)
+    passes = int(np.clip(ESTIMATING_UPDATES // work, FEWEST_PASSES, MOST_PASSES))
     walk = Walk(pilot.target(LOCAL, scale), pilot.edges, rng, jumps=pilot.jumps)
     for some in np.array_split(np.arange(passes), 2):
         walk.sweep(len(some))
