@@ -83,8 +83,9 @@ def compile_kernels(progress: Callable[[float, str], None] | None = None) -> Non
 
 
 def rehearse(model: str, on_tables: bool) -> None:
-    """Fit a tiny table with gaps, of two levels or of numbers, for the sake of the kernels that it compiles."""
+    """Fit a tiny table, of two levels or of numbers, and then with gaps, for the sake of the kernels they compile."""
     rng = np.random.default_rng(0)
     numbers = pd.DataFrame(rng.normal(size=(60, 4)).cumsum(axis=1), columns=list("abcd"))
-    table = (numbers > 0 if on_tables else numbers).mask(rng.random(numbers.shape) < 0.05)
-    fit(table, model=model, chains=1, updates=20_000)
+    table = numbers > 0 if on_tables else numbers
+    for each in (table, table.mask(rng.random(table.shape) < 0.05)):
+        fit(each, model=model, chains=1, updates=20_000)

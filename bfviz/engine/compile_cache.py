@@ -2,6 +2,7 @@
 
 numba's own cache notices edits to a kernel's file alone, and trusts whatever it reads back. Here a file is named after
 all the source that its kernel can reach, and starts with a checksum, so a stale or damaged one is simply a miss.
+Processes that need the same kernel wait for one of them to compile it.
 """
 
 import hashlib
@@ -10,12 +11,13 @@ import os
 import pickle
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import numba
 import platformdirs
+from filelock import FileLock
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
@@ -23,6 +25,7 @@ from numba.core.serialize import dumps
 from bfviz.files import replacing
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_LONGEST_WAIT = 15.0  # seconds, for another process that is compiling the same kernel
 
 
 def cache_folder() -> Path:
@@ -45,6 +48,7 @@ class _KernelCache(NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = function.__qualname__
         self._source = _reachable_source_digest(function)
+        self._lock = ExitStack()
 
     def stem(self, context: Any) -> str:
         bounds_checked = numba.config.BOUNDSCHECK  # type: ignore[attr-defined]
@@ -55,24 +59,34 @@ class _KernelCache(NullCache):
         return cache_folder() / f"{self.stem(context)}-{_short_digest(signature)}.nbc"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """After a miss, numba compiles the kernel and calls `save_overload`. The lock is held until then."""
         target_context.refresh()
-        try:
-            content = self._path(sig, target_context).read_bytes()
-        except OSError:
-            return None
-        checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-        if hashlib.sha256(payload).digest() != checksum:
-            return None
+        path = self._path(sig, target_context)
+        if not (payload := _read(path)):
+            with suppress(OSError):  # as when there is nowhere to write, or the wait is too long
+                self._lock.enter_context(FileLock(path.with_suffix(".lock"), timeout=_LONGEST_WAIT))
+            if not (payload := _read(path)):
+                return None
+            self._lock.close()
         return CompileResult._rebuild(target_context, *pickle.loads(payload))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        if cres.library.has_dynamic_globals:  # Such code holds addresses that mean nothing to another process.
-            return
-        payload, path = dumps(cres._reduce()), self._path(sig, cres.target_context)
-        with suppress(OSError):  # With nowhere to write, every process compiles for itself.
+        with self._lock, suppress(OSError):  # With nowhere to write, every process compiles for itself.
+            if cres.library.has_dynamic_globals:  # Such code holds addresses that mean nothing to another process.
+                return
+            payload, path = dumps(cres._reduce()), self._path(sig, cres.target_context)
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as partial:
                 partial.write_bytes(hashlib.sha256(payload).digest() + payload)
+
+
+def _read(path: Path) -> bytes:
+    """What a file holds after its checksum, or nothing if it is missing or damaged."""
+    with suppress(OSError):
+        content = path.read_bytes()
+        if hashlib.sha256(content[_CHECKSUM_BYTES:]).digest() == content[:_CHECKSUM_BYTES]:
+            return content[_CHECKSUM_BYTES:]
+    return b""
 
 
 def _short_digest(value: Any) -> str:

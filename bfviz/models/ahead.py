@@ -22,7 +22,7 @@ def compile_ahead(model: str, on_tables: bool) -> None:
     with suppress(OSError):
         helper = subprocess.Popen(
             [sys.executable, "-P", "-c", code, model, str(on_tables)],
-            env=os.environ | {"PYTHONPATH": path},
+            env=os.environ | {"PYTHONPATH": path, "NUMBA_NUM_THREADS": "1"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

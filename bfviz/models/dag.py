@@ -58,12 +58,16 @@ class Dag(TemperedModel):
     def sampler(self, problem: Problem, data: Prepared, settings: Settings) -> Sampler:
         from bfviz.engine.directed.pilot import Task
         from bfviz.engine.directed.sampler import DirectedSampler
+        from bfviz.models.ahead import compile_ahead
 
         if problem.legacy or not settings.correct_thin_tables:
             return super().sampler(problem, data, settings)
         sparse = self.is_sparse(settings)
         task = Task(problem, data.design, not data.gaussian, problem.limit - 1, sparse, data.edge_weight**sparse)
-        return DirectedSampler(task, *settings.effect_prior, chains=settings.chains or 1, seed=settings.seed)
+        sampler = DirectedSampler(task, *settings.effect_prior, chains=settings.chains or 1, seed=settings.seed)
+        if settings.model == self.name and not sampler.compiled:  # As a mere candidate, it may never be needed.
+            compile_ahead(self.name, task.on_tables)
+        return sampler
 
     def affordable(self, data: Prepared) -> bool:
         """Whether the pilot is quick enough to run only to see if this model suits the data."""

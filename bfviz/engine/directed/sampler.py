@@ -12,16 +12,18 @@ from typing import Any
 
 import numpy as np
 
+from bfviz.engine.compile_cache import is_compiled
 from bfviz.engine.directed import evidence
 from bfviz.engine.directed.blocks import Guide
 from bfviz.engine.directed.chain import TICKS, UPDATES_A_STEP, Chain, Round, count_graphs
 from bfviz.engine.directed.families import Score
 from bfviz.engine.directed.guiding import check_guide, learnt_guide, make_guide
-from bfviz.engine.directed.moves import BEST, COLD, MOVES
+from bfviz.engine.directed.moves import BEST, COLD, MOVES, make_steps
 from bfviz.engine.directed.pilot import Pilot, Task, first_pilot, piloting
 from bfviz.engine.directed.rows import check_graphs
 from bfviz.engine.directed.target import Target
 from bfviz.engine.directed.walk import HEATS
+from bfviz.engine.jit import THREADS
 from bfviz.engine.mcmc.estimating import companions, estimate
 from bfviz.engine.mcmc.graphs import Graphs
 from bfviz.engine.mcmc.sampler import Sampler
@@ -55,6 +57,11 @@ class DirectedSampler(Sampler):
         return self.pilot.finished
 
     @property
+    def compiled(self) -> bool:
+        """False if it has still to compile its moves, which takes some seconds."""
+        return is_compiled(make_steps)
+
+    @property
     def pilot_graph(self) -> Graphs:
         """The pilot's graph, which depends on the data and the options but not on the seed."""
         return Graphs.of_rows(self.pilot.graph[None])
@@ -68,6 +75,8 @@ class DirectedSampler(Sampler):
         if not self.piloted:
             self._step_pilot()
             return
+        if not self.updates and THREADS > 1 and not self.compiled:
+            self.summary()  # Its kernels are compiled here, while a second process is at work on the moves.
         if self.lanes[0].position == self._plan.length:
             self._next_round()
         stretch = self._plan.length // (8 if self.round >= RIPE_ROUND else 1)
