@@ -19,6 +19,7 @@ _RELATED = 0.15  # the least correlation between two questions
 _STANDARD_ERRORS = 3.5
 _EXTREME = 1.15  # People whose other answers vary this much more than anyone's like the ends of scales.
 _FALLS_BACK = 0.5  # of the way from the step before it to the mean
+_LEANS = 0.1  # of the way from the mean to the step before it
 _AGREEING = 0.75  # of the columns
 _SAMPLED_COLUMNS, _SAMPLED_ROWS = 100, 5000
 
@@ -85,6 +86,8 @@ def _verdicts(answers: np.ndarray, end: float, before: float) -> tuple[np.ndarra
     falls = telling & (np.abs(outer) < _FALLS_BACK * inner)
     clear = shares @ (inner - outer) > _STANDARD_ERRORS * np.sqrt(shares**2 @ variance)
     clear &= abs(shares @ outer) < _FALLS_BACK * shares @ inner
+    # "Never" may be another kind of answer than "seldom", and less extreme, but its people still lean toward that end.
+    clear &= shares @ outer < _LEANS * shares @ inner + 2 * np.sqrt(shares[telling] ** 2 @ outer_error[telling] ** 2)
     # The other steps have to be in order, or these are names of categories.
     in_order = (np.diff(means[:-1], axis=0) > -2 * np.hypot(errors[:-2], errors[1:-1])).all(axis=0)
     fitting = in_order & (np.abs(outer) < _FALLS_BACK * inner + 2 * outer_error)

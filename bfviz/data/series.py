@@ -20,6 +20,7 @@ _CLOSE = 0.6  # of the fading that a first-order autoregression would show
 _FEW_STATES = 3
 _LEAST_SWITCHES = 4  # A column that changes less often may be what the file is sorted by.
 _TOGETHER = 0.08  # a correlation between the moments at which two variables change
+_ONE_WAY = 0.9  # of its steps: a sum that rises so often is what the file is sorted by
 _PERIODS = (4, 5, 7, 12, 24)  # quarters, working days, days, months and hours
 
 
@@ -74,7 +75,20 @@ def _fades(values: np.ndarray, memory: np.ndarray, blocks: np.ndarray, least: fl
     moving = still < _FEW_TIES * (rises + falls)
     if np.sum(fades & moving & (memory > _WANDERING) & (fading > _CLOSE * expected)) >= 2:
         return True
-    return bool(blocks[-1] == 0 and np.sum(fades & (moving | (fading > _CLOSE * expected))) >= least)
+    enough = blocks[-1] == 0 and np.sum(fades & (moving | (fading > _CLOSE * expected))) >= least
+    return bool(enough and not _sorted_by_a_sum(values[free]))
+
+
+def _sorted_by_a_sum(values: np.ndarray) -> bool:
+    """Whether a plain sum of some of these variables, which go up and down themselves, hardly ever turns back.
+
+    A file that is sorted by one score and then by another has a sawtooth in the second, whose memory fades too.
+    """
+    centred = residuals(values, np.empty((0, values.shape[1])))
+    slopes = np.linalg.lstsq(centred.T, np.arange(values.shape[1]), rcond=None)[0]
+    summed = np.abs(slopes) > np.abs(slopes).max(initial=0) / 2
+    steps = np.diff(np.sign(slopes[summed]) @ values[summed])
+    return bool(summed.sum() > 1 and np.sum(steps > 0) > _ONE_WAY * np.sum(np.abs(steps) > 0))
 
 
 def grouped_blocks(values: np.ndarray) -> np.ndarray:

@@ -16,10 +16,10 @@ _WEIGHT = r"[ _.-]?(weights?|wg?h?t)"
 # The last are the names in NHANES, the ESS, IPUMS and the GSS.
 _SURE_NAME = re.compile(
     rf"(sampling|survey|svy|design|post[ _.-]?strat\w*|rak(ed?|ing)){_WEIGHT}"
-    r"|wt(mec|int)(\dyr|prp)|dweight|pspwght|anweight|perwt|wtss(all|nr|ps|nrps)",
+    r"|wt(mec|int)(\dyr|prp)|pspwght|anweight|perwt|wtss(all|nr|ps|nrps)",
     re.I,
 )
-_LIKELY_NAME = re.compile(rf"(sample|person|final){_WEIGHT}|pweight", re.I)  # These may also be masses.
+_LIKELY_NAME = re.compile(rf"(sample|person|final){_WEIGHT}|[dp]weight", re.I)  # These may also be masses.
 _POSSIBLE_NAME = re.compile(_WEIGHT, re.I)
 _SCALED = 0.005  # Weights are often scaled to a mean of 1, which a mass has to within this only by chance.
 _COVERED = 0.9  # of the rows. Weights that fewer have are for a part of the survey.
@@ -34,6 +34,8 @@ def guess_weights(table: Columns, places: list[int], usable: bool, notes: list[N
     named = [i for i in table.unclaimed(places) if any(name.fullmatch(table.names[i]) for name in names)]
     named = [i for i in named if _are_amounts(table, i) and len(distinct_values(table.values[i])) > 1]
     plain = [i for i in named if _SURE_NAME.fullmatch(table.names[i]) or _are_scaled(table.values[i])]
+    if plain:  # The ESS has dweight beside its other weights. Alone, it may be a dry weight.
+        plain = [i for i in named if i in plain or table.names[i].lower() == "dweight"]
     covering = [i for i in plain if np.mean(table.values[i] > 0) >= _COVERED]
     if usable and covering:
         # Each further adjustment of weights makes them vary more, so those that vary most are the final ones.

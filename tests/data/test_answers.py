@@ -264,6 +264,14 @@ def test_a_code_that_touches_its_scale_is_told_by_the_related_answers(steps, cod
     assert len(linked(undone(frame, data, "no_answer"))) > 5
 
 
+def test_an_absent_symptom_stays_an_answer_if_its_people_are_milder_in_the_others():
+    rng = np.random.default_rng(0)
+    severity, other = (0.6 * rng.normal(size=(2000, 1)) + 0.8 * rng.normal(size=(2000, 8)) for _ in range(2))
+    present = 0.6 * severity + 0.8 * other > -0.6
+    frame = pd.DataFrame(present * (1 + np.digitize(severity, [-1.3, 0, 1.3]))).add_prefix("symptom")
+    assert not np.isnan(automatic(frame).values).any()
+
+
 def test_another_column_with_the_same_range_keeps_its_end():
     rng = np.random.default_rng(3)
     frame = rated().mask(rng.random((900, 8)) < 0.1, 6).set_axis([f"q{i}" for i in range(8)], axis=1)

@@ -97,8 +97,8 @@ def test_a_mass_and_the_weights_of_a_part_of_the_survey_stay_variables():
     mass = np.exp(noise(300, seed=1).n0 / 3)
     data = automatic(noise(300).assign(weight=mass))
     assert data.p == 3 and not any(each.level for each in data.notes)
-    for frame in (noise(300).assign(final_weight=mass), noise(300).assign(survey_weight=mass[:100])):
-        data = automatic(frame)
+    for column in ({"final_weight": mass}, {"dweight": mass}, {"survey_weight": mass[:100]}):
+        data = automatic(frame := noise(300).assign(**column))
         assert (data.n, data.p) == (300, 3) and undone(frame, data, "unused_weights").weights is not None
 
 
@@ -230,6 +230,14 @@ def test_a_file_that_is_only_sorted_is_left_alone():
     makes = frame + np.repeat(rng.normal(0, 2, (45, 6)), rng.multinomial(900, [1 / 45] * 45), axis=0)
     for table in (makes.round(), frame.sort_values("n0"), rounded.sort_values(list(frame.columns)), lots):
         assert not automatic(table).transformed
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_file_sorted_by_two_scores_that_it_lacks_is_no_series(seed):
+    traits = np.random.default_rng(seed).normal(size=(300, 2))
+    items = (noise(300, 10, seed=seed + 10) + np.tile(traits, 5)).round().clip(-2, 2)
+    order = np.lexsort([items.iloc[:, first::2].sum(axis=1) for first in (1, 0)])
+    assert not automatic(items.iloc[order].reset_index(drop=True)).transformed
 
 
 def diary(people=40, days=30, memory=0.0):
