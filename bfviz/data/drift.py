@@ -9,6 +9,7 @@ from scipy.special import fdtrc
 from bfviz.data.covariates import residuals, trend_columns
 from bfviz.data.series import grouped_blocks
 
+Verdict = Literal["none", "doubtful", "blocks", "clear"]
 NAME = "(row order)"
 _LEAST_ROWS = 60
 _BY_CHANCE = 1e-3  # the chance that any variable passes for drifting
@@ -22,7 +23,7 @@ _MOST_STEPS, _ABRUPT, _MOSTLY = 12, 1.1, 0.85
 _SAMPLED_VARIABLES, _SAMPLED_ROWS, _COMPARED = 200, 5000, 30
 
 
-def drift_of(values: np.ndarray, ordered: np.ndarray, covariates: np.ndarray) -> Literal["none", "doubtful", "clear"]:
+def drift_of(values: np.ndarray, ordered: np.ndarray, covariates: np.ndarray) -> Verdict:
     """Whether the `ordered` among these (p, n) variables drift by enough to look linked.
 
     What a file is sorted by may have been left out of it. If that is a total or an effect of the variables, holding
@@ -50,7 +51,7 @@ def drift_of(values: np.ndarray, ordered: np.ndarray, covariates: np.ndarray) ->
     if np.abs(moved).max() < max(_LEAST_MOVED, _HARM / np.sqrt(values.shape[1])):
         return "none"
     if _in_steps(before, after):
-        return "doubtful"
+        return "blocks"
     # Sorting moves all variables along one curve. A second one has to be larger than noise would give.
     sizes = np.linalg.svd(before - after, compute_uv=False) ** 2
     noise = (after**2).mean() * (np.sqrt(len(curves)) + np.sqrt(len(before))) ** 2

@@ -221,8 +221,14 @@ def _allow_for_drift(
     ordered = np.array([each.ordered for each in codings.values()])
     found = drift.drift_of(given.values, ordered, given.covariates)
     if found == "doubtful":
-        fact = "Rows differ along the file. Is it sorted or in blocks, as was assumed, or in order of time?"
+        fact = "Rows differ along the file. Is it sorted, as was assumed, or in order of time?"
         notes.append(Note("possible_drift", fact, (), Level.ROUTINE, "For time", {"series": True}))
+    if found == "blocks":
+        fact = (
+            "The rows come in blocks that no column names, and variables that differ between the blocks are linked by "
+            "that alone. If they are batches or sites, add a column that names them and put it in adjust_for."
+        )
+        notes.append(Note("unnamed_blocks", fact, (), Level.FINDING, "If the rows are in time order", {"series": True}))
     if found != "clear":
         return given
     place = table.extend([drift.NAME], np.arange(float(table.rows))[None])[0]

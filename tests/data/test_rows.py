@@ -214,7 +214,8 @@ def test_an_order_by_something_that_the_file_lacks_is_no_drift():
     by_outcome = related.iloc[np.argsort(related.sum(axis=1) + 4 * noise(900, 1, seed=3).n0)]
     for frame in (*by_total, by_outcome, kinds):
         data = automatic(frame.reset_index(drop=True))
-        assert not data.adjusted_for and note(data, "possible_drift").options == {"series": True}
+        asked = note(data, "unnamed_blocks" if frame is kinds else "possible_drift")
+        assert not data.adjusted_for and asked.options == {"series": True} and bool(asked.level) == (frame is kinds)
 
 
 def test_tables_say_that_they_cannot_allow_for_a_series():
@@ -509,4 +510,6 @@ def test_no_real_file_loses_a_variable_or_a_row_to_a_guess(shared):
         data = automatic(table)
         assert set(data.set_aside.values()) <= {"with a constant value"}, path.name
         assert data.n == len(table.frame) and not data.transformed and not len(data.covariates), path.name
-        assert {each.kind for each in data.notes if each.level} <= {"frequencies"}, path.name
+        in_blocks = path.name in ("mushroom.csv.gz", "sachs_continuous.tsv")  # of species, and of experiments
+        findings = {each.kind for each in data.notes if each.level} - {"frequencies"}
+        assert findings == ({"unnamed_blocks"} if in_blocks else set()), path.name

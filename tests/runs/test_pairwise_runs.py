@@ -62,6 +62,15 @@ def test_the_screen_leaves_out_no_pair_with_a_fair_chance(shared):
     assert 0 < left_out.max() < 0.05
 
 
+def test_rare_symptoms_of_one_severity_are_linked_only_where_one_brings_on_another():
+    rng = np.random.default_rng(0)
+    severity = rng.normal(size=5000)
+    odds = 3 * severity[:, None] - 3 + rng.logistic(size=(5000, 6))
+    odds[:, 1] += 1.5 * (odds[:, 0] > 0)
+    result = fit(named(1 * (odds > 0)).assign(severity=severity))
+    assert found(result) == {frozenset((f"v{v}", "severity")) for v in range(6)} | {frozenset(("v0", "v1"))}
+
+
 def test_a_u_shaped_link_is_found_and_a_straight_one_has_no_curve():
     table, truth = ring(6, 600)
     assert not len(fit(table).curves)

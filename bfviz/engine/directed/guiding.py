@@ -42,7 +42,7 @@ def learnt_guide(
     owners = np.repeat(np.arange(p), np.diff(earlier.first[TRIED]))
     listed = csr_array((np.ones(len(owners)), (owners, earlier.partners[: len(owners)])), shape=(p, p))
     # An edge that took many turns to reach a small error is as hard as one that reached a large error with few.
-    hardness = edges.error**2 * (DOUBT_TURNS + listed[pairs[:, 0], pairs[:, 1]])
+    hardness = edges.error**2 * (DOUBT_TURNS + (listed[tuple(pairs.T)] if len(pairs) else 0))
     unsettled = hardness / hardness.max(initial=PRECISION**2)
     turns = (DOUBT_TURNS * doubt + ERROR_TURNS * unsettled + (edges.probability > 0.5)).astype(int)
     parents, of_leads = arcs_of(leads[:, 1:]).T

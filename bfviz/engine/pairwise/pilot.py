@@ -30,6 +30,7 @@ from bfviz.engine.pairwise.prior import (
 )
 from bfviz.engine.pairwise.scale import best_scale, tally_tests
 from bfviz.engine.pairwise.score import make_regressions
+from bfviz.engine.pairwise.uneven import uneven_terms
 from bfviz.engine.pairwise.walk import Walk, cooling
 from bfviz.engine.rng import seeded
 from bfviz.engine.scores.bayes import LOCAL
@@ -108,6 +109,7 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
         curves = find_curves(pilot.design, to_residuals)
         bent = pilot.design.with_curves(curves[:, 1])
         prior = _prior(design, knowledge, candidates, scale, len(pilot.edges))
+        prior = _constrained(_with_uneven_terms(prior, bent, pilot.edges, curves), knowledge)
         pilot = replace(pilot, design=bent, curves=curves, prior=prior)
         walk = Walk(pilot.target(LOCAL, scale), pilot.edges, rng)
         walk.sweep(4)
@@ -157,6 +159,15 @@ def _prior(design: Design, knowledge: Knowledge, candidates: np.ndarray, scale: 
     named = np.concatenate([candidates, knowledge.required, knowledge.forbidden, knowledge.known])
     prior = with_candidates(plain_prior(margins, np.zeros(design.p), knowledge.learns_density), named)
     return _constrained(prior, knowledge)
+
+
+def _with_uneven_terms(prior: PairPrior, design: Design, edges: np.ndarray, curves: np.ndarray) -> PairPrior:
+    """A pair that several numbers flatter is charged for the worst."""
+    pairs, terms = uneven_terms(design, edges, curves, prior.margins.needed)
+    prior = with_candidates(prior, pairs)
+    charges = np.zeros(len(prior.terms))
+    np.minimum.at(charges, places_of(prior, pairs), terms)
+    return prior._replace(terms=prior.terms + charges)
 
 
 def _constrained(prior: PairPrior, knowledge: Knowledge) -> PairPrior:
