@@ -18,7 +18,7 @@ from bfviz.engine.directed.regressions import make_regressions
 from bfviz.engine.directed.rows import arcs_of, graph_of, tidied
 from bfviz.engine.directed.searching import better_parts, cooling
 from bfviz.engine.directed.tables import make_tables
-from bfviz.engine.directed.target import LOCAL_SCALE, Target, make_rules
+from bfviz.engine.directed.target import LOCAL_SCALE, Target, family_seconds, make_rules
 from bfviz.engine.mcmc.graphs import Graphs
 from bfviz.engine.moves.screen import interacting_triples
 from bfviz.engine.problem import Problem, no_pairs
@@ -65,11 +65,6 @@ class Task:
         rules = make_rules(problem, self.most_parents, pilot.pairs, pilot.terms)
         return Target(data, rules, self.sparse, math.log(self.edge_weight) + pilot.arc_term, scale=pilot.scale)
 
-    def survey_seconds(self) -> float:
-        """Roughly how long the survey of one variable's parents takes."""
-        problem = self.problem
-        return 1e-3 + (problem.p + 100) * family_seconds(problem.levels, problem.n, self.on_tables) + 1e-6 * problem.p
-
     def completed(self, pilot: "Pilot") -> np.ndarray:
         codes = self.problem.values.copy()
         codes[tuple(self.problem.missing.T)] = pilot.cells
@@ -88,14 +83,6 @@ class Pilot:
     arc_term: float  # in the log prior of every arc
     candidates: np.ndarray  # (any, 2): pairs for moves to favour, the likelier ones listed more often
     finished: bool = False
-
-
-def family_seconds(levels: np.ndarray, rows: int, on_tables: bool) -> float:
-    """Roughly how long one family of a few parents takes to score."""
-    if on_tables:
-        cells = float(np.mean(levels)) ** 3
-        return 1e-6 + min(cells * 8e-11, 8e-9) * rows + min(cells, rows) * 4e-8
-    return 3e-7 if len(levels) <= 2048 else 3e-7 + 1e-9 * rows
 
 
 def pilot_seconds(levels: np.ndarray, rows: int, on_tables: bool, gaps: bool = False) -> float:
@@ -119,7 +106,7 @@ def piloting(task: Task) -> Iterator[Pilot]:
     """The pilot after each short step of its work. The last one is `finished`."""
     problem, p, pilot = task.problem, task.problem.p, first_pilot(task)
     target, rng, shuffler = task.target(pilot), seeded(0), np.random.default_rng(0)
-    each = family_seconds(problem.levels, problem.n, task.on_tables)
+    each = target.family_seconds
     pool = screening.likely_pairs(target.data, _screened(p, each))
     yield (pilot := _with_allowed_start(target, pilot, problem.required))
     if len(pilot.cells):

@@ -21,6 +21,7 @@ from bfviz.engine.directed.guiding import check_guide, learnt_guide, make_guide
 from bfviz.engine.directed.moves import BEST, COLD, MOVES, make_steps
 from bfviz.engine.directed.pilot import Pilot, Task, first_pilot, piloting
 from bfviz.engine.directed.rows import check_graphs
+from bfviz.engine.directed.surveying import survey_seconds
 from bfviz.engine.directed.target import Target
 from bfviz.engine.directed.walk import HEATS
 from bfviz.engine.jit import THREADS
@@ -132,7 +133,7 @@ class DirectedSampler(Sampler):
         """The chains share out the round's surveys, which take much of its time until each variable has had one."""
         chains, p, first, stop = len(self.lanes), target.p, 0, 0
         for number in range(self.round + 1):
-            affordable = chains * TICKS * self._tick(number) * UPDATE_SECONDS / self.task.survey_seconds()
+            affordable = chains * TICKS * self._tick(number) * UPDATE_SECONDS / survey_seconds(target)
             first, stop = stop, stop + int(min(affordable * SURVEY_SHARES[stop >= p], p))
         return [
             Round(target, guide, price, self._tick(self.round), range(first + c, stop, chains)) for c in range(chains)

@@ -16,6 +16,7 @@ from bfviz.engine.directed.blocks import MOST_FREE, TRIED, Guide
 from bfviz.engine.directed.families import Score, family_scores
 from bfviz.engine.directed.rows import arcs_of, rows_from
 from bfviz.engine.directed.tables import Tables
+from bfviz.engine.directed.target import Target
 from bfviz.engine.jit import kernel
 from bfviz.engine.scores.table import pack, shared_bits
 
@@ -25,6 +26,11 @@ STAND_INS = 24  # that are tried in place of each parent, from among its likely 
 PAIRED = 6  # of the best further parents
 WITHIN_REACH = 5.5  # A family this far below the present one in log posterior is still a lead.
 MOST_LEADS = 16  # for one variable
+
+
+def survey_seconds(target: Target) -> float:
+    """Roughly how long the survey of one variable takes."""
+    return 1e-3 + 1e-6 * target.p + (target.p + 100) * target.family_seconds
 
 
 def survey(score: Score, guide: Guide, graph: np.ndarray, child: int, price: float) -> tuple[np.ndarray, np.ndarray]:

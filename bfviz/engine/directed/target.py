@@ -36,6 +36,12 @@ class Target:
     def p(self) -> int:
         return len(self.rules.tiers)
 
+    @property
+    def family_seconds(self) -> float:
+        on_tables = isinstance(self.data, Tables)
+        first = self.data.columns.first if isinstance(self.data, Tables) else self.data.first
+        return family_seconds(np.diff(first), int(rows_of(self.data)), on_tables)
+
     def score(self, cached: bool = True) -> Score:
         """For one thread."""
         entries = min(2 ** (min(2 * self.p, 14) + self.p.bit_length()), MOST_ENTRIES) if cached else 1
@@ -67,6 +73,14 @@ class Target:
         scales = np.r_[largest, np.clip([float(f"{scale:.2g}") for scale in grid[1:]], least, largest)]
         fits = np.array([replace(self, scale=scale).log_posterior(graph) for scale in scales])
         return float(scales[fits.argmax()]) if fits.max() > 0 else largest
+
+
+def family_seconds(levels: np.ndarray, rows: int, on_tables: bool) -> float:
+    """Roughly how long one family of a few parents takes to score."""
+    if on_tables:
+        cells = float(np.mean(levels)) ** 3
+        return 1e-6 + min(cells * 8e-11, 8e-9) * rows + min(cells, rows) * 4e-8
+    return 3e-7 if len(levels) <= 2048 else 3e-7 + 1e-9 * rows
 
 
 def plain_rules(p: int, most_parents: int) -> Rules:

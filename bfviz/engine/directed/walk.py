@@ -17,13 +17,15 @@ HEATS = (1.0, 0.6, 0.35, 0.2, 0.1)
 SURCHARGE = 2.0  # for each arc at infinite temperature. Without it hot graphs fill with chance arcs, which are slow.
 COLD_BLOCKS, HOT_BLOCKS = (2, 3, 8, 4), (4, 6, 8)  # the sizes of grown blocks. Each member more doubles the cost.
 LEARNT_STEPS = 10  # after each cold step with a grown block
+SLOW_FAMILY = 2e-5  # seconds. Past this there are more, since learnt blocks find their scores in the cache.
 COLD_ARCS, HOT_ARCS = (16, 4), (128, 32)  # the pair moves and the toggles in a step
 WORTH_MOVING = 3.0  # a gain in log posterior for which the whole ladder goes to another graph
 
 
-def _turns() -> np.ndarray:
+def _turns(family_seconds: float) -> np.ndarray:
     """One step of a hotter graph follows each cycle of the cold one's."""
-    cold = [(size, *COLD_ARCS, COLD) for grown in COLD_BLOCKS for size in [grown] + [LEARNT] * LEARNT_STEPS]
+    learnt = [LEARNT] * int(LEARNT_STEPS * np.clip(family_seconds / SLOW_FAMILY, 1, 5))
+    cold = [(size, *COLD_ARCS, COLD) for grown in COLD_BLOCKS for size in [grown, *learnt]]
     hot = [(size, *HOT_ARCS, rung) for size, rung in product(HOT_BLOCKS, range(COLD + 1, COLD + len(HEATS)))]
     return np.array([turn for last in hot for turn in [*cold, last]])
 
@@ -46,7 +48,7 @@ class Walk:
             surcharges=SURCHARGE * (1 - heats),
             by_arcs=target.by_arcs(),
             price=0.0,
-            turns=_turns(),
+            turns=_turns(target.family_seconds),
             tried=np.zeros((len(MOVES), 2), np.int64),
             rows=np.zeros((2, width + 1), np.int64),
             proposed=np.zeros(2),
