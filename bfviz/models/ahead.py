@@ -13,10 +13,13 @@ from bfviz.engine.jit import THREADS
 
 
 @cache
-def compile_ahead(model: str, on_tables: bool) -> None:
-    """Have a model's kernels put in the cache on disk. The work stops when this process does, and may fail unseen."""
+def compile_ahead(model: str, on_tables: bool) -> bool:
+    """Have a model's kernels put in the cache on disk, if there is a core to spare, and say whether there is.
+
+    The work stops when this process does, and may fail unseen.
+    """
     if THREADS < 2:
-        return
+        return False
     code = "import sys, bfviz.fitting; bfviz.fitting.rehearse(sys.argv[1], sys.argv[2] == 'True')"
     path = os.pathsep.join(filter(None, [str(Path(bfviz.__file__).parents[1]), os.environ.get("PYTHONPATH")]))
     with suppress(OSError):
@@ -31,3 +34,4 @@ def compile_ahead(model: str, on_tables: bool) -> None:
         atexit.register(helper.kill)
         if hasattr(os, "setpriority"):  # The run itself comes first.
             os.setpriority(os.PRIO_PROCESS, helper.pid, 10)
+    return True

@@ -65,8 +65,9 @@ class Dag(TemperedModel):
         sparse = self.is_sparse(settings)
         task = Task(problem, data.design, not data.gaussian, problem.limit - 1, sparse, data.edge_weight**sparse)
         sampler = DirectedSampler(task, *settings.effect_prior, chains=settings.chains or 1, seed=settings.seed)
-        if settings.model == self.name and not sampler.compiled:  # As a mere candidate, it may never be needed.
-            compile_ahead(self.name, task.on_tables)
+        # As a mere candidate, it may never be needed.
+        if settings.model == self.name and not sampler.compiled and compile_ahead(self.name, task.on_tables):
+            sampler.summary()  # Its kernels are compiled here, while the other process does the pilot's.
         return sampler
 
     def affordable(self, data: Prepared) -> bool:
