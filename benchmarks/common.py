@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 import bfviz
 
@@ -60,10 +61,11 @@ def show(header: list[str], rows: Iterable[Iterable[object]]) -> None:
 
 @contextmanager
 def one_core() -> Iterator[None]:
-    """Pin this thread, and the threads and processes that it starts."""
+    """Pin this thread, and the threads and processes that it starts. Linear algebra has its threads already."""
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(allowed)})
     try:
-        yield
+        with threadpool_limits(1):
+            yield
     finally:
         os.sched_setaffinity(0, allowed)

@@ -17,6 +17,7 @@ REAL = {
     "mushroom": DATA / "tables/mushroom.csv.gz",
     "pbmc": EXAMPLES["pbmc"].path,
     "survey": EXAMPLES["survey"].path,
+    "alarm": EXAMPLES["alarm"].path,
 }
 
 

@@ -24,14 +24,14 @@ import bfviz
 from benchmarks.common import DIRECTED, UNDIRECTED, Edges, f1, found, needs_data, one_core, show, table_of, truth_of
 
 AGRUM = {"hill climbing": "useGreedyHillClimbing", "tabu": "useLocalSearchWithTabuList", "MIIC": "useMIIC"}
-# Each setting in R, with the most variables that it finishes on within the patience.
+# Each setting in R, with the most variables that it is tried on. One of each package's is tried on all.
 IN_R = {
-    "qgraph": {"EBICglasso": 250, "EBICglasso, thresholded": 250, "ggmModSelect": 25},
-    "BDgraph": {"prior 1/2": 100, "prior 1/5": 150, "prior 3/p": 250},
-    "bnlearn": {"tabu bic": 250, "hc ebic": 500},
+    "qgraph": {"EBICglasso": 1000, "EBICglasso, thresholded": 250, "ggmModSelect": 25},
+    "BDgraph": {"prior 1/2": 100, "prior 1/5": 150, "prior 3/p": 1000},
+    "bnlearn": {"tabu bic": 250, "hc ebic": 1000},
 }
 PEERS = [*IN_R, "pyAgrum"]
-PATIENCE = 30  # CPU seconds, after which a peer in R is stopped
+PATIENCE = 30  # CPU seconds, after which a peer is stopped
 MOST_LEVELS = 12  # Data with no more in any column are given to bnlearn and pyAgrum as tables.
 
 
@@ -52,6 +52,7 @@ def agrum(frame: pd.DataFrame) -> Iterator[tuple[Edges, float, str]]:
             learner = pyagrum.BNLearner(frame.astype(str))
             learner.setNumberOfThreads(1)
             getattr(learner, method)()
+            learner.setMaxTime(PATIENCE)
             began = time.process_time()
             dag = learner.learnDAG()
             seconds = time.process_time() - began
@@ -128,7 +129,7 @@ def main() -> None:
     needs_data()
     for name in ("likert_gaps", "child500", "gauss200"):  # to load the compiled code
         bfviz.fit(table_of(name), updates=300_000)
-    names = sys.argv[1:] or [*UNDIRECTED, *DIRECTED]
+    names = sys.argv[1:] or [*UNDIRECTED, "random1000", *DIRECTED, "tree1000"]
     show(["Data", *PEERS, "bfviz, until converged", "bfviz, in a hurry"], map(compare, names))
 
 

@@ -1,7 +1,10 @@
 """The cache of compiled code, which rests on numba's private interface."""
 
+from threading import Timer
+
 import numba
 import pytest
+from filelock import FileLock
 
 from bfviz.engine.compile_cache import is_compiled
 from bfviz.engine.jit import kernel
@@ -44,3 +47,15 @@ def test_it_can_be_told_beforehand_whether_a_kernel_will_compile():
     before = is_compiled(kernel(doubled))
     was_loaded()
     assert [before, is_compiled(kernel(doubled))] == [False, True], BROKEN
+
+
+def test_a_kernel_that_another_process_is_compiling_is_waited_for(folder):
+    was_loaded()
+    (file,) = folder.glob("*.nbc")
+    content, other = file.read_bytes(), FileLock(file.with_suffix(".lock"), thread_local=False)
+    file.unlink()
+    other.acquire()
+    finishing = Timer(0.2, lambda: (file.write_bytes(content), other.release()))
+    finishing.start()
+    assert was_loaded()
+    finishing.join()
