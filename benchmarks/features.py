@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import replace
@@ -262,9 +263,8 @@ def features() -> Iterator[tuple[str, Action, Action, Action]]:
 def seconds(action: Action) -> str:
     if action is None:
         return "–"
-    start = time.perf_counter()
-    action()
-    return f"{time.perf_counter() - start:.2f}"
+    # It pauses the garbage collector, whose full passes would add half a second to whichever timing they fell in.
+    return f"{timeit.timeit(action, number=1):.2f}"
 
 
 def too_steep(small: str, large: str) -> bool:
