@@ -11,6 +11,7 @@ from bfviz.analysis.prediction import assess, forecast_for, target_place
 from bfviz.data import Dataset, Prepared, prepare
 from bfviz.data.choosing import association, by_chance
 from bfviz.engine.mcmc.graphs import Graphs
+from bfviz.runs.problem import still_barred
 from bfviz.runs.sampling import Sampling
 from bfviz.runs.snapshot import Snapshot
 
@@ -57,8 +58,7 @@ class FoldNetworks:
                 kind: [pair for pair in getattr(settings, kind) if set(pair) <= names]
                 for kind in ("required", "forbidden", "start")
             }
-            linked = {name for pair in (*kept["required"], *kept["start"]) for name in pair}
-            kept["forbidden"] += [pair for pair in barred if not linked.issuperset(pair)]
+            kept["forbidden"] += still_barred(barred, kept["required"] + kept["start"])
             kept["tiers"] = [[name for name in tier if name in names] for tier in settings.tiers]
             run = Sampling(training, replace(settings, **kept))
             run.finish(lambda run: run.converged)

@@ -68,9 +68,14 @@ def make_problem(data: Prepared, settings: Settings, history: History | None = N
 
 
 def forbidden_pairs(data: Prepared, settings: Settings) -> Pairs:
-    """Those that the user forbids, and those that the choice of variables bars, unless the user links their ends."""
-    linked = {name for pair in (*settings.required, *settings.start) for name in pair}
-    return (*settings.forbidden, *(pair for pair in data.barred if not linked.issuperset(pair)))
+    """Those that the user forbids, and those that the choice of variables bars."""
+    return (*settings.forbidden, *still_barred(data.barred, [*settings.required, *settings.start]))
+
+
+def still_barred(barred: list[tuple[str, str]], linked: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """The barred pairs, but for those with both ends in pairs that the user links."""
+    names = {name for pair in linked for name in pair}
+    return [pair for pair in barred if not names.issuperset(pair)]
 
 
 def _design(data: Prepared, history: History) -> Design:

@@ -188,8 +188,8 @@ class DirectedSampler(Sampler):
         )
 
     def state(self) -> State:
-        unguided = make_guide(no_pairs(), no_pairs(), self.task.problem.p)
-        guide, price = (self._plan.guide, self._plan.price) if self.piloted else (unguided, 0.0)
+        guide = self._plan.guide if self.piloted else make_guide(no_pairs(), no_pairs(), self.task.problem.p)
+        price = self._plan.price if self.piloted else 0.0
         state = {f"pilot_{field.name}": np.array(getattr(self.pilot, field.name)) for field in fields(Pilot)}
         state |= {f"guide_{name}": array for name, array in guide._asdict().items()} | {"price": np.array(price)}
         return super().state() | state
