@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 from bfviz import Settings
 from bfviz.data import prepare
@@ -42,3 +43,7 @@ def statistics(data):
 def linked(data, above=20):
     found = statistics(data)
     return set(found.index[found > above])
+
+
+def drifting(rows, columns, memory):
+    return noise(rows, columns).apply(lambda shocks: lfilter([1], [1, -memory], shocks))
