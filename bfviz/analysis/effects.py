@@ -9,6 +9,7 @@ from bfviz.analysis.intervals import signed_interval, size_interval, size_of
 from bfviz.analysis.partial import regress, shared_rows, variance_inflation
 from bfviz.analysis.strata import strata_for, stratified_tests
 from bfviz.data import Prepared
+from bfviz.engine.interactions import Interactions
 from bfviz.engine.neighbours import around_both, as_sets, columns_of, count, places_among
 from bfviz.engine.scores.regression import Design
 from bfviz.engine.scores.regression_tests import wilks
@@ -34,6 +35,7 @@ class Effects(NamedTuple):
 
 _remembered: WeakKeyDictionary[Prepared, tuple[np.ndarray, np.ndarray]] = WeakKeyDictionary()
 _bent: WeakKeyDictionary[Prepared, Design] = WeakKeyDictionary()  # the last design with columns for curves
+_held: WeakKeyDictionary[Prepared, tuple[bytes, Design]] = WeakKeyDictionary()  # and with products held fixed
 
 
 def held_fixed(data: Prepared, neighbours: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -60,6 +62,21 @@ def pair_effects(data: Prepared, neighbours: np.ndarray, pairs: np.ndarray, curv
     if len(curves):
         _allow_for_curves(data, neighbours, pairs, curves, effects)
     return Effects(*effects)
+
+
+def with_interactions(
+    effects: Effects, data: Prepared, neighbours: np.ndarray, pairs: np.ndarray, interactions: Interactions
+) -> Effects:
+    """A link that is mostly a product gets the size of its line and its product together."""
+    fields = np.array(effects, float)
+    _hold_shared_products(data, neighbours, pairs, interactions, fields)
+    places, links = interactions.links().outweighing(pairs, Effects(*fields).z)
+    own = Effects(*fields[:, places])
+    z, df = own.z + links.z, own.df + links.df
+    size = size_of(z - df, own.n)
+    whole = Effects(size, size, size, np.zeros(len(size)), z, df, own.n, information=own.n)
+    fields[:, places] = _with_information(whole, own.n / links.inflation)
+    return Effects(*fields)
 
 
 def effects_given(
@@ -126,6 +143,24 @@ def _allow_for_curves(
     for curve in np.argsort(found.effect):  # If both ends of a pair have a curve, the larger effect is put last.
         if straight[curve] < STRAIGHT_SHARE * found.effect[curve] ** 2:
             effects[:, places[curve]] = [field[curve] for field in found]
+
+
+def _hold_shared_products(
+    data: Prepared, neighbours: np.ndarray, pairs: np.ndarray, interactions: Interactions, effects: np.ndarray
+) -> None:
+    """Two variables that follow one product have their effect with that held fixed, as their edge has."""
+    shared, triples = interactions.shared_products(), interactions.triples
+    if not len(shared):
+        return
+    if data not in _held or _held[data][0] != shared.tobytes():
+        _held[data] = shared.tobytes(), data.design.holding_products(shared)
+    design, affected = _held[data][1], np.zeros(len(pairs), bool)
+    for factors in shared:
+        members = triples[np.isin(triples, factors).sum(axis=1) == 2]
+        affected |= np.isin(pairs, np.setdiff1d(members, factors)).all(axis=1)
+    some = pairs[affected]
+    blocks = (columns_of(each, design.first) for each in (some[:, :1], some[:, 1:], around_both(neighbours, some)))
+    effects[:, affected] = block_effects(design, some, *blocks)
 
 
 def _with_information(effects: Effects, information: np.ndarray) -> Effects:

@@ -8,9 +8,11 @@ import numpy as np
 from bfviz.analysis.partial import regress
 from bfviz.data import Prepared
 from bfviz.engine.neighbours import columns_of
-from bfviz.engine.scores.regression import BEND
+from bfviz.engine.scores.regression import BEND, products_of
 
 IMPUTING_SWEEPS = 8  # enough for the draws of neighbouring missing cells to forget that they started at the mean
+
+Pair = tuple[int, int]
 
 
 class Features:
@@ -23,17 +25,21 @@ class Features:
         self.data, self.neighbours = data, neighbours
         self._known: dict[tuple[int, bool], tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
 
-    def training(self, members: Sequence[int], curved: Collection[int]) -> np.ndarray:
-        """(columns, n), standardised and complete. The `curved` members have more columns, to let them bend."""
+    def training(self, members: Sequence[int], curved: Collection[int], products: Sequence[Pair] = ()) -> np.ndarray:
+        """(columns, n), complete. The `curved` members have more columns, to bend by, and `products` come last."""
         blocks = [self._block(member, member in curved)[0] for member in members]
+        blocks += [products_of(self.training([a], ()), self.training([b], ())) for a, b in products]
         return np.vstack([np.empty((0, self.data.n)), *blocks])
 
-    def new(self, members: Sequence[int], curved: Collection[int], table: np.ndarray) -> np.ndarray:
+    def new(
+        self, members: Sequence[int], curved: Collection[int], products: Sequence[Pair], table: np.ndarray
+    ) -> np.ndarray:
         """The same columns for new samples, from their values with their covariates below."""
         blocks = [np.empty((0, table.shape[1]))]
         for member in members:
             _, mean, spread = self._block(member, member in curved)
             blocks.append((self._raw(member, member in curved, table[member]) - mean) / spread)
+        blocks += [products_of(self.new([a], (), (), table), self.new([b], (), (), table)) for a, b in products]
         return np.vstack(blocks)
 
     def _block(self, member: int, curved: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

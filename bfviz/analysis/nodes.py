@@ -13,7 +13,7 @@ from bfviz.analysis.forecasts import TAILS
 from bfviz.analysis.intervals import fisher_z, size_interval
 from bfviz.analysis.missed import MissedEdges
 from bfviz.analysis.network import Network
-from bfviz.analysis.partial import regress, shared_rows
+from bfviz.analysis.partial import regress, residuals, shared_rows
 from bfviz.engine.neighbours import ROWS_A_COLUMN, columns_of, count, places_among
 from bfviz.engine.scores.regression_tests import steadied
 from bfviz.errors import InputError
@@ -125,7 +125,22 @@ def _predictability(network: Network) -> np.ndarray:
     else:
         around = columns_of(network.neighbours, design.first)
         left, columns = regress(design, np.arange(width), np.repeat(around, design.widths, axis=0)).left, count(around)
+    for v in np.unique(network.run.interactions.triples):
+        left[design.first[v] : design.first[v + 1]] *= _left_by_products(network, v)
     explained = 1 - np.add.reduceat(left, design.first[:-1]) / design.widths
     adjusted = np.maximum(1 - (1 - explained) * (n - 1) / np.maximum(n - 1 - columns, 1), 0)
     low, high = np.square(size_interval(np.sqrt(explained.clip(0)), columns, n - 1 - columns / 2))
     return np.array([adjusted, np.minimum(low, adjusted), np.maximum(high, adjusted)]) * (columns > 0)
+
+
+def _left_by_products(network: Network, v: int) -> np.ndarray:
+    """For each of a variable's columns: of what its neighbours leave, the share that its interactions leave too."""
+    design, triples = network.data.design, network.run.interactions.triples
+    own, seen = np.arange(*design.first[v : v + 2]), ~np.isnan(design.values[v])
+    around = np.repeat(columns_of(network.neighbours[[v]], design.first), len(own), axis=0)
+    roots = np.ones(seen.sum()) if design.weights is None else np.sqrt(design.weights[seen])
+    before = (residuals(design, own, around)[:, seen] * roots).T
+    others = [triple[triple != v] for triple in triples[(triples == v).any(axis=1)]]
+    products = (np.vstack([design.products(a, b) for a, b in others])[:, seen] * roots).T
+    after = before - products @ np.linalg.lstsq(products, before)[0]
+    return (after**2).sum(axis=0) / (before**2).sum(axis=0).clip(1e-12)

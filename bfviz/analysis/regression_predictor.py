@@ -7,10 +7,11 @@ Each set of predictors that arises gets its own regression on the training rows,
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
-from bfviz.analysis.features import Features
+from bfviz.analysis.features import Features, Pair
 from bfviz.analysis.forecasts import LevelForecast, NumberForecast
 from bfviz.data import Prepared
 from bfviz.engine.logistic import SLOPE_PRECISION, fit_logistic, level_scores
@@ -19,6 +20,7 @@ from bfviz.engine.neighbours import MOST_COLUMNS, ROWS_A_COLUMN, neighbours_of
 MOST_GRAPHS = 16  # Predictions are averaged over this many of the sampled graphs, evenly spaced.
 ROWS_FOR_GAPS = 10_000  # New samples may lack predictors in thousands of ways, so each way is fitted on this many rows.
 CURVE_CHARGE = 6.0  # A curve must gain this much in deviance, beyond the Bayesian information criterion's charge.
+MOST_PRODUCTS = 8  # of two neighbours, that are tried. Each is charged as a curve is, and for the choice among pairs.
 
 Predictors = tuple[int, ...]  # places of variables, and then from p on, of the covariates' columns
 
@@ -70,7 +72,7 @@ class RegressionPredictor:
         table = np.vstack([values, covariates])
         known = ~np.isnan(table)
         known[self.target] = False
-        usual = tuple(self._blanket(np.arange(self.data.p) != self.target))
+        usual = self._usual
         sampled = Counter(self._fitting(graph[graph[:, ::-1] == self.target].tolist()) for graph in self.graphs)
         whole = known[[*usual, *{v for members in sampled for v in members}]].all(axis=0)
         served: dict[tuple[Predictors, float, bool], list[int]] = {}
@@ -85,8 +87,8 @@ class RegressionPredictor:
                 served.setdefault(key, []).extend(rows)
         for (members, share, complete), places in served.items():
             training = self.rows if complete else self.rows[:: -(-len(self.rows) // ROWS_FOR_GAPS)]
-            curved = self._curved.intersection(members)
-            features = self.features.training(members, curved), self.features.new(members, curved, table[:, places])
+            terms = members, self._curved.intersection(members), [ab for ab in self._products if {*ab} <= {*members}]
+            features = self.features.training(*terms), self.features.new(*terms, table[:, places])
             yield np.array(places), share, features[0][:, training], features[1], training
 
     def _blanket(self, known: np.ndarray) -> Predictors:
@@ -110,22 +112,49 @@ class RegressionPredictor:
         return tuple(sorted(members[: np.searchsorted(np.cumsum(self.data.design.widths[members]), room, "right")]))
 
     @cached_property
+    def _usual(self) -> Predictors:
+        """The target's predictors when nothing is missing."""
+        return self._blanket(np.arange(self.data.p) != self.target)
+
+    @cached_property
     def _curved(self) -> set[int]:
         """The target's neighbours whose effect on it clearly bends."""
-        usual = self._blanket(np.arange(self.data.p) != self.target)
-        members = (*usual, *range(self.data.p, self.data.p + len(self.data.covariates)))
-        response = self.features.training((self.target,), set())[:, self.rows].T
-
-        def fit(curved: set[int]) -> tuple[float, int]:
-            table = np.c_[np.ones(len(self.rows)), self.features.training(members, curved)[:, self.rows].T]
-            left = response - table @ np.linalg.lstsq(table, response)[0]
-            return np.linalg.slogdet(left.T @ left + 1e-9 * np.eye(left.shape[1]))[1], table.shape[1]
-
         curved: set[int] = set()
-        n = len(self.rows)
-        for member in usual:
-            if self.data.design.curve_widths[member] and n > ROWS_A_COLUMN * (len(members) + 2 * len(curved) + 8):
-                (before, narrow), (after, wide) = fit(curved), fit(curved | {member})
-                if (n - wide) * (before - after) > (wide - narrow) * response.shape[1] * np.log(n) + CURVE_CHARGE:
-                    curved.add(member)
+        for member in self._usual:
+            room = len(self.rows) > ROWS_A_COLUMN * (len(self._usual) + len(self.data.covariates) + 2 * len(curved) + 8)
+            if not room or not self.data.design.curve_widths[member]:
+                continue
+            if self._gain(self._left(curved), self._left(curved | {member})) > CURVE_CHARGE:
+                curved.add(member)
         return curved
+
+    @cached_property
+    def _products(self) -> list[Pair]:
+        """The pairs of the target's neighbours whose product clearly bears on it."""
+        before, pairs = self._left(self._curved), list(combinations(self._usual, 2))
+
+        def promise(pair: Pair) -> float:
+            product = self.features.training((), (), [pair])[:, self.rows]
+            return float(((product @ before[0]) ** 2).sum() / max((product**2).sum(), 1e-9))
+
+        products: list[Pair] = []
+        for pair in sorted(pairs, key=promise, reverse=True)[:MOST_PRODUCTS]:
+            after = self._left(self._curved, [*products, pair])
+            room = len(self.rows) > ROWS_A_COLUMN * after[1]
+            if not room or self._gain(before, after) <= CURVE_CHARGE + 2 * np.log(len(pairs)):
+                break
+            products, before = [*products, pair], after
+        return products
+
+    def _left(self, curved: set[int], products: Sequence[Pair] = ()) -> tuple[np.ndarray, int]:
+        """The residuals of the target's linear regression with these terms, and its number of columns."""
+        members = (*self._usual, *range(self.data.p, self.data.p + len(self.data.covariates)))
+        response = self.features.training((self.target,), set())[:, self.rows].T
+        table = np.c_[np.ones(len(self.rows)), self.features.training(members, curved, products)[:, self.rows].T]
+        return response - table @ np.linalg.lstsq(table, response)[0], table.shape[1]
+
+    def _gain(self, narrow: tuple[np.ndarray, int], wide: tuple[np.ndarray, int]) -> float:
+        """The deviance that the wider of two regressions saves, less the Bayesian information criterion's charge."""
+        n, width = wide[0].shape
+        before, after = (np.linalg.slogdet(left.T @ left + 1e-9 * np.eye(width))[1] for left, _ in (narrow, wide))
+        return float((n - wide[1]) * (before - after) - (wide[1] - narrow[1]) * width * np.log(n))

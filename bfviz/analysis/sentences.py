@@ -96,8 +96,12 @@ def _evidence(result: Snapshot, link: Link) -> Iterator[str]:
         f"{'for' if link.log_bf > 0 else 'against'} a direct link between {_and(link.pair)}."
     )
     if link.log_bf > 0:
-        yield from _direction(data, link)
-        if places_among(places_named(data, link.pair)[None], result.curves)[0] >= 0:
+        pair, links = places_named(data, link.pair)[None], result.interactions.links()
+        if len(link.members) == 2 and (place := places_among(pair, links.pairs)[0]) >= 0:
+            yield from _moderated(data, link, data.names[links.third[place]])
+        else:
+            yield from _direction(data, link)
+        if places_among(pair, result.curves)[0] >= 0:
             yield "The link is curved" + (", and this effect is only its straight part." if link.sign else ".")
         return
     # Limits are rounded outward, so that no more is claimed than the interval shows.
@@ -107,6 +111,14 @@ def _evidence(result: Snapshot, link: Link) -> Iterator[str]:
     if link.log_bf > ABSENT >= (firmest := link.priors.loc[link.priors.log_bf.idxmin()]).log_bf:
         odds = float(f"{np.exp(-firmest.log_bf):.2g}")
         yield f"Under {_prior(firmest.prior)}, the evidence is {odds:,.0f} to 1 against."
+
+
+def _moderated(data: Prepared, link: Link, third: str) -> Iterator[str]:
+    if link.sign:
+        yield from _direction(data, link)
+        yield f"The link also depends on {third}, and this effect is only its average."
+    else:
+        yield f"The link depends on {third}: how the two go together changes with it, so there is no one direction."
 
 
 def _direction(data: Prepared, link: Link) -> Iterator[str]:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
+from bfviz.engine.interactions import SIDES
 from bfviz.engine.logistic import SLOPE_PRECISION, fit_logistic, level_scores
 from bfviz.engine.neighbours import as_rows, as_sets, batches, columns_of, count
 from bfviz.engine.scores.regression import Design
@@ -42,11 +43,22 @@ def regression_lead(design: Design, predictors: np.ndarray, parents: np.ndarray)
     return lead, math.sqrt(count(predictors) @ design.widths / 2)
 
 
-def table_lead(design: Design, predictors: np.ndarray, parents: np.ndarray, codes: np.ndarray) -> tuple[float, float]:
-    """The same for a directed graph's tables, from as much of the (p, n) `codes` as can be compared quickly."""
+def table_lead(
+    design: Design, predictors: np.ndarray, parents: np.ndarray, codes: np.ndarray, triples: np.ndarray
+) -> tuple[float, float]:
+    """The same for a directed graph's tables, from as much of the (p, n) `codes` as can be compared quickly.
+
+    Each member of the (m, 3) `triples` is also predicted by the product of the other two.
+    """
+    sides = triples[:, SIDES].reshape(-1, 3)
+    sides = sides[np.argsort(sides[:, 2], kind="stable")]
+    predicted = np.repeat(sides[:, 2], design.widths[sides[:, :2]].prod(axis=1))
+    products = as_rows(predicted, design.curve_first[-1] + np.arange(len(predicted)), design.p)
+    predictors = as_sets(np.hstack([predictors, products]))
     rows, variables = _affordable(design, predictors)
+    columns = np.vstack([design.columns[:, rows], *(design.products(a, b)[:, rows] for a, b, _ in sides)])
     directed = by_tables(codes[:, rows], design.levels, parents)
-    undirected = by_logistic_regressions(design.columns[:, rows], codes[:, rows], design, predictors, variables)
+    undirected = by_logistic_regressions(columns, codes[:, rows], design, predictors, variables)
     return paired_difference(directed, undirected, codes.shape[1])
 
 

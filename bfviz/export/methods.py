@@ -3,6 +3,7 @@
 from bfviz import __version__
 from bfviz.analysis.analysed import Analysed
 from bfviz.data import Prepared
+from bfviz.io.dataset import counted
 from bfviz.models.wording import JOSHI
 
 _TRANSFORMED = {
@@ -85,7 +86,14 @@ def _columns(data: Prepared) -> str:
 
 def _effects(result: Analysed) -> str:
     if result.data.gaussian:
-        return "Effects are partial correlations given both variables' neighbours, with 95% intervals by Fisher's z."
+        text = "Effects are partial correlations given both variables' neighbours, with 95% intervals by Fisher's z."
+        if count := len(result.interactions.triples):
+            text += (
+                f" A pilot run found {counted(count, 'interaction')}, by robust tests of the product of two variables "
+                "that allowed for the number of triples. Their evidence counted toward the edges among the three, and "
+                "a link that is mostly such a product has an effect with no sign."
+            )
+        return text
     return (
         "Effects are the correlations that carry as much information as each pair's table given its shared neighbours."
     )

@@ -13,6 +13,7 @@ from bfviz.engine.graph_prior import SparseUndirected
 from bfviz.engine.mcmc.sampler import Sampler
 from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.summary import Summary
+from bfviz.engine.neighbours import places_among
 from bfviz.models.ahead import compile_ahead
 from bfviz.models.base import Decision, Model
 
@@ -62,22 +63,29 @@ class Choosing(Sampler):
         while not first.sampler.piloted:
             yield first.sampler.advance(1, self._executor)
         pilot = first.sampler.pilot
-        predictors = choosing.predictor_columns(pilot.design, pilot.edges, pilot.curves)
         while not rival.sampler.piloted:
             yield rival.sampler.advance(1, self._executor)
 
-        parents = rival.sampler.pilot_graph.parents[0]
+        graph, edges, found = rival.sampler.pilot_graph, pilot.edges, pilot.interactions
+        parents, design = graph.parents[0], pilot.design
         if rival.data.gaussian:
-            lead, error = choosing.regression_lead(pilot.design, predictors, parents)
+            # Either model will have the edges of the interactions, so those count for neither.
+            edges = edges[(places_among(edges, found.links().pairs) < 0) | (places_among(edges, graph[0]) >= 0)]
+            predictors = choosing.predictor_columns(design, edges, pilot.curves)
+            lead, error = choosing.regression_lead(design, predictors, parents)
         else:
-            lead, error = choosing.table_lead(pilot.design, predictors, parents, rival.data.values)
-        links = np.array([len(pilot.edges), (parents >= 0).sum()])
+            if len(found.shared_products()):  # Tables hold nothing fixed.
+                design = first.sampler.design.with_curves(pilot.curves[:, 1])
+            predictors = choosing.predictor_columns(design, edges, pilot.curves)
+            lead, error = choosing.table_lead(design, predictors, parents, rival.data.values, found.triples)
+        links = np.array([len(edges), (parents >= 0).sum()])
         undirected_prior, directed_prior = SparseUndirected(first.data.p).by_edges(links)
         lead += directed_prior - undirected_prior
         margin = NEAR_TIE + STANDARD_ERRORS * error
         winner, loser = (rival, first) if lead > margin else (first, rival)
         how = "better than" if abs(lead) > margin else "about as well as"
-        yield _chosen(winner, f"it predicted each value from the rest of its row {how} {loser.model.in_words}")
+        decision = _chosen(winner, f"it predicted each value from the rest of its row {how} {loser.model.in_words}")
+        yield decision._replace(interactions=found) if winner is rival and rival.data.gaussian else decision
 
     def retune(self, prior: int, scale: float, auto: float) -> None:
         for candidate in (self._undirected, self._directed):

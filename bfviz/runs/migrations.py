@@ -4,18 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from bfviz.engine.interactions import Interactions
 from bfviz.engine.problem import no_pairs
 from bfviz.models import MODELS
 from bfviz.notes import Note
 
-FORMAT = 4
+FORMAT = 5
 Record = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
 
 def migrate(record: Record, arrays: Arrays) -> None:
     """Change both in place."""
-    steps = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3}
+    steps = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3, 4: _from_format_4}
     for version in range(record["format"], FORMAT):
         steps[version](record, arrays)
 
@@ -47,6 +48,12 @@ def _from_format_3(record: Record, arrays: Arrays) -> None:
         arrays["state/guide_first"] = np.resize(arrays["state/guide_first"], (2, len(arrays["values"]) + 1))
         arrays |= {"state/guide_spans": no_pairs(), "state/guide_rows": no_rows}
         arrays |= {name.removesuffix("ladder") + "leads": no_rows for name in arrays if name.endswith("/ladder")}
+
+
+def _from_format_4(record: Record, arrays: Arrays) -> None:
+    """The pairwise model's pilot sought no interactions."""
+    if "state/pilot/curves" in arrays:
+        arrays |= {f"state/pilot/interactions/{name}": field for name, field in Interactions.none()._asdict().items()}
 
 
 def _as_note(sentence: str) -> Note:

@@ -17,7 +17,7 @@ from bfviz.engine.mcmc.summary import PairProbabilities
 from bfviz.errors import InputError
 from bfviz.models import MODELS
 from bfviz.models.base import Decision
-from bfviz.runs import tables
+from bfviz.runs import interactions, tables
 from bfviz.runs.clock import working_seconds
 from bfviz.runs.diagnostics import diagnose
 from bfviz.runs.history import History, Stretch
@@ -164,6 +164,7 @@ class Sampling:
             choice=decision.reason,
             choosing=False,
             choosing_updates=self.updates - decision.sampler.updates,
+            interactions=decision.interactions or self.history.interactions,
         )
         self.data, self.sampler, self._saved, self._rate = decision.data, decision.sampler, None, FIRST_RATE
 
@@ -202,8 +203,12 @@ class Sampling:
     def snapshot(self, resumable: bool = True) -> Snapshot:
         """Where the run stands. Leaving out the chains' state is quicker, but then it cannot be saved or resumed."""
         data, settings, history, model = self.data, self.settings, self.history, MODELS[self.history.model]
-        summary = self.sampler.summary()
+        summary, scale = self.sampler.summary(), float(self.sampler.scale)
         summary.converged &= not history.choosing
+        if len(history.interactions.triples):
+            summary = interactions.with_edges(summary, history.interactions, data.design, settings.prior, scale)
+        if len(summary.interactions.triples):
+            summary = interactions.with_tests(summary, data.design.n, settings.prior, scale)
         edges, places = tables.edge_table(data, summary), summary.edges.members[:, :2]
         log_prior_odds = summary.log_prior_odds
         if log_prior_odds is None:
@@ -214,7 +219,7 @@ class Sampling:
             data=data,
             settings=settings,
             history=history,
-            scale=float(self.sampler.scale),
+            scale=scale,
             updates=int(self.updates),
             seconds=self.elapsed,
             converged=bool(summary.converged),
@@ -229,6 +234,7 @@ class Sampling:
             pair_probabilities=summary.pairs or PairProbabilities(places, summary.edges.probability),
             log_prior_odds=log_prior_odds,
             curves=summary.curves,
+            interactions=summary.interactions,
             best=summary.best,
             graphs=summary.graphs,
             state=self.sampler.state() if resumable else None,

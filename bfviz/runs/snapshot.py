@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from bfviz.data import Prepared
+from bfviz.engine.interactions import Interactions
 from bfviz.engine.mcmc.graphs import Graphs
 from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.summary import PairProbabilities
 from bfviz.errors import InputError
 from bfviz.models import MODELS, Model
-from bfviz.notes import Note, findings
+from bfviz.notes import Level, Note, findings
 from bfviz.runs.diagnostics import Diagnostics
 from bfviz.runs.history import History, Stretch
 from bfviz.runs.tables import THIN
@@ -23,6 +24,8 @@ from bfviz.settings import Settings
 
 if TYPE_CHECKING:
     import networkx as nx
+
+MOST_NAMED = 3  # interactions, in their note
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +50,7 @@ class Snapshot:
     pair_probabilities: PairProbabilities
     log_prior_odds: float  # of an edge, at the density that was learnt
     curves: np.ndarray  # (m, 2) places: a variable, and one that predicts it by a curve
+    interactions: Interactions
     best: Graphs  # the one most probable graph
     graphs: Graphs  # some sampled graphs
     state: State | None = None
@@ -100,6 +104,15 @@ class Snapshot:
         notes = [*self.data.notes, *self.history.notes, *self.model_spec.notes(self.data, self.settings)]
         if self.choice:
             notes.append(Note("choice", self.choice))
+        if len(triples := self.interactions.triples):
+            names = np.array(self.data.names, object)
+            shown = "; ".join("{} with {} × {}".format(*triple) for triple in names[triples[:MOST_NAMED]])
+            more = f"; and {len(triples) - MOST_NAMED:,} more" * (len(triples) > MOST_NAMED)
+            fact = (
+                f"Some variables go with the product of two others: {shown}{more}. In such an interaction a link "
+                "depends on the third variable, and may have no one direction."
+            )
+            notes.append(Note("interactions", fact, names[np.unique(triples)], Level.FINDING))
         if thin := int((self.cliques.thin & (self.cliques.probability > 0.5)).sum()):
             fact = f"{thin} of the cliques above 0.5 have under {THIN} rows a cell, so their Bayes factors are rough."
             notes.append(Note("thin_cliques", fact))

@@ -18,6 +18,7 @@ class Graphs:
     def __init__(self, edges: Iterable[np.ndarray] = (), parents: np.ndarray | None = None) -> None:
         self._edges = list(edges)
         self.parents = parents
+        self._further = np.zeros((0, 2), np.int64)
 
     @classmethod
     def of_rows(cls, rows: np.ndarray) -> "Graphs":
@@ -25,11 +26,18 @@ class Graphs:
         width = max(rows[..., 0].max(), 1)
         return cls(parents=np.where(np.arange(width) < rows[..., :1], rows[..., 1 : width + 1], np.int32(-1)))
 
+    def with_edges(self, pairs: np.ndarray) -> "Graphs":
+        """The same graphs, each with these (k, 2) edges too. They have no direction, and `parents` lacks them."""
+        graphs = Graphs(self._edges, self.parents)
+        graphs._further = np.r_[self._further, np.sort(pairs, axis=1)]
+        return graphs
+
     def __len__(self) -> int:
         return len(self._edges if self.parents is None else self.parents)
 
     def __getitem__(self, number: int) -> np.ndarray:
-        return np.sort(self._edges[number], axis=1) if self.parents is None else _moral_edges(self.parents[number])
+        edges = np.sort(self._edges[number], axis=1) if self.parents is None else _moral_edges(self.parents[number])
+        return np.unique(np.r_[edges, self._further], axis=0) if len(self._further) else edges
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self[number] for number in range(len(self)))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bfviz.engine.interactions import Interactions
 from bfviz.engine.mcmc.graphs import Graphs
 
 RAREST = 1e-4  # Nothing rarer is listed.
@@ -97,6 +98,7 @@ class Summary:
     pairs: PairProbabilities | None = None  # if it knows of more pairs than `edges` lists
     log_prior_odds: float | None = None  # of an edge, as learnt; with None the model's graph prior is asked
     curves: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # a variable, its curved predictor
+    interactions: Interactions = field(default_factory=Interactions.none)
     converged: bool = False
     warming: bool = False
     capped: bool = False  # whether the model's limit on size is holding the best graph back

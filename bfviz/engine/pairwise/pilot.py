@@ -1,7 +1,8 @@
 """The pilot: one chain with a fixed seed, which settles all that the real chains must share to have one target.
 
-It finds the curves, the pairs worth testing in turn, the learnt part of the prior on graphs, and the evidence for any
-prior's automatic scale. It always uses the local prior, so runs under other priors and scales can share it.
+It finds the curves, the interactions, the pairs worth testing in turn, the learnt part of the prior on graphs, and the
+evidence for any prior's automatic scale. It always uses the local prior, so runs under other priors and scales can
+share it.
 """
 
 import math
@@ -12,8 +13,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logit
 
+from bfviz.engine.interactions import Interactions
 from bfviz.engine.pairwise.brackets import make_brackets
 from bfviz.engine.pairwise.curves import find_curves
+from bfviz.engine.pairwise.interactions import find_interactions
 from bfviz.engine.pairwise.jumps import NO_JUMPS
 from bfviz.engine.pairwise.learning import Evidence, learn_terms
 from bfviz.engine.pairwise.moves import Target
@@ -65,7 +68,7 @@ class Knowledge:
 class Pilot:
     """What the pilot has found so far."""
 
-    design: Design  # with the columns of the curves
+    design: Design  # with the columns of the curves, and with any shared products held fixed
     curves: np.ndarray  # (m, 2): a variable, and one that predicts it by a curve
     prior: PairPrior
     probability: np.ndarray  # (c,) of each candidate, roughly
@@ -73,6 +76,7 @@ class Pilot:
     tests: np.ndarray  # every pair's test given that graph, from `scale.tally_tests`
     shared: float = 0.0  # how far the regressions' statistics exceed the sum of those, as neighbours overlap
     jumps: np.ndarray = field(default_factory=NO_JUMPS.copy)  # between the peaks that it came upon
+    interactions: Interactions = field(default_factory=Interactions.none)
     finished: bool = False
 
     def target(self, prior: int, scale: float) -> Target:
@@ -116,6 +120,17 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
         yield (pilot := _observed(pilot, walk, scale))
         if screened and _alike(before, pilot):
             break
+
+    interactions = find_interactions(pilot.design, walk.to_residuals(), pilot.edges, pilot.curves).without(
+        knowledge.forbidden
+    )
+    if len(interactions.triples):
+        prior = _constrained(_with_interactions(pilot.prior, interactions), knowledge)
+        bent = design.holding_products(interactions.shared_products()).with_curves(pilot.curves[:, 1])
+        pilot = replace(pilot, design=bent, prior=prior, interactions=interactions)
+        walk = Walk(pilot.target(LOCAL, scale), pilot.edges, rng)
+        walk.sweep(4)
+        yield (pilot := _observed(pilot, walk, scale))
 
     for jumps in seeking_jumps(pilot.target(LOCAL, scale), pilot.edges, knowledge.required, rng):
         yield (pilot := replace(pilot, jumps=jumps))
@@ -168,6 +183,15 @@ def _with_uneven_terms(prior: PairPrior, design: Design, edges: np.ndarray, curv
     charges = np.zeros(len(prior.terms))
     np.minimum.at(charges, places_of(prior, pairs), terms)
     return prior._replace(terms=prior.terms + charges)
+
+
+def _with_interactions(prior: PairPrior, interactions: Interactions) -> PairPrior:
+    """The regressions see no product, so its evidence goes in a pair's own term, with what an edge ordinarily needs."""
+    links = interactions.links()
+    prior = with_candidates(prior, links.pairs)
+    terms = prior.terms.copy()
+    terms[places_of(prior, links.pairs)] += links.evidence + prior.margins.needed / 2
+    return prior._replace(terms=terms)
 
 
 def _constrained(prior: PairPrior, knowledge: Knowledge) -> PairPrior:

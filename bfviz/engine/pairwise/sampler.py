@@ -183,7 +183,7 @@ class PairwiseSampler(Sampler):
             edges = edges._replace(by_chain=np.repeat(edges.by_chain, len(chains), axis=1))
         proposed, accepted = np.sum([chain.moves for chain in chains], axis=0).T
         return summarise(
-            self.design,
+            pilot.design if len(pilot.interactions.triples) else self.design,
             target.prior,
             (self.prior, self.scale),
             found,
@@ -192,6 +192,7 @@ class PairwiseSampler(Sampler):
             best=Graphs([best]),
             log_posterior=value if value > -np.inf else Walk(target, best, chains[0].rng.copy()).log_posterior(),
             curves=pilot.curves,
+            interactions=pilot.interactions,
             converged=self._ripe and edges.agree(),
             warming=self.round < FIRST_KEPT,
             least_updates=len(chains) * 2 * max(FIRST_UPDATES, FIRST_PASSES * len(found.pairs)),

@@ -199,6 +199,19 @@ class Design:
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
         return replace(self, values=self.values[:, rows], covariates=self.covariates[:, rows], weights=weights)
 
+    def products(self, a: int, b: int) -> np.ndarray:
+        """The products of two variables' columns, less what their lines explain, and 0 where either is missing."""
+        one, other = (self.columns[self.first[v] : self.first[v + 1]] for v in (a, b))
+        products, seen = np.nan_to_num(products_of(one, other)), ~np.isnan(one[0] + other[0])
+        lines = np.vstack([seen, one, other])[:, seen].T
+        products[:, seen] -= (lines @ np.linalg.lstsq(lines, products[:, seen].T)[0]).T
+        return products
+
+    def holding_products(self, pairs: np.ndarray) -> "Design":
+        """The same data, with the products of these (m, 2) variables among the covariates."""
+        products = [self.products(a, b) for a, b in pairs]
+        return replace(self, covariates=np.vstack([self.covariates, *products])) if products else self
+
     def with_curves(self, variables: np.ndarray) -> "Design":
         """The same data, with columns for the curves of these variables as well."""
         curved = tuple(np.unique(variables).tolist())
@@ -236,6 +249,11 @@ def make_design(
     covariates = np.zeros((0, values.shape[1])) if covariates is None else covariates
     weights = None if weights is None else weights / weights.mean()
     return Design(values, np.asarray(levels, np.int64), np.asarray(ordered, bool), covariates, weights)
+
+
+def products_of(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Each of one block's columns times each of another's."""
+    return (one[:, None] * other).reshape(-1, one.shape[1])
 
 
 def _indicators(values: np.ndarray, width: int) -> np.ndarray:

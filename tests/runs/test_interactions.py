@@ -1,0 +1,178 @@
+"""Links that depend on a third variable: found with no options, shown at every door, and never made of nothing."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import bfviz
+from bfviz.engine.interactions import Interactions
+from bfviz.engine.pairwise import triples
+
+pytestmark = pytest.mark.slow
+
+
+def pairs(*names):
+    return {frozenset(pair) for pair in names}
+
+
+TRIANGLE = pairs("ab", "ay", "by")
+
+
+def found(result):
+    return pairs(*result.found()[["source", "target"]].to_numpy())
+
+
+def row_of(table, a, b):
+    return table[table.source.isin([a, b]) & table.target.isin([a, b])].iloc[0]
+
+
+def noise(n=600, seed=0):
+    return pd.DataFrame(np.random.default_rng(seed).normal(size=(n, 8)), columns=list("abycdefg"))
+
+
+def product(n=600, seed=0):
+    return noise(n, seed).eval("y = y + a * b")
+
+
+def rated(table, cuts=(-1.2, -0.4, 0.4, 1.2)):
+    return table.apply(lambda column: 1 + np.digitize(column / column.std(), cuts))
+
+
+def with_gaps(table, share):
+    return table.mask(np.random.default_rng(1).random(table.shape) < share)
+
+
+def in_steps(n=1500):
+    """Pairs of causes with a common effect, which a directed graph suits, beside an interaction."""
+    table, rng, truth = product(n), np.random.default_rng(1), set(TRIANGLE)
+    for one, other, child in ("hij", "klm", "nop", "qrs", "jmt", "psu", "tuv"):
+        for name in (one, other, child):
+            table[name] = table[name] if name in table else rng.normal(size=n)
+        table[child] += table[one] + table[other]
+        truth |= pairs(one + other, one + child, other + child)
+    return table, truth
+
+
+@pytest.fixture(scope="module")
+def result():
+    return bfviz.fit(product(), chains=2)
+
+
+@pytest.mark.parametrize("kind", ["numbers", "ratings", "sex", "site", "slope", "gaps", "long", "yes or no"])
+def test_an_interaction_links_all_three(kind):
+    plain = noise(1500)
+    site = np.digitize(plain.a, [-0.4, 0.4])
+    table = {
+        "numbers": product(),
+        "ratings": rated(product()),
+        "sex": plain.assign(
+            a=np.where(plain.a > 0, "f", "m"), b=1 * (plain.b > 0), y=plain.y + np.sign(plain.a * plain.b) / 2
+        ),
+        "site": plain.assign(a=np.array(["oak", "ash", "elm"])[site], y=plain.y + (site - 1) * plain.b / 2),
+        "slope": plain.eval("y = y + a + 0.4 * a * b"),
+        "gaps": with_gaps(product(), 0.15),
+        "long": product(12_000),
+        "yes or no": 1 * (product(1500) > 0),
+    }[kind]
+    fitted = bfviz.fit(table)
+    assert fitted.converged and found(fitted) == TRIANGLE
+
+
+def test_weights_and_covariates_count():
+    table = product(2000).assign(weight=np.tile([1.0, 0.02], 1000))
+    table["y"] += 2 * table.c
+    table.loc[1::2, "d"] += 2 * table.e * table.f
+    assert found(bfviz.fit(table, sample_weights="weight", adjust_for=["c"])) == TRIANGLE
+
+
+@pytest.mark.parametrize("gaps", [0, 0.25])
+def test_the_neighbours_of_an_interaction_get_no_edge_from_it(gaps):
+    table = product(3000).eval("c = c + y").eval("d = d + a").eval("e = e + b")
+    assert found(bfviz.fit(with_gaps(table, gaps))) == TRIANGLE | pairs("cy", "ad", "be")
+
+
+def test_two_outcomes_of_one_interaction_are_not_linked(tmp_path):
+    fitted = bfviz.fit(noise(1000).eval("y = y + 0.7 * a * b").eval("c = c + 0.7 * a * b"))
+    assert found(fitted) == TRIANGLE | pairs("ac", "bc")
+    assert abs(row_of(fitted.pairs, "y", "c").effect) < 0.1
+    fitted.save(tmp_path / "run.bfviz")
+    pd.testing.assert_frame_equal(bfviz.open_run(tmp_path / "run.bfviz").edges, fitted.edges)
+
+
+def test_a_table_too_wide_for_all_triples_is_screened(monkeypatch):
+    monkeypatch.setattr(triples, "WORK", 1)
+    wide = pd.DataFrame(np.random.default_rng(1).normal(size=(600, 60))).add_prefix("v")
+    assert found(bfviz.fit(product().join(wide), model="pairwise")) == TRIANGLE
+
+
+@pytest.mark.parametrize("kind", ["floor", "rare", "levelling off", "volatile", "counts", "curved"])
+def test_what_only_looks_like_a_product_is_left_alone(kind):
+    rng = np.random.default_rng(0)
+    chain = noise(4000)
+    for before, after in zip(chain.columns, chain.columns[1:], strict=False):
+        chain[after] = 0.6 * chain[before] + 0.8 * chain[after]
+    table = {
+        "floor": rated(chain, (0.3, 0.9, 1.4, 2)),
+        "rare": 1 * (noise(4000) > 2),
+        "levelling off": noise(4000).add(2 * (chain.y > 0.8), axis=0).assign(y=1 * (chain.y > 0.8)),
+        "volatile": chain * rng.lognormal(0, 0.7, (4000, 1)),
+        "counts": chain.apply(lambda column: rng.poisson(4 * expit(column - 2))),
+        "curved": noise(4000).eval("b = b + a**2").eval("y = y + (b - 1)**2 / 3"),
+    }[kind]
+    assert not len(bfviz.fit(table, model="pairwise", updates=1000).interactions.triples)
+
+
+def test_a_variable_that_widens_another_is_not_linked_to_that_ones_neighbours():
+    table = noise(3000).eval("b = b * exp(a / 2)").eval("y = y + b")
+    assert found(bfviz.fit(table)) == pairs("ab", "by")
+
+
+def test_a_forbidden_pair_stays_out():
+    assert found(bfviz.fit(product(), forbidden=[("a", "b")])) == pairs("ay", "by")
+
+
+def test_the_directed_model_keeps_the_interaction_when_it_is_chosen(tmp_path):
+    table, truth = in_steps()
+    fitted = bfviz.fit(table)
+    assert fitted.model == "dag" and found(fitted) == truth
+    assert row_of(fitted.edges, "a", "y").verdict == "present" and "depends on b" in fitted.explain("a", "y").sentence
+    assert fitted.nodes.set_index("variable").degree_low["y"] >= 1.9
+    fitted.save(tmp_path / "run.bfviz")
+    opened = bfviz.open_run(tmp_path / "run.bfviz")
+    pd.testing.assert_frame_equal(opened.edges, fitted.edges)
+    assert found(opened.resume(updates=10_000)) == truth
+
+
+def test_the_edge_has_a_size_and_evidence_but_no_sign(result):
+    for table in (result.edges, result.pairs):
+        edge = row_of(table, "a", "y")
+        assert edge.verdict == "present" and edge.log_inclusion_bf > 50 and not edge.signed
+        assert 0.55 < edge.effect_low < edge.effect < edge.effect_high < 0.8
+    edge = row_of(result.edges, "a", "y")
+    assert edge.z > 200 and edge.df == 2 and edge.log_bf > 50 and edge.sign == 0
+
+
+def test_words_name_the_third_variable(result):
+    assert "depends on b" in result.explain("a", "y").sentence and "depends on" not in result.explain("c", "y").sentence
+    assert [set(note.columns) for note in result.findings if note.kind == "interactions"] == [set("aby")]
+    assert "1 interaction" in result.methods()
+
+
+def test_the_product_predicts(result):
+    new = product(seed=1)
+    assert 0.35 < result.nodes.set_index("variable").predictability["y"] < 0.6
+    assert (result.predict(new, target="y").predicted - new.y).std() < 0.8 * new.y.std()
+    assert result.predict(new.assign(b=np.nan), target="y").predicted.std() < 0.3
+
+
+def test_a_saved_run_goes_on_with_its_interactions(tmp_path):
+    bfviz.fit(product(), updates=3000).save(tmp_path / "run.bfviz")
+    resumed = bfviz.open_run(tmp_path / "run.bfviz").resume(updates=297_000)
+    pd.testing.assert_frame_equal(resumed.edges, bfviz.fit(product(), updates=300_000).edges)
+
+
+@pytest.mark.parametrize("change", [{"triples": [0, 1, 8]}, {"triples": [0, 1, 1]}, {"z": [np.nan] * 3}, {"df": []}])
+def test_a_damaged_record_is_not_sound(result, change):
+    saved = result.interactions._asdict()
+    assert Interactions.of(saved).are_sound(8) and not Interactions.of(saved | change).are_sound(8)
