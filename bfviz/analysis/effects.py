@@ -64,18 +64,34 @@ def pair_effects(data: Prepared, neighbours: np.ndarray, pairs: np.ndarray, curv
     return Effects(*effects)
 
 
-def with_interactions(
+def with_interactions(effects: Effects, pairs: np.ndarray, interactions: Interactions) -> Effects:
+    """A link that is mostly a product gets the size of its line and its product together."""
+    places, links = interactions.links().outweighing(pairs, effects.z)
+    if not len(places):
+        return effects
+    fields, n = np.array(effects, float), effects.n[places]
+    z, df = effects.z[places] + links.z, effects.df[places] + links.df
+    size = size_of(z - df, n)
+    fields[:, places] = _with_information(Effects(size, size, size, 0 * size, z, df, n, n), n / links.inflation)
+    return Effects(*fields)
+
+
+def with_shared_products(
     effects: Effects, data: Prepared, neighbours: np.ndarray, pairs: np.ndarray, interactions: Interactions
 ) -> Effects:
-    """A link that is mostly a product gets the size of its line and its product together."""
-    fields = np.array(effects, float)
-    _hold_shared_products(data, neighbours, pairs, interactions, fields)
-    places, links = interactions.links().outweighing(pairs, Effects(*fields).z)
-    own = Effects(*fields[:, places])
-    z, df = own.z + links.z, own.df + links.df
-    size = size_of(z - df, own.n)
-    whole = Effects(size, size, size, np.zeros(len(size)), z, df, own.n, information=own.n)
-    fields[:, places] = _with_information(whole, own.n / links.inflation)
+    """Two variables that follow one product have their effect with that held fixed, as their edge has."""
+    shared, triples = interactions.shared_products(), interactions.triples
+    if not len(shared):
+        return effects
+    if data not in _held or _held[data][0] != shared.tobytes():
+        _held[data] = shared.tobytes(), data.design.holding_products(shared)
+    design, fields, affected = _held[data][1], np.array(effects, float), np.zeros(len(pairs), bool)
+    for factors in shared:
+        members = triples[np.isin(triples, factors).sum(axis=1) == 2]
+        affected |= np.isin(pairs, np.setdiff1d(members, factors)).all(axis=1)
+    some = pairs[affected]
+    blocks = (columns_of(each, design.first) for each in (some[:, :1], some[:, 1:], around_both(neighbours, some)))
+    fields[:, affected] = block_effects(design, some, *blocks)
     return Effects(*fields)
 
 
@@ -143,24 +159,6 @@ def _allow_for_curves(
     for curve in np.argsort(found.effect):  # If both ends of a pair have a curve, the larger effect is put last.
         if straight[curve] < STRAIGHT_SHARE * found.effect[curve] ** 2:
             effects[:, places[curve]] = [field[curve] for field in found]
-
-
-def _hold_shared_products(
-    data: Prepared, neighbours: np.ndarray, pairs: np.ndarray, interactions: Interactions, effects: np.ndarray
-) -> None:
-    """Two variables that follow one product have their effect with that held fixed, as their edge has."""
-    shared, triples = interactions.shared_products(), interactions.triples
-    if not len(shared):
-        return
-    if data not in _held or _held[data][0] != shared.tobytes():
-        _held[data] = shared.tobytes(), data.design.holding_products(shared)
-    design, affected = _held[data][1], np.zeros(len(pairs), bool)
-    for factors in shared:
-        members = triples[np.isin(triples, factors).sum(axis=1) == 2]
-        affected |= np.isin(pairs, np.setdiff1d(members, factors)).all(axis=1)
-    some = pairs[affected]
-    blocks = (columns_of(each, design.first) for each in (some[:, :1], some[:, 1:], around_both(neighbours, some)))
-    effects[:, affected] = block_effects(design, some, *blocks)
 
 
 def _with_information(effects: Effects, information: np.ndarray) -> Effects:

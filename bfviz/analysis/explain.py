@@ -10,7 +10,7 @@ import pandas as pd
 
 from bfviz.analysis import sentences
 from bfviz.analysis.analysed import Analysed
-from bfviz.analysis.effects import Effects, effects_given, held_fixed
+from bfviz.analysis.effects import Effects, effects_given, held_fixed, with_interactions
 from bfviz.analysis.evidence import evidence_columns, own_log_bf, places_named
 from bfviz.analysis.forecasts import TAILS
 from bfviz.analysis.network import Network
@@ -108,10 +108,11 @@ def _clique(network: Network, places: np.ndarray) -> Link:
         raise InputError(f"The table of these variables would have over {MOST_CELLS:,} cells. Name fewer.")
     pairs = np.array(list(combinations(places, 2)))
     given = np.array([places[~np.isin(places, pair)] for pair in pairs])
-    weakest = [own_log_bf(effects_given(data, pairs, given), network.prior, network.scale).argmin()]
+    each = with_interactions(effects_given(data, pairs, given), pairs, network.run.interactions)
+    weakest = [own_log_bf(each, network.prior, network.scale).argmin()]
     names = set(_named(network, places))
     probability = cliques.probability[np.array([set(members) == names for members in cliques.members], bool)].sum()
-    effects = effects_given(data, pairs[weakest], given[weakest])
+    effects = Effects(*(field[weakest] for field in each))
     return _link(network, places, probability, pairs[weakest][0], given[weakest][0], effects, {})
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from bfviz.analysis.communities import find_communities
-from bfviz.analysis.effects import Effects, pair_effects, with_interactions
+from bfviz.analysis.effects import Effects, pair_effects, with_interactions, with_shared_products
 from bfviz.engine.neighbours import LIKELY, neighbours_of, places_among
 from bfviz.runs.problem import forbidden_pairs, places_of_pairs
 from bfviz.runs.snapshot import Snapshot
@@ -38,10 +38,9 @@ class Network:
         return self.effects_of(self.pairs)
 
     def effects_of(self, pairs: np.ndarray) -> Effects:
-        effects = pair_effects(self.data, self.neighbours, pairs, self.run.curves)
-        if len(self.run.interactions.triples):
-            effects = with_interactions(effects, self.data, self.neighbours, pairs, self.run.interactions)
-        return effects
+        effects, interactions = pair_effects(self.data, self.neighbours, pairs, self.run.curves), self.run.interactions
+        effects = with_shared_products(effects, self.data, self.neighbours, pairs, interactions)
+        return with_interactions(effects, pairs, interactions)
 
     @cached_property
     def communities(self) -> np.ndarray:

@@ -206,7 +206,7 @@ class Sampling:
         summary, scale = self.sampler.summary(), float(self.sampler.scale)
         summary.converged &= not history.choosing
         if len(history.interactions.triples):
-            summary = interactions.with_edges(summary, history.interactions, data.design, settings.prior, scale)
+            summary = interactions.with_edges(summary, history.interactions)
         if len(summary.interactions.triples):
             summary = interactions.with_tests(summary, data.design.n, settings.prior, scale)
         edges, places = tables.edge_table(data, summary), summary.edges.members[:, :2]

@@ -137,6 +137,7 @@ def test_the_directed_model_keeps_the_interaction_when_it_is_chosen(tmp_path):
     fitted = bfviz.fit(table)
     assert fitted.model == "dag" and found(fitted) == truth
     assert row_of(fitted.edges, "a", "y").verdict == "present" and "depends on b" in fitted.explain("a", "y").sentence
+    assert fitted.explain(*"aby").probability > 0.9
     assert fitted.nodes.set_index("variable").degree_low["y"] >= 1.9
     fitted.save(tmp_path / "run.bfviz")
     opened = bfviz.open_run(tmp_path / "run.bfviz")
@@ -151,6 +152,11 @@ def test_the_edge_has_a_size_and_evidence_but_no_sign(result):
         assert 0.55 < edge.effect_low < edge.effect < edge.effect_high < 0.8
     edge = row_of(result.edges, "a", "y")
     assert edge.z > 200 and edge.df == 2 and edge.log_bf > 50 and edge.sign == 0
+
+
+def test_the_three_are_a_clique(result):
+    clique = result.explain("a", "b", "y")
+    assert clique.probability > 0.9 and clique.log_bf > 50 and result.cliques.log_bf[0] > 50
 
 
 def test_words_name_the_third_variable(result):

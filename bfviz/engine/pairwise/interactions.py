@@ -1,6 +1,7 @@
 """Which variables depend on the product of two others. Such links can average to 0, and no line or curve shows them."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,7 +17,7 @@ LEVEL = 0.002  # of a triple's best test, before it is divided by the number of 
 LEAST_SHARE = 0.01  # In that test, the product must explain this much of what the neighbours leave.
 LATER_LEVEL, LATER_SHARE = 0.001, 0.005  # the same for the tests of its other pairs
 SCREEN = 0.6  # A triple is tested if the screen gives it this part of the share and of the statistic that it needs.
-MOST_FAILURES = 30  # The search ends when this many triples in a row have failed.
+MOST_FAILURES = 20  # A search ends when this many triples in a row have failed.
 
 
 def find_interactions(design: Design, to_residuals: csr_array, edges: np.ndarray, curves: np.ndarray) -> Interactions:
@@ -30,16 +31,22 @@ def find_interactions(design: Design, to_residuals: csr_array, edges: np.ndarray
     if tests.sample.weights is not None:
         residuals *= tests.sample.weights
     bars = SCREEN * LEAST_SHARE, SCREEN * chdtri(1, level)
-    found, failures = [Interactions.none()], 0
     triples = promising_triples(tests.columns[: design.first[-1]], residuals, variable_of, *bars)
     # Two strong neighbours often pass the screen to no purpose, and must not crowd out what the graph lacks.
-    linked = (places_among(triples[:, SIDES[:, :2]].reshape(-1, 2), edges) >= 0).reshape(-1, 3).sum(axis=1)
-    for triple in triples[np.argsort(linked > 1, kind="stable")].tolist():
-        found.append(_confirmed(tests, triple, level))
-        failures = 0 if len(found[-1].triples) else failures + 1
+    linked = (places_among(triples[:, SIDES[:, :2]].reshape(-1, 2), edges) >= 0).reshape(-1, 3).sum(axis=1) > 1
+    found = [*_searched(tests, triples[~linked], level), *_searched(tests, triples[linked], level)]
+    return Interactions(*map(np.concatenate, zip(Interactions.none(), *found, strict=True)))
+
+
+def _searched(tests: Moderation, triples: np.ndarray, level: float) -> Iterator[Interactions]:
+    """Those that are confirmed, in turn, until too many in a row have failed."""
+    failures = 0
+    for triple in triples.tolist():
+        found = _confirmed(tests, triple, level)
+        failures = 0 if len(found.triples) else failures + 1
+        yield found
         if failures == MOST_FAILURES:
-            break
-    return Interactions(*map(np.concatenate, zip(*found, strict=True)))
+            return
 
 
 def _confirmed(tests: Moderation, triple: list[int], level: float) -> Interactions:
