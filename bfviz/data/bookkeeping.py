@@ -39,6 +39,7 @@ _PARADATA = (
 _TEXT_OR_ORDER = re.compile(r".+_(TEXT|DO(_.+)?)")  # a box for free text, or the order in which items were shown
 _FORM_STATUS = re.compile(r".+_complete|Complete\?(\.\d+)?")  # REDCap ends every form with one.
 _REPEATED_FORM = "redcap_repeat_instrument"
+_STAMPS, _ROW_NUMBERS = "about when or how a row was recorded", "of row numbers"
 _LEAST_ROWS = 20  # Fewer whole numbers in a run may well be a variable.
 _LEAST_FILTERED = 50  # In this many rows, a variable of whole numbers with a narrow range has ties.
 _OWN_TIMES = 0.6  # of the rows. Fewer distinct times are batches or waves.
@@ -80,8 +81,19 @@ def set_aside_bookkeeping(table: Columns, places: list[int], notes: list[Note]) 
         stamps |= {i for i in places if table.names[i] in _PARADATA or _TEXT_OR_ORDER.fullmatch(table.names[i])}
     if {"record_id", "Record ID", "redcap_event_name", "redcap_repeat_instance"} & {table.index.name, *table.names}:
         stamps |= {i for i in places if _FORM_STATUS.fullmatch(table.names[i]) or table.names[i] == _REPEATED_FORM}
-    set_aside(table, stamps, "timestamps", "about when or how a row was recorded", notes)
-    set_aside(table, _counters(table, places) - stamps - table.serial, "row_numbers", "of row numbers", notes)
+    set_aside(table, stamps, "timestamps", _STAMPS, notes)
+    set_aside(table, _counters(table, places) - stamps - table.serial, "row_numbers", _ROW_NUMBERS, notes)
+
+
+def describing_columns(table: Columns) -> list[int]:
+    """The columns that say what a row is like, in the network or not. The others only name, count or stamp the rows."""
+
+    def names_rows(i: int) -> bool:
+        return (i in table.labels or names_samples(table.names[i])) and pd.Index(table.values[i]).is_unique
+
+    return [
+        i for i in range(len(table.names)) if table.aside.get(i) not in (_STAMPS, _ROW_NUMBERS) and not names_rows(i)
+    ]
 
 
 def _holds_dates(table: Columns, i: int) -> bool:

@@ -1,11 +1,10 @@
 """From a table to variables. Each step here stops a way of getting false edges, or of losing true ones."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from bfviz.data import choosing, coding, covariates, drift, outliers, ranking, refining, remarks, rows, sparse, subjects
+from bfviz.data import choosing, coding, covariates, outliers, ranking, refining, remarks, rows, sparse, subjects
 from bfviz.data.brightness import Brightness
 from bfviz.data.coder import Coder
 from bfviz.data.coding import Coding
@@ -15,6 +14,7 @@ from bfviz.data.droplets import without_empty_droplets
 from bfviz.data.independence import Rows, make_independent
 from bfviz.data.prepared import Prepared
 from bfviz.data.roles import Roles, assign_roles
+from bfviz.data.row_order import allow_for_order
 from bfviz.data.straight_lining import drop_straight_liners
 from bfviz.data.weights import drop_unweighted, weights_of
 from bfviz.errors import InputError
@@ -70,8 +70,8 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
     weights = None if roles.weights is None else weights_of(table, roles.weights, notes)
     genes = data.expression or bool(data.alleles)
     final, transformed = make_independent(coder, codings, Rows(values, held, weights), genes, notes)
-    if settings.gaussian and settings.series == "auto" and not (transformed or genes):
-        final = _allow_for_drift(table, codings, final, adjustments, notes)
+    if settings.gaussian and settings.series == "auto" and not (transformed or data.alleles):
+        final = allow_for_order(table, codings, final, adjustments, data.expression, notes)
     varying = _still_varying(coder, codings, final)
     codings = {i: each for (i, each), varies in zip(codings.items(), varying, strict=True) if varies}
     _check_enough(codings, coder, notes)
@@ -212,31 +212,6 @@ def _drop_rows(coder: Coder, codings: dict[int, Coding], data: Dataset, notes: l
         fact = f"Dropped {counted(dropped, 'row')} with missing cells, which leaves {table.rows:,}."
         notes.append(Note("rows_incomplete", fact))
     return codings
-
-
-def _allow_for_drift(
-    table: Columns, codings: dict[int, Coding], given: Rows, adjustments: list[covariates.Covariate], notes: list[Note]
-) -> Rows:
-    """Hold the order of the rows fixed, as one more of the `adjustments`, if the variables drift along it."""
-    ordered = np.array([each.ordered for each in codings.values()])
-    found = drift.drift_of(given.values, ordered, given.covariates)
-    if found == "doubtful":
-        fact = "Rows differ along the file. Is it sorted, as was assumed, or in order of time?"
-        notes.append(Note("possible_drift", fact, (), Level.ROUTINE, "For time", {"series": True}))
-    if found == "blocks":
-        fact = (
-            "The rows come in blocks that no column names, and variables that differ between the blocks are linked by "
-            "that alone. If they are batches or sites, add a column that names them and put it in adjust_for."
-        )
-        notes.append(Note("unnamed_blocks", fact, (), Level.FINDING, "If the rows are in time order", {"series": True}))
-    if found != "clear":
-        return given
-    place = table.extend([drift.NAME], np.arange(float(table.rows))[None])[0]
-    added, columns = covariates.held_fixed(table, [place], {}, given.values[ordered])
-    adjustments += added
-    fact = "Several variables drift slowly from the first row to the last, so every test holds the rows' order fixed."
-    notes.append(Note("drift", fact, (), Level.FINDING, "If the file is only sorted", {"series": False}))
-    return replace(given, covariates=np.vstack([given.covariates, columns]))
 
 
 def _still_varying(coder: Coder, codings: dict[int, Coding], final: Rows) -> np.ndarray:

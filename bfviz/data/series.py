@@ -8,6 +8,8 @@ from scipy.special import chdtri
 
 from bfviz.data.columns import distinct_values
 from bfviz.data.covariates import residuals
+from bfviz.data.sorting import likely_sum, sorted_in_turn, sorting_of, within
+from bfviz.data.steps import signals_of, sudden_blocks
 
 _LEAST_ROWS = 30
 _FAR_LAG = 5
@@ -20,7 +22,7 @@ _CLOSE = 0.6  # of the fading that a first-order autoregression would show
 _FEW_STATES = 3
 _LEAST_SWITCHES = 4  # A column that changes less often may be what the file is sorted by.
 _TOGETHER = 0.08  # a correlation between the moments at which two variables change
-_ONE_WAY = 0.9  # of its steps: a sum that rises so often is what the file is sorted by
+_LONG_BLOCK = 12  # rows, on average
 _PERIODS = (4, 5, 7, 12, 24)  # quarters, working days, days, months and hours
 
 
@@ -39,7 +41,18 @@ def is_series(values: np.ndarray, untimed: np.ndarray | None = None) -> bool:
             return False
         if untimed is None:
             return bool(remembers.mean() >= _SHARE_IF_TIMED or np.sum(memory > _WANDERING) >= 2)
-        return _fades(values[remembers], memory[remembers], grouped_blocks(untimed), _SHARE_IF_UNTIMED * len(values))
+        fades = _fades(values[remembers], memory[remembers], untimed, _SHARE_IF_UNTIMED * len(values))
+        return fades and not _only_steps(values[remembers])
+
+
+def _only_steps(values: np.ndarray) -> bool:
+    """Whether these variables remember nothing but which of some long blocks they are in."""
+    centred = residuals(values, values[:0])
+    blocks = sudden_blocks(signals_of(centred, np.zeros(values.shape[1], int)))
+    if not 0 < blocks[-1] < len(blocks) / _LONG_BLOCK:
+        return False
+    left = within(centred, blocks)
+    return bool(np.median((left[:, 1:] * left[:, :-1]).sum(axis=1) / (left**2).sum(axis=1)) < _LEAST_MEMORY / 2)
 
 
 def _switch_apart(steps: np.ndarray, least: float) -> bool:
@@ -55,7 +68,7 @@ def _switch_apart(steps: np.ndarray, least: float) -> bool:
     return bool(np.median(together) < _TOGETHER)
 
 
-def _fades(values: np.ndarray, memory: np.ndarray, blocks: np.ndarray, least: float) -> bool:
+def _fades(values: np.ndarray, memory: np.ndarray, untimed: np.ndarray, least: float) -> bool:
     """Whether these variables' memory fades with distance, as in a series: in `least` of them, or plainly in two.
 
     In a file that is only sorted or grouped, a row is nearly as much like its fifth neighbour as its first.
@@ -64,7 +77,8 @@ def _fades(values: np.ndarray, memory: np.ndarray, blocks: np.ndarray, least: fl
     few = np.array([len(distinct_values(row)) <= _FEW_STATES for row in values])
     fades = np.nanmean(leaps**2, axis=1) > (1 + memory / 2) * np.nanmean(steps**2, axis=1)
     if _switch_apart(steps[few & fades], least):
-        return True
+        return not sorted_in_turn(untimed)
+    blocks = np.r_[0, np.cumsum(np.diff(sorting_of(untimed).stretches) != 0)]
     leaps = leaps[:, blocks[_FAR_LAG:] == blocks[:-_FAR_LAG]]
     fading = np.log(np.nanmean(leaps**2, axis=1) / np.nanmean(steps**2, axis=1))
     expected = np.log(np.sum(memory[:, None] ** np.arange(_FAR_LAG), axis=1))  # if each row follows from the last
@@ -76,27 +90,8 @@ def _fades(values: np.ndarray, memory: np.ndarray, blocks: np.ndarray, least: fl
     if np.sum(fades & moving & (memory > _WANDERING) & (fading > _CLOSE * expected)) >= 2:
         return True
     enough = blocks[-1] == 0 and np.sum(fades & (moving | (fading > _CLOSE * expected))) >= least
-    return bool(enough and not _sorted_by_a_sum(values[free]))
-
-
-def _sorted_by_a_sum(values: np.ndarray) -> bool:
-    """Whether a plain sum of some of these variables, which go up and down themselves, hardly ever turns back.
-
-    A file that is sorted by one score and then by another has a sawtooth in the second, whose memory fades too.
-    """
-    centred = residuals(values, np.empty((0, values.shape[1])))
-    slopes = np.linalg.lstsq(centred.T, np.arange(values.shape[1]), rcond=None)[0]
-    summed = np.abs(slopes) > np.abs(slopes).max(initial=0) / 2
-    steps = np.diff(np.sign(slopes[summed]) @ values[summed])
-    return bool(summed.sum() > 1 and np.sum(steps > 0) > _ONE_WAY * np.sum(np.abs(steps) > 0))
-
-
-def grouped_blocks(values: np.ndarray) -> np.ndarray:
-    """Each row's block: a stretch in which the variables that the file seems to be grouped by keep their values."""
-    changes = np.abs(np.diff(values)) > 0
-    by_chance = (np.abs(values - np.roll(values, values.shape[1] // 2, axis=1)) > 0).sum(axis=1)
-    grouping = changes.sum(axis=1) < by_chance / 3
-    return np.r_[0, changes[grouping].any(axis=0).cumsum()]
+    # A file that is sorted by one score and then by another has a sawtooth in the second, whose memory fades too.
+    return bool(enough and not sorting_of(likely_sum(values[free])).cells.any())
 
 
 def season_columns(values: np.ndarray) -> np.ndarray:

@@ -90,13 +90,12 @@ def test_a_slow_drift_with_no_dates_makes_no_edge(shape):
 def test_an_order_by_something_that_the_file_lacks_is_no_drift():
     general = noise(900, 1, seed=1).n0.to_numpy()
     related = noise(900, 6) + general[:, None]
-    kinds = noise(900, 6) + noise(3, 6, seed=2).to_numpy().repeat(300, axis=0)
     by_total = [frame.iloc[np.argsort(frame.sum(axis=1))] for frame in (noise(900, 6), related)]
     by_outcome = related.iloc[np.argsort(related.sum(axis=1) + 4 * noise(900, 1, seed=3).n0)]
-    for frame in (*by_total, by_outcome, kinds):
+    for frame in (*by_total, by_outcome):
         data = automatic(frame.reset_index(drop=True))
-        asked = note(data, "unnamed_blocks" if frame is kinds else "possible_drift")
-        assert not data.adjusted_for and asked.options == {"series": True} and bool(asked.level) == (frame is kinds)
+        asked = note(data, "possible_drift")
+        assert not data.adjusted_for and asked.options == {"series": True} and asked.level
 
 
 def test_tables_say_that_they_cannot_allow_for_a_series():

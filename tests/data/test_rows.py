@@ -129,7 +129,8 @@ def test_no_real_file_loses_a_variable_or_a_row_to_a_guess(shared):
         table = load(path)
         data = automatic(table)
         assert set(data.set_aside.values()) <= {"with a constant value"}, path.name
-        assert data.n == len(table.frame) and not data.transformed and not len(data.covariates), path.name
-        in_blocks = path.name in ("mushroom.csv.gz", "sachs_continuous.tsv")  # of species, and of experiments
+        assert data.n == len(table.frame) and not data.transformed, path.name
+        experiments, species = path.name.startswith("sachs"), path.name.startswith("mushroom")
+        assert bool(len(data.covariates)) == experiments, path.name
         findings = {each.kind for each in data.notes if each.level} - {"frequencies"}
-        assert findings == ({"unnamed_blocks"} if in_blocks else set()), path.name
+        assert findings == ({"unnamed_blocks"} if experiments else {"possible_blocks"} if species else set()), path.name
