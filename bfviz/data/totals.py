@@ -8,6 +8,7 @@ import numpy as np
 from bfviz.data.coding import MOST_DISCRETE
 from bfviz.data.columns import Columns, distinct_values, whole
 from bfviz.data.covariates import residuals
+from bfviz.data.ratios import exact_ratios
 from bfviz.io.dataset import listed
 from bfviz.notes import Level, Note
 
@@ -25,6 +26,7 @@ _LEAST_AT_CUT, _CROWDED = 3, 2 / 3
 _NEAR_CUT = 32  # rows in those two bars. A diagnosis that only goes with the sum may leave fewer in order by chance.
 _OPPOSED = 0.55  # the variance of the items' sum, as a share of what independent items give
 _CUT_ITEMS = range(3, 31)  # how many items a cut-off is looked for in
+_VARYING = 0.75  # of the items. A rare symptom may never occur below the limit.
 _EXACT_SHARE = 0.95  # of the rows; the rest may have been added up wrongly
 _COPY = 0.999  # A squared correlation above this makes a column a copy, and not a part.
 
@@ -45,6 +47,7 @@ def set_aside_totals(table: Columns, places: list[int], notes: list[Note]) -> No
             found[total[0]] = total[1]
             window.remove(total[0])
     found |= _ratios(table, values, [i for i in ordered if i not in found])
+    found |= exact_ratios(values, [i for i in ordered if i not in found and i not in table.labels])
     for source, parts in list(found.items()):  # Its bands or its cut-off would do the same harm as a total.
         later = (i for i in table.unclaimed(ordered) if i > source and i not in found and i not in parts)
         found |= {i: [source] for i in later if len(parts) > 1 and _follows(values[i], values[source])}
@@ -115,9 +118,17 @@ def _items_of_cut(column: np.ndarray, others: np.ndarray, weights: np.ndarray) -
         # With one total on a side, the column means "any" or "all", which may be a mechanism.
         graded = all(np.sum(~np.isnan(side)) >= 2 * _SPARE_ROWS and len(distinct_values(side)) > 1 for side in sides)
         cuts = graded and _cuts_through(sides[0], sides[1], harmful=_opposes(column, others[items]))
-        if cuts and not any(_follows(column, item) for item in others[items]):
+        summed = cuts and _make_up_for_each_other(column, others[items])
+        if summed and not any(_follows(column, item) for item in others[items]):
             return items
     return np.zeros(len(others), bool)
+
+
+def _make_up_for_each_other(column: np.ndarray, items: np.ndarray) -> bool:
+    """Whether most items vary on both sides of the limit, as in a sum. In a mechanism, one of them can settle it."""
+    sides = (items[:, column == value] for value in distinct_values(column))
+    varying = [np.fmin.reduce(side, axis=1) < np.fmax.reduce(side, axis=1) for side in sides]
+    return bool(np.all(varying, axis=0).mean() > _VARYING)
 
 
 def _opposes(column: np.ndarray, items: np.ndarray) -> bool:

@@ -284,3 +284,17 @@ def test_a_cause_with_many_sure_signs_is_no_band_of_their_sum(seed):
     cause = rng.integers(3, size=(300, 1))
     signs = np.where(rng.random((300, 6)) < 0.06, rng.integers(3, size=(300, 6)), cause)
     assert not automatic(with_gaps(pd.DataFrame(np.c_[signs, cause]).add_prefix("q"), 0.1)).set_aside
+
+
+@pytest.mark.parametrize("formula", ["n0 / n2", "n0 * n2 / 22.5", "100 * n3 / n1**2"])
+def test_an_exact_ratio_is_set_aside_whatever_its_name(formula):
+    frame = np.exp(noise(300, 5) / 3).round(2)
+    computed = frame.eval(formula)
+    assert list(automatic(frame.assign(marker=computed.round(3))).set_aside) == ["marker"]
+    assert not automatic(frame.assign(marker=(computed * np.exp(noise(300, seed=1).n0 / 30)).round(3))).set_aside
+
+
+def test_a_mechanism_that_one_cause_can_settle_is_no_cut_off():
+    jam, spare, fault = np.random.default_rng(0).random((3, 2000)) < [[0.1], [0.3], [0.1]]
+    frame = beside_noise(jam=jam & ~spare, spare=spare, fault=fault | jam & ~spare)
+    assert not automatic(frame.assign(stopped=frame.fault & ~spare)).set_aside
