@@ -4,6 +4,7 @@ import math
 import re
 
 import numpy as np
+import pandas as pd
 
 from bfviz.data.bookkeeping import set_aside
 from bfviz.data.columns import Columns, distinct_values
@@ -21,6 +22,12 @@ _SURE_NAME = re.compile(
 )
 _LIKELY_NAME = re.compile(rf"(sample|person|final){_WEIGHT}|[dp]weight", re.I)  # These may also be masses.
 _POSSIBLE_NAME = re.compile(_WEIGHT, re.I)
+_OTHER_WEIGHTS = re.compile(r"weight|wg?h?t|^w[\d_]", re.I)  # such as replicate weights
+_SIZE_NAME = re.compile(r"height|length|width|girth|waist|bmi|diameter|volume", re.I)
+_WITH_SIZE = 0.3  # a correlation
+_NARROW = 0.3  # a standard deviation. That of adults' weights is about 0.2 of their mean.
+_FEW_STRATA = 24  # as of sex by age
+_SAMPLED_ROWS = 5000
 _SCALED = 0.005  # Weights are often scaled to a mean of 1, which a mass has to within this only by chance.
 _COVERED = 0.9  # of the rows. Weights that fewer have are for a part of the survey.
 
@@ -33,7 +40,8 @@ def guess_weights(table: Columns, places: list[int], usable: bool, notes: list[N
     names = (_SURE_NAME, _LIKELY_NAME, _POSSIBLE_NAME)
     named = [i for i in table.unclaimed(places) if any(name.fullmatch(table.names[i]) for name in names)]
     named = [i for i in named if _are_amounts(table, i) and len(distinct_values(table.values[i])) > 1]
-    plain = [i for i in named if _SURE_NAME.fullmatch(table.names[i]) or _are_scaled(table.values[i])]
+    scaled = [i for i in named if _are_scaled(table.values[i])]
+    plain = [i for i in named if _SURE_NAME.fullmatch(table.names[i]) or i in scaled and not _is_mass(table, i, named)]
     if plain:  # The ESS has dweight beside its other weights. Alone, it may be a dry weight.
         plain = [i for i in named if i in plain or table.names[i].lower() == "dweight"]
     covering = [i for i in plain if np.mean(table.values[i] > 0) >= _COVERED]
@@ -46,7 +54,7 @@ def guess_weights(table: Columns, places: list[int], usable: bool, notes: list[N
         notes.append(Note("guessed_weights", fact, [name], Level.FINDING, "To count every row alike", undo))
         set_aside(table, set(plain) - {best}, "other_weights", "of other survey weights", notes)
         return best
-    for i in [i for i in named if i in plain or _LIKELY_NAME.fullmatch(table.names[i])][:1]:
+    for i in [i for i in named if i in plain or i in scaled or _LIKELY_NAME.fullmatch(table.names[i])][:1]:
         name = table.names[i]
         fact = f"{name} is read as a variable. Does it hold survey weights for these rows?"
         notes.append(Note("unused_weights", fact, [name], Level.FINDING, "To weight by it", {"sample_weights": name}))
@@ -59,8 +67,25 @@ def _are_amounts(table: Columns, i: int) -> bool:
 
 def _are_scaled(values: np.ndarray) -> bool:
     """Whether these have a mean of 1 that is far closer than their spread would give. Codes 0, 1 and 2 do not count."""
+    if np.isnan(values).all():
+        return False
     error = abs(np.nanmean(values) - 1)
     return bool(error < min(_SCALED, np.nanstd(values) / np.sqrt(len(values)) / 20) and (values % 1 > 0).any())
+
+
+def _is_mass(table: Columns, i: int, named: list[int]) -> bool:
+    """Whether a column with a mean of 1 is a measurement that was scaled, by the other columns or by its spread.
+
+    Survey weights with so little spread hardly move a correlation, so to mistake them for a mass does little harm.
+    """
+    sample = table.values[:, :: -(-table.rows // _SAMPLED_ROWS)]
+    others = [j for j in range(len(table.names)) if j not in named and j not in table.labels]
+    if any(_are_scaled(table.values[j]) and not _OTHER_WEIGHTS.search(table.names[j]) for j in others):
+        return True
+    sizes = [j for j in others if _SIZE_NAME.search(table.names[j])]
+    if (pd.DataFrame(sample[[i, *sizes]].T).corr("spearman").to_numpy()[0, 1:] > _WITH_SIZE).any():
+        return True
+    return bool(np.nanstd(sample[i]) < _NARROW and len(distinct_values(sample[i])) > _FEW_STRATA)
 
 
 def _effective_rows(weights: np.ndarray) -> float:

@@ -92,6 +92,16 @@ def test_weights_are_known_by_a_mean_of_one_and_the_final_ones_are_taken():
     assert automatic(frame, model="hdbcs").weights is None
 
 
+def test_a_mass_that_was_scaled_to_a_mean_of_one_stays_a_variable():
+    size, other = noise(300, seed=1).to_numpy().T
+    narrow, wide, pulse = (each / each.mean() for each in (np.exp(size / 6), np.exp(size / 2), np.exp(other / 5)))
+    for columns in ({"weight": narrow}, {"weight": wide, "height": size + other}, {"weight": wide, "pulse": pulse}):
+        data = automatic(frame := noise(300).assign(**columns))
+        assert "weight" in data.names and undone(frame, data, "unused_weights").weights is not None
+    assert automatic(noise(300).assign(weight=wide, height=other)).weighted_by == "weight"
+    assert automatic(noise(300).assign(weight=np.tile([0.8, 0.9, 1.3], 100))).weighted_by == "weight"
+
+
 def test_a_mass_and_the_weights_of_a_part_of_the_survey_stay_variables():
     mass = np.exp(noise(300, seed=1).n0 / 3)
     data = automatic(noise(300).assign(weight=mass))
