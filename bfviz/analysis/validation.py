@@ -9,7 +9,7 @@ import numpy as np
 from bfviz.analysis.assessment import Assessment, NumberAssessment, deal_folds
 from bfviz.analysis.prediction import assess, forecast_for, target_place
 from bfviz.data import Dataset, Prepared, prepare
-from bfviz.data.choosing import association, by_chance
+from bfviz.data.choosing import association, barred_pairs, by_chance
 from bfviz.engine.mcmc.graphs import Graphs
 from bfviz.runs.problem import still_barred
 from bfviz.runs.sampling import Sampling
@@ -81,5 +81,6 @@ def _most_associated(data: Prepared, target: int, count: int) -> tuple[list[int]
     evidence = association(data.values, data.values[target], data.ordered, data.ordered[target], data.covariates)
     evidence[target] = np.inf
     places = np.argsort(-evidence, kind="stable")[:count]
-    doubtful = places[1:][by_chance(evidence[places[1:]], data.p - 1)]
-    return places.tolist(), [(data.names[target], data.names[v]) for v in doubtful]
+    doubtful = 1 + np.flatnonzero(by_chance(evidence[places[1:]], data.p - 1))
+    pairs = places[barred_pairs(data.values[places], data.ordered[places], 0, doubtful, data.covariates)]
+    return places.tolist(), [(data.names[a], data.names[b]) for a, b in pairs]

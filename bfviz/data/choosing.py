@@ -126,7 +126,20 @@ def by_chance(evidence: np.ndarray, searched: int) -> np.ndarray:
     return evidence < best_first[passing].min(initial=np.inf)
 
 
-def alike_by_choice(values: np.ndarray, target: np.ndarray, doubtful: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+def barred_pairs(
+    values: np.ndarray, ordered: np.ndarray, target: int, doubtful: np.ndarray, covariates: np.ndarray
+) -> np.ndarray:
+    """(m, 2) places of the pairs that get no edge, as chance may be why the `doubtful` go with the target."""
+    if not len(doubtful):
+        return np.empty((0, 2), int)
+    values = values if values.dtype.kind == "f" else np.where(values < 0, np.nan, values)
+    alike = _alike_by_choice(values, values[target], doubtful, covariates)
+    return np.unique(np.sort([*([target, v] for v in doubtful), *alike[ordered[alike].all(axis=1)]]), axis=0)
+
+
+def _alike_by_choice(
+    values: np.ndarray, target: np.ndarray, doubtful: np.ndarray, covariates: np.ndarray
+) -> np.ndarray:
     """(m, 2) pairs of a `doubtful` row of `values` and any other, which look linked only as both go with the target.
 
     Variables that were chosen for a chance likeness to one variable are somewhat like each other, but not given it.

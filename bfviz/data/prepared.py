@@ -13,7 +13,7 @@ from scipy.special import ndtri
 
 from bfviz.data import new_samples
 from bfviz.data.brightness import Brightness
-from bfviz.data.choosing import alike_by_choice
+from bfviz.data.choosing import barred_pairs
 from bfviz.data.coding import Coding, absent, edge_weight
 from bfviz.data.covariates import Covariate
 from bfviz.data.depth import Depth
@@ -127,14 +127,10 @@ class Prepared:
     def barred(self) -> list[tuple[str, str]]:
         """The pairs that get no edge, as `associated_with` chose their ends for what chance could give."""
         target, *chosen = next((note.columns for note in self.notes if note.kind == "by_chance"), [""])
-        doubtful = np.flatnonzero(np.isin(self.names, chosen)) if chosen and target in self.names else ()
-        if not len(doubtful):
+        if not chosen or target not in self.names:
             return []
-        values = self.values if self.gaussian else np.where(self.values < 0, np.nan, self.values)
-        place = self.names.index(target)
-        alike = alike_by_choice(values, values[place], np.asarray(doubtful), self.covariates)
-        alike = alike[self.ordered[alike].all(axis=1)]
-        pairs = np.unique(np.sort([*([place, v] for v in doubtful), *alike]), axis=0)
+        doubtful = np.flatnonzero(np.isin(self.names, chosen))
+        pairs = barred_pairs(self.values, self.ordered, self.names.index(target), doubtful, self.covariates)
         return [(self.names[a], self.names[b]) for a, b in pairs]
 
     @property
