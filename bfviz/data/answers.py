@@ -12,7 +12,7 @@ import numpy as np
 from bfviz.data import codes, scales
 from bfviz.data.coding import RARE
 from bfviz.data.columns import Columns, distinct_values, matching_codes, whole, word_key
-from bfviz.data.scale_ends import end_codes
+from bfviz.data.scale_ends import doubtful_zeros, end_codes
 from bfviz.data.wordings import NO_ANSWER, NO_OPINION
 from bfviz.io.cleaning import number_of, text_of
 from bfviz.io.dataset import listed
@@ -75,7 +75,15 @@ def blank_guessed(table: Columns, places: Collection[int], orders: Mapping[int, 
         shown = listed(dict.fromkeys(text_of(cell) for cells in found.values() for cell in cells))
         undo: dict[str, Any] = {"missing_codes": dict.fromkeys(names if len(names) <= 3 else ["*"], [])}
         fact = f"Took {shown} to mean no answer in {listed(names)}."
+        fact += ' A 0 for "I do not have this" can look the same.' * any(0 in cells for cells in found.values())
         notes.append(Note("no_answer", fact, names, Level.FINDING, "To count them as answers", undo))
+    if names := table.named(doubtful_zeros(table, numbers)):
+        fact = (
+            f"The same people give 0 in {listed(names)}, as if they had skipped those questions. It was counted as an "
+            "answer, which links them."
+        )
+        codes_meant = {"missing_codes": dict.fromkeys(names, [0])}
+        notes.append(Note("possible_code", fact, names, Level.FINDING, "If it means no answer", codes_meant))
 
 
 def _labelled_as_no_answer(values: np.ndarray, labels: Mapping[float, str]) -> list[float]:
@@ -128,6 +136,11 @@ def mark_nominal(table: Columns, places: list[int], notes: list[Note]) -> None:
         values = distinct_values(table.values[i])
         if whole(values) and 2 < len(values) <= min(MAX_LEVELS, table.rows / RARE):
             found.append(i)
+    make_nominal(table, found, notes)
+
+
+def make_nominal(table: Columns, found: list[int], notes: list[Note]) -> None:
+    """Take the numbers in these columns as names."""
     if found:
         table.unordered.update(found)
         names = table.named(found)

@@ -115,13 +115,13 @@ def touching_codes(table: Columns, places: list[int]) -> dict[int, list[float]]:
         short = [i for i in places if ending[i] and highest[i] - lowest[i] < _SHORT_SCALE and whole(table.values[i])]
         short = [i for i in short if len(distinct_values(table.values[i])) > 2]
         sample = table.values[short[:_SAMPLED_COLUMNS], :_SAMPLED_ROWS].T
-        if len(short) >= 3 and (codes := next((each for each in choices if _say_nothing(sample, each)), None)):
+        if len(short) >= 3 and (codes := next((each for each in choices if say_nothing(sample, each)), None)):
             for i in short:
                 found[i] += codes
     return found
 
 
-def _say_nothing(answers: np.ndarray, codes: list[float]) -> bool:
+def say_nothing(answers: np.ndarray, codes: list[float]) -> bool:
     """Whether people give these codes in many (rows, columns) answers at once, but are like anyone in the others."""
     count, skipped = answers.shape[1], np.isin(answers, codes)
     given = pd.DataFrame(np.where(skipped, np.nan, answers))

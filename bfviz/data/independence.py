@@ -151,14 +151,14 @@ def _innovations(rows: Rows, ordered: np.ndarray, subjects: np.ndarray, trends: 
 
 
 def _between(rows: Rows, ordered: np.ndarray, subjects: np.ndarray) -> Rows:
-    values = _means(rows.values, subjects)
+    values = means_of(rows.values, subjects)
     for v in np.flatnonzero(~ordered):
         values[v] = commonest(rows.values[v], subjects)
     spread = pd.DataFrame(values.T).std().to_numpy()
     values[~(spread > 1e-9)] = np.nan
     values[ordered] = _scaled(values[ordered] - pd.DataFrame(values[ordered].T).mean().to_numpy()[:, None])
-    weights = None if rows.weights is None else _means(rows.weights[None], subjects)[0]
-    return Rows(values, _means(rows.covariates, subjects), weights)
+    weights = None if rows.weights is None else means_of(rows.weights[None], subjects)[0]
+    return Rows(values, means_of(rows.covariates, subjects), weights)
 
 
 def _within(rows: Rows, ordered: np.ndarray, subjects: np.ndarray) -> tuple[Rows, np.ndarray]:
@@ -200,7 +200,8 @@ def _stacked(between: Rows, within: Rows) -> Rows:
     return Rows(np.hstack([part.values for part in parts]), covariates, weights / weights.mean())
 
 
-def _means(values: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+def means_of(values: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """(p, subjects): each subject's means of (p, n) values."""
     return np.array(pd.DataFrame(values.T).groupby(subjects).mean().to_numpy(float).T)
 
 

@@ -12,9 +12,10 @@ from bfviz.data.columns import Columns
 from bfviz.data.depth import Depth
 from bfviz.data.droplets import without_empty_droplets
 from bfviz.data.independence import Rows, make_independent
+from bfviz.data.numbered import mark_numbered_groups
 from bfviz.data.prepared import Prepared
 from bfviz.data.roles import Roles, assign_roles
-from bfviz.data.row_order import allow_for_order
+from bfviz.data.row_order import allow_for_batches_of_subjects, allow_for_order
 from bfviz.data.straight_lining import drop_straight_liners
 from bfviz.data.weights import drop_unweighted, weights_of
 from bfviz.errors import InputError
@@ -53,6 +54,9 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
     ranked, depth = _make_samples_comparable(coder, data, roles, notes)
     subject_column, merged = subjects.settle(table, settings, notes)
     roles.leave_out(subject_column)
+    genes = data.expression or bool(data.alleles)
+    if settings.gaussian and not genes and table.subjects is None:
+        mark_numbered_groups(table, roles.candidates, notes)
     rows.fill_within_subjects(table, roles.held if roles.weights is None else [*roles.held, roles.weights])
     if roles.weights is not None:
         drop_unweighted(table, roles.weights, notes)
@@ -68,9 +72,12 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
     _check_enough(codings, coder, notes)
     notes += remarks.remarks(table, codings, values)
     weights = None if roles.weights is None else weights_of(table, roles.weights, notes)
-    genes = data.expression or bool(data.alleles)
-    final, transformed = make_independent(coder, codings, Rows(values, held, weights), genes, notes)
-    if settings.gaussian and settings.series == "auto" and not (transformed or data.alleles):
+    by_order = settings.gaussian and settings.series == "auto" and not data.alleles
+    final = Rows(values, held, weights)
+    if by_order and table.subjects is not None and settings.repeats != "within":
+        final = allow_for_batches_of_subjects(table, codings, final, adjustments, notes)
+    final, transformed = make_independent(coder, codings, final, genes, notes)
+    if by_order and not transformed:
         final = allow_for_order(table, codings, final, adjustments, data.expression, notes)
     varying = _still_varying(coder, codings, final)
     codings = {i: each for (i, each), varies in zip(codings.items(), varying, strict=True) if varies}

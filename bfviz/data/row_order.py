@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from bfviz.data import batches, drift
 from bfviz.data.bookkeeping import describing_columns
 from bfviz.data.coding import Coding
 from bfviz.data.columns import Columns
 from bfviz.data.covariates import Covariate, held_fixed
-from bfviz.data.independence import Rows
+from bfviz.data.independence import Rows, means_of
 from bfviz.data.sorting import likely_sum, sorting_of, within
 from bfviz.io.dataset import listed
 from bfviz.notes import Level, Note
@@ -34,14 +35,31 @@ def allow_for_order(
     if table.rows < _LEAST_ROWS:
         return given
     ordered = np.array([each.ordered for each in codings.values()])
-    added = _for_blocks(table, given, ordered, held, notes)
+    added = _for_blocks(table, given, ordered, held, notes, "rows")
     if added is None and not genes:
         added = _for_drift(table, given, ordered, held, notes)
     return given if added is None else replace(given, covariates=np.vstack([given.covariates, added]))
 
 
+def allow_for_batches_of_subjects(
+    table: Columns, codings: dict[int, Coding], given: Rows, held: list[Covariate], notes: list[Note]
+) -> Rows:
+    """The same for subjects that have several rows, and come in blocks in the order of their first rows."""
+    subjects = pd.factorize(np.asarray(table.subjects))[0]
+    first = np.unique(subjects, return_index=True)[1]
+    if len(first) < _LEAST_ROWS:
+        return given
+    ordered = np.array([each.ordered for each in codings.values()])
+    values = np.where(ordered[:, None], means_of(given.values, subjects), given.values[:, first])
+    naming = np.array(table.names) == table.subjects_source
+    firsts = replace(table, values=np.where(naming[:, None], np.nan, table.values[:, first]))
+    means = Rows(values, means_of(given.covariates, subjects), None)
+    added = _for_blocks(firsts, means, ordered, held, notes, "subjects")
+    return given if added is None else replace(given, covariates=np.vstack([given.covariates, added[:, subjects]]))
+
+
 def _for_blocks(
-    table: Columns, given: Rows, ordered: np.ndarray, held: list[Covariate], notes: list[Note]
+    table: Columns, given: Rows, ordered: np.ndarray, held: list[Covariate], notes: list[Note], units: str
 ) -> np.ndarray | None:
     """The (k, n) columns to hold fixed, or None if the rows have no blocks."""
     some = slice(None, None, 1 + len(ordered) // max(_SAMPLED_CELLS // table.rows, _LEAST_SAMPLED))
@@ -53,7 +71,7 @@ def _for_blocks(
     if verdict == "none":
         return None
     sizes = np.bincount(blocks)
-    fact = f"The rows come in {len(sizes)} blocks that no column names (rows in each: {listed(map(str, sizes))}). "
+    fact = f"The {units} come in {len(sizes)} blocks that no column names (sizes {listed(map(str, sizes))}). "
     if verdict != "clear":
         fact += (
             f"{_LEFT_ALONE[verdict]}, so the network is that of all rows together. If the blocks are batches or sites, "

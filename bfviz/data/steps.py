@@ -71,12 +71,13 @@ def _are_sudden(signals: np.ndarray, cuts: np.ndarray) -> bool:
 
 def _best_partition(sums: np.ndarray, bounds: np.ndarray, price: float) -> np.ndarray:
     """Those of these bounds that part the rows best, with the first and the last (Jackson et al. 2005)."""
-    products = sums[bounds] @ sums[bounds].T
-    squares, sizes = products.diagonal(), bounds[:, None] - bounds
-    gains = np.where(sizes >= _LEAST_BLOCK, (squares[:, None] + squares - 2 * products) / sizes.clip(1), -np.inf)
+    sums = sums[bounds]
+    squares = (sums**2).sum(axis=1)
     best, previous = np.zeros(len(bounds)), np.zeros(len(bounds), int)
     for end in range(1, len(bounds)):
-        totals = best[:end] + gains[end, :end] - price
+        sizes = bounds[end] - bounds[:end]
+        gains = (squares[end] + squares[:end] - 2 * (sums[:end] @ sums[end])) / sizes
+        totals = np.where(sizes >= _LEAST_BLOCK, best[:end] + gains - price, -np.inf)
         previous[end], best[end] = totals.argmax(), totals.max()
     kept = [len(bounds) - 1]
     while kept[-1]:

@@ -7,7 +7,7 @@ import pytest
 from bfviz import InputError, load
 from bfviz.data import Dataset
 from bfviz.io.declared import Declared
-from tests.data.helpers import automatic, beside_noise, linked, note, undone
+from tests.data.helpers import automatic, beside_noise, linked, noise, note, undone
 
 AGREEMENT = ["Strongly disagree", "Disagree", "Neither agree nor disagree", "Agree", "Strongly agree"]
 
@@ -287,3 +287,71 @@ def test_an_honest_scale_keeps_its_ends(lowest, style):
 
 def test_people_who_never_have_any_symptom_keep_their_zeros():
     assert set(automatic((rated(3000, steps=6) - 1).mul(np.arange(3000) % 6 > 0, axis=0)).levels) == {6}
+
+
+def skipping(frame, code, people=0.2, rate=0.5):
+    rng = np.random.default_rng(3)
+    return frame.mask((rng.random((len(frame), 1)) < people) & (rng.random(frame.shape) < rate), code)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        skipping(rated(150), 6),
+        skipping(rated(steps=3), 4),
+        skipping(rated(), 6, 0.5, 0.7),
+        skipping(rated().apply(lambda cells: np.roll(cells, ord(cells.name))), 0),
+    ],
+    ids=["few rows", "a short scale", "a common code", "unrelated questions"],
+)
+def test_a_code_that_touches_its_scale_is_told_by_who_gives_it(frame):
+    data = automatic(frame)
+    assert linked(data, 10) <= {("a", "b"), ("c", "d"), ("e", "f")}
+    assert len(linked(undone(frame, data, "no_answer"), 10)) > 5
+
+
+def symptoms(absent, severities=None):
+    """Ratings from 1 to 4, or 0 where a mask that knows nothing of them says so."""
+    return (rated(2000, steps=4) if severities is None else severities).mask(absent, 0)
+
+
+RNG = np.random.default_rng(4)
+GENERAL = 0.7 * RNG.normal(size=(2000, 1)) + 0.7 * RNG.normal(size=(2000, 8))
+PAIRED = 0.8 * np.tile(RNG.normal(size=(2000, 4)), 2) + 0.6 * RNG.normal(size=(2000, 8))
+MOSTLY_MILD = rated(2000, steps=9).replace(dict(enumerate([1, 1, 1, 1, 2, 2, 3, 3, 4], 1)))
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [symptoms(PAIRED > 0.9), symptoms(np.linspace(0.2, 1.4, 8) < GENERAL), symptoms(GENERAL > 0.6, MOSTLY_MILD)],
+    ids=["in pairs", "at rates of their own", "falling from 0"],
+)
+def test_an_absent_symptom_stays_an_answer_though_it_says_nothing_of_severity(frame):
+    data = automatic(frame)
+    assert set(data.levels) == {5} and not any(each.level for each in data.notes)
+
+
+def test_a_page_that_does_not_apply_is_no_answer_and_its_zeros_get_a_question():
+    skipped = PAIRED[:, :2].repeat(4, axis=1) > np.repeat([0.6, 1.3], 4)
+    data = automatic(rated(2000).mask(skipped, 6))
+    assert set(data.levels) == {5} and linked(data) == {("a", "b"), ("c", "d"), ("e", "f")}
+    data = automatic(frame := symptoms(skipped))
+    assert set(data.levels) == {5} and set(undone(frame, data, "possible_code").levels) == {4}
+
+
+def test_a_common_zero_that_may_be_either_gets_a_question():
+    frame = skipping(rated(), 0, 0.5, 0.7)
+    data = automatic(frame)
+    assert set(data.levels) == {6} and set(undone(frame, data, "possible_code").levels) == {5}
+
+
+@pytest.mark.parametrize("cuts", [(-2.2, -0.9), (-0.5, 0.5), (0.5, 1, 1.5)])
+def test_a_short_honest_scale_keeps_its_top(cuts):
+    assert not note(automatic(pd.DataFrame(1 + np.digitize(GENERAL, cuts)).add_prefix("q")), "no_answer")
+
+
+def test_numbers_that_name_groups_are_told_by_how_others_jump_along_them():
+    labs = np.random.default_rng(0).integers(15, size=900)
+    data = automatic((noise(900, 6) + noise(15, 6, seed=1).to_numpy()[labs]).assign(lab=labs + 1))
+    assert note(data, "nominal").columns == ("lab",) and data.levels[-1] == 15
+    assert automatic((noise(900, 6) + np.sin(labs / 3)[:, None]).assign(years=labs + 1)).ordered.all()

@@ -53,6 +53,16 @@ def test_batches_of_genes_make_no_edge():
     assert linked(data) == PAIR
 
 
+def test_batches_of_subjects_with_several_visits_make_no_edge():
+    people = np.arange(900) // 3
+    frame = batched([75, 60, 90, 75], shift=1.5).iloc[people].reset_index(drop=True) + noise(900, 8, seed=7) / 2
+    frame = frame.assign(patient=people + 1, visit=np.arange(900) % 3)
+    data = automatic(frame)
+    assert data.transformed == "both" and linked(data) == PAIR < linked(undone(frame, data, "unnamed_blocks"))
+    unbatched = frame.assign(**(noise(300, 8).iloc[people].reset_index(drop=True) + noise(900, 8, seed=7) / 2))
+    assert not automatic(unbatched).adjusted_for
+
+
 def test_a_treatment_of_whole_plates_keeps_its_edges():
     treated = np.repeat([0, 1, 0, 1], 200)
     frame = batched([100] * 8).assign(treated=treated, n7=noise(800, seed=4).n0 + treated)
