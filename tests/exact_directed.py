@@ -7,7 +7,7 @@ from math import comb, log, sqrt
 
 import networkx as nx
 import numpy as np
-from scipy.special import gammaln, logsumexp, softmax
+from scipy.special import gammaln, logsumexp, softmax, xlogy
 
 from tests import exact
 
@@ -45,8 +45,27 @@ def dirichlet_log_bf(pools, prior_rows):
     return logsumexp(totals) - log(len(MULTIPLES))
 
 
+def rule_log_bf(table, prior_rows):
+    """Each stratum either slips from one usual level at a shared rate, or has Dirichlet shares."""
+    sizes, shares = table.sum(axis=1), table.sum(axis=0) / table.sum()
+    null = (table * np.log(shares)).sum()
+    if xlogy(table, table / sizes[:, None]).sum() <= 0.6 * null or len(shares) == 1:
+        return -np.inf
+    own = (gammaln(prior_rows * shares + table) - gammaln(prior_rows * shares)).sum(axis=1)
+    own -= gammaln(prior_rows + sizes) - gammaln(prior_rows)
+    fits = []
+    for slip in (0.005, 0.02, 0.06):
+        usual = table * log(1 - slip) + (sizes[:, None] - table) * log(slip / (len(shares) - 1))
+        fits.append(np.logaddexp(log(0.7) + logsumexp(usual, b=shares, axis=1), log(0.3) + own).sum())
+    spread = (sizes @ sizes / sizes.sum() + prior_rows / 3) / (1 + prior_rows / 3)
+    return max(fits) - null + (len(shares) - 1) / 2 * log(spread) - 2
+
+
 def local_on_tables(codes, child, parents, scale):
-    whole = dirichlet_log_bf(pools_of(codes, child, [], parents), 1 / scale)
+    (table,) = pools_of(codes, child, [], parents)
+    whole = max(dirichlet_log_bf([table], 1 / scale), rule_log_bf(table, 1 / scale))
+    if table.sum() < 10 * len(table):
+        return whole
     pools = {u: pools_of(codes, child, [w for w in parents if w != u], [u]) for u in parents}
     tests = {u: g_squared(pools[u]) for u in parents}
     if len(parents) == 1 or any(z - d <= 2 * sqrt(2 * d) + 1e-6 for z, d in tests.values()):

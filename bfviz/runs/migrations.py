@@ -51,7 +51,9 @@ def _from_format_3(record: Record, arrays: Arrays) -> None:
 
 
 def _from_format_4(record: Record, arrays: Arrays) -> None:
-    """The pairwise model's pilot sought no interactions."""
+    """The pairwise model's pilot sought no interactions. Directed tables had no rules, and shifts however thin."""
+    if "state/pilot_finished" in arrays:
+        arrays |= {"state/pilot_ruled": np.array(0.0), "state/pilot_shift_rows": np.array(0.0)}
     if "state/pilot/curves" in arrays:
         arrays |= {f"state/pilot/interactions/{name}": field for name, field in Interactions.none()._asdict().items()}
 

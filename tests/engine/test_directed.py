@@ -78,6 +78,34 @@ def test_a_weak_parent_beside_strong_ones_is_not_charged_for_what_they_say():
     assert within > without + 10
 
 
+def gain_by_rules(child, parents):
+    target = target_of(np.vstack([child, parents]))
+    graph = graph_of(np.array([(u + 1, 0) for u in range(len(parents))]), len(parents) + 1, len(parents))
+    without = replace(target, data=target.data._replace(ruled=0.0))
+    return family_scores(target.score(), graph)[0] - family_scores(without.score(), graph)[0]
+
+
+def test_a_rule_pays_once_for_its_slips_and_other_tables_gain_nothing():
+    rng = np.random.default_rng(0)
+    parents = rng.integers(2, size=(5, 2000))
+    assert gain_by_rules((parents.sum(axis=0) > 2) ^ (rng.random(2000) < 0.02), parents) > 10
+    assert gain_by_rules(rng.random(2000) < 0.1 + 0.16 * parents.sum(axis=0), parents) == 0
+    assert gain_by_rules(rng.random(2000) < 0.02, parents) == 0
+
+
+def test_the_scale_stays_wide_unless_the_tables_are_weak():
+    def chosen(weight, seed):
+        rng = np.random.default_rng(seed)
+        codes = rng.integers(3, size=(16, 1000))
+        for v in range(1, 16):
+            table = rng.dirichlet(np.full(3, weight), 3).cumsum(axis=1)
+            codes[v] = (rng.random((1000, 1)) > table[codes[v - 1], :2]).sum(axis=1)
+        return target_of(codes).best_scale(graph_of(np.c_[:15, 1:16], 16, 2), 2.0)
+
+    assert min(chosen(1, seed) for seed in range(5)) > 0.3
+    assert max(chosen(12, seed) for seed in range(5)) < 0.3
+
+
 @pytest.mark.parametrize("tiers", [[-1] * 4, [0, 0, 1, 1], [0, -1, -1, 1], [0, 1, 2, -1]], ids=str)
 def test_every_graph_of_four_is_counted_as_its_equivalence_class(tiers):
     graphs = [graph for graph, *_ in exact.structures(4, True) if exact_directed.in_tiers(graph, tiers)]

@@ -109,7 +109,7 @@ def test_the_first_of_two_equal_columns_shows_their_edge():
 
 
 def test_the_scale_does_not_depend_on_the_seed_and_retuning_matches_a_fresh_run():
-    frame = star(6, 400)
+    frame = chain(2000, p=8, flips=0.42)
     first, fresh = fit(frame, seed=5), fit(frame, prior="mom", updates=None)
     assert first.scale == fit(frame, seed=6).scale < 2
     run = first.reopen()

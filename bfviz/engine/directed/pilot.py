@@ -14,10 +14,10 @@ from bfviz.engine.directed import screening
 from bfviz.engine.directed.families import BARRED, Score, family_scores
 from bfviz.engine.directed.gaps import borne_out, gap_terms, observed_forest, redrawn_cells
 from bfviz.engine.directed.orders import make_ordering
-from bfviz.engine.directed.regressions import make_regressions
+from bfviz.engine.directed.regressions import Regressions, make_regressions
 from bfviz.engine.directed.rows import arcs_of, graph_of, tidied
 from bfviz.engine.directed.searching import better_parts, cooling
-from bfviz.engine.directed.tables import make_tables
+from bfviz.engine.directed.tables import RULED, SHIFT_ROWS, Tables, make_tables
 from bfviz.engine.directed.target import LOCAL_SCALE, Target, family_seconds, make_rules
 from bfviz.engine.mcmc.graphs import Graphs
 from bfviz.engine.moves.screen import interacting_triples
@@ -61,7 +61,11 @@ class Task:
     def target(self, pilot: "Pilot") -> Target:
         """Under the local prior at the pilot's scale."""
         problem = self.problem
-        data = make_tables(self.completed(pilot), problem.levels) if self.on_tables else make_regressions(self.design)
+        data: Tables | Regressions
+        if self.on_tables:
+            data = make_tables(self.completed(pilot), problem.levels, pilot.ruled, pilot.shift_rows)
+        else:
+            data = make_regressions(self.design)
         rules = make_rules(problem, self.most_parents, pilot.pairs, pilot.terms)
         return Target(data, rules, self.sparse, math.log(self.edge_weight) + pilot.arc_term, scale=pilot.scale)
 
@@ -83,6 +87,9 @@ class Pilot:
     arc_term: float  # in the log prior of every arc
     candidates: np.ndarray  # (any, 2): pairs for moves to favour, the likelier ones listed more often
     finished: bool = False
+    # As in `Tables`. They are saved, so that a run keeps the score that it began with.
+    ruled: float = RULED
+    shift_rows: float = SHIFT_ROWS
 
 
 def pilot_seconds(levels: np.ndarray, rows: int, on_tables: bool, gaps: bool = False) -> float:

@@ -216,7 +216,7 @@ class DirectedSampler(Sampler):
         check_graphs(pilot.graph[None], acyclic=True)
         require(all(within(each, 0, p) for each in (pilot.pairs, pilot.candidates)), "list of pairs")
         require((pilot.candidates[:, 0] != pilot.candidates[:, 1]).all(), "list of pairs")
-        require(np.isfinite(np.r_[pilot.terms, pilot.arc_term]).all(), "prior")
+        require(np.isfinite(np.r_[pilot.terms, pilot.arc_term]).all() and 0 <= pilot.ruled < 1, "prior")
         check_guide(guide, p)
         if self.task.on_tables:
             require(within(pilot.cells, 0, problem.levels[problem.missing[:, 0]]), "filled-in table")

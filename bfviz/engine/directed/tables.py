@@ -6,6 +6,9 @@ levels never occur.
 
 A weak parent beside strong ones would have every stratum pay again for what the strong ones say. So the score also
 allows that it only shifts the shares that the others give, and likewise the next weakest, and so on.
+
+A child that nearly follows from its parents would pay in every stratum to learn how often it slips. So the score also
+allows a rule: most strata have one usual level, and all slip from it at the same rate.
 """
 
 import math
@@ -35,6 +38,11 @@ MULTIPLES = len(ROW_MULTIPLES)
 SHIFT_MULTIPLE = 16.0  # The prior around the shares that other parents give is worth this many times as much.
 SHIFT_COST = 2.0  # in the log prior, for each parent that only shifts them
 SHIFT_DEVIATIONS = 2.0  # Shifts are considered if each parent's G squared is this far above its mean under chance.
+SHIFT_ROWS = 10.0  # Strata must also have this many rows on average. In thinner ones chance alone passes that test.
+RULED = 0.7  # Under a rule, this share of the strata keep to it, and the others have shares of their own.
+SLIPS = (0.005, 0.02, 0.06)  # the rates at which rows may slip from a rule
+RULE_COST = 2.0  # in the log prior, for a rule and its rate
+RULE_LEAVES = 0.6  # A rule is considered if the parents leave under this share of the child's entropy.
 FEW_ROWS = 16  # Up to this many, multiplying is quicker than the gamma function.
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
@@ -49,17 +57,21 @@ class Tables(NamedTuple):
     log_gammas: np.ndarray  # of the prior counts
     log_risings: np.ndarray  # (all levels + 1, small counts, multiples): log Gamma(prior count + count), less that
     sums: np.ndarray  # scratch: (multiples,) log Bayes factors
-    pools: np.ndarray  # scratch: (n, 4), with the columns named below
+    pools: np.ndarray  # scratch: (n, 5), with the columns named below
+    ruled: float  # the share of strata that keep to a rule, or 0 if rules are not considered
+    shift_rows: float  # the fewest rows to a stratum at which shifts are considered
 
 
 ROWS, LEVELS, STRATA, SQUARES = range(4)  # a pool's rows, its levels that occur, its strata, and their squared sizes
+UNRULED = 4  # a stratum's log probability at the middle multiple
 
 
-def make_tables(codes: np.ndarray, levels: np.ndarray) -> Tables:
+def make_tables(codes: np.ndarray, levels: np.ndarray, ruled: float = RULED, shift_rows: float = SHIFT_ROWS) -> Tables:
     """For (p, n) codes. Before scoring, make the result `ready`."""
     columns, counts, none = make_columns(codes, levels), np.arange(codes.shape[1] + 1.0), np.zeros((0, 0))
     shares = np.bitwise_count(columns.bits.view(np.uint64)).sum(axis=1) / codes.shape[1]
-    return Tables(columns, shares, counts * np.log(counts.clip(1)), none, none, none[None], none.ravel(), none)
+    xlogx = counts * np.log(counts.clip(1))
+    return Tables(columns, shares, xlogx, none, none, none[None], none.ravel(), none, ruled, shift_rows)
 
 
 def ready(tables: Tables, scale: float, most_parents: int) -> Tables:
@@ -73,7 +85,7 @@ def ready(tables: Tables, scale: float, most_parents: int) -> Tables:
         log_gammas=gammaln(prior_counts),
         log_risings=np.cumsum(np.log(factors), axis=1),
         sums=np.zeros(MULTIPLES),
-        pools=np.zeros((len(tables.xlogx), 4)),
+        pools=np.zeros((len(tables.xlogx), 5)),
     )
 
 
@@ -122,7 +134,7 @@ def _around_overall_shares(tables: Tables, strata: int, start: int, levels: int)
     n, counts = len(tables.xlogx) - 1, tables.columns.room[COUNTS]
     fit = squares = null = 0.0
     for j in range(strata):
-        rows = 0
+        rows, before = 0, tables.sums[MULTIPLES // 2]
         for level in range(levels):
             count = counts[j * levels + level]
             if count:
@@ -130,11 +142,38 @@ def _around_overall_shares(tables: Tables, strata: int, start: int, levels: int)
                 rows, fit = rows + count, fit + tables.xlogx[count]
         _add_log_rising(tables, len(tables.shares), rows, -1.0)
         fit, squares = fit - tables.xlogx[rows], squares + rows * rows
+        tables.pools[j, ROWS], tables.pools[j, UNRULED] = rows, tables.sums[MULTIPLES // 2] - before
     for level in range(start, start + levels):
         null += n * tables.shares[level] * math.log(tables.shares[level] + 1e-300)
     for m in range(MULTIPLES):
         tables.sums[m] += (levels - 1) / 2 * _log_design_effect(squares / n, tables.prior_counts[-1, m])
-    return _log_mean(tables.sums) - null, fit - null
+    best = _log_mean(tables.sums)
+    if tables.ruled and fit > RULE_LEAVES * null:
+        by_rule = _by_rule(tables, strata, start, levels) - RULE_COST
+        by_rule += (levels - 1) / 2 * _log_design_effect(squares / n, tables.prior_counts[-1, 1])
+        best = by_rule if by_rule > best else best
+    return best - null, fit - null
+
+
+@helper
+def _by_rule(tables: Tables, strata: int, start: int, levels: int) -> float:
+    """The log probability of the counts under a rule, at the best rate. Usual levels follow the overall shares."""
+    counts, best = tables.columns.room[COUNTS], -math.inf
+    for slip in SLIPS:
+        kept, slipped, total, ratio = math.log1p(-slip), math.log(slip / (levels - 1)), 0.0, 1.0
+        for j in range(strata):
+            rows, unruled, odds = tables.pools[j, ROWS], tables.pools[j, UNRULED], 0.0
+            for level in range(levels):
+                count = counts[j * levels + level]
+                log_odds = count * kept + (rows - count) * slipped - unruled
+                if log_odds > -30:
+                    odds += tables.shares[start + level] * math.exp(min(log_odds, 500.0))
+            total, ratio = total + unruled, ratio * (1 - tables.ruled + tables.ruled * odds)
+            if not 1e-50 < ratio < 1e50:
+                total, ratio = total + math.log(ratio), 1.0
+        total += math.log(ratio)
+        best = total if total > best else best
+    return best
 
 
 @helper
@@ -222,7 +261,7 @@ def table_statistics(tables: Tables, child: int, parents: np.ndarray) -> tuple[f
             z = 2 * fit
         if log_bf + shifts > score:
             score = log_bf + shifts
-        if left == 1:
+        if left == 1 or strata * tables.shift_rows > len(tables.xlogx) - 1:
             break
         weakest, pools = _pool_over_weakest(tables, strata, levels, parents, gone)
         if weakest < 0:

@@ -17,6 +17,9 @@ from bfviz.engine.scores.table import least_overlap, missing_cells, pack
 LOCAL_SCALE = 2.0  # the default, and the largest that is chosen automatically
 MOST_ENTRIES = 2**22  # in a cache, of 16 bytes each
 SCALES_A_DECADE = 6
+# The prior on the scale is in proportion to this power of it. Tables often fit a wide range of scales equally well, and
+# the smaller ones would leave many chance arcs in doubt.
+SCALE_POWER = 1.5
 # Two columns that say the same would share each edge evenly, and neither would show it. The first is favoured.
 COPY_TERM = -math.log(3)
 
@@ -72,7 +75,7 @@ class Target:
         grid = np.geomspace(largest, least, 2 + int(SCALES_A_DECADE * math.log10(largest / least)))
         scales = np.r_[largest, np.clip([float(f"{scale:.2g}") for scale in grid[1:]], least, largest)]
         fits = np.array([replace(self, scale=scale).log_posterior(graph) for scale in scales])
-        return float(scales[fits.argmax()]) if fits.max() > 0 else largest
+        return float(scales[np.argmax(fits + SCALE_POWER * np.log(scales))]) if fits.max() > 0 else largest
 
 
 def family_seconds(levels: np.ndarray, rows: int, on_tables: bool) -> float:
