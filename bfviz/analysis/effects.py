@@ -84,7 +84,7 @@ def with_shared_products(
     if not len(shared):
         return effects
     if data not in _held or _held[data][0] != shared.tobytes():
-        _held[data] = shared.tobytes(), data.design.holding_products(shared)
+        _held[data] = shared.tobytes(), data.design.holding(shared)
     design, fields, affected = _held[data][1], np.array(effects, float), np.zeros(len(pairs), bool)
     for factors in shared:
         members = triples[np.isin(triples, factors).sum(axis=1) == 2]

@@ -125,7 +125,7 @@ def _predictability(network: Network) -> np.ndarray:
     else:
         around = columns_of(network.neighbours, design.first)
         left, columns = regress(design, np.arange(width), np.repeat(around, design.widths, axis=0)).left, count(around)
-    for v in np.unique(network.run.interactions.triples):
+    for v in np.intersect1d(network.run.interactions.triples, np.arange(design.p)):
         left[design.first[v] : design.first[v + 1]] *= _left_by_products(network, v)
     explained = 1 - np.add.reduceat(left, design.first[:-1]) / design.widths
     adjusted = np.maximum(1 - (1 - explained) * (n - 1) / np.maximum(n - 1 - columns, 1), 0)
@@ -141,6 +141,6 @@ def _left_by_products(network: Network, v: int) -> np.ndarray:
     roots = np.ones(seen.sum()) if design.weights is None else np.sqrt(design.weights[seen])
     before = (residuals(design, own, around)[:, seen] * roots).T
     others = [triple[triple != v] for triple in triples[(triples == v).any(axis=1)]]
-    products = (np.vstack([design.products(a, b) for a, b in others])[:, seen] * roots).T
+    products = (np.nan_to_num(np.vstack([design.term(a, b) for a, b in others]))[:, seen] * roots).T
     after = before - products @ np.linalg.lstsq(products, before)[0]
     return (after**2).sum(axis=0) / (before**2).sum(axis=0).clip(1e-12)

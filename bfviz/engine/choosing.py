@@ -56,7 +56,7 @@ def table_lead(
     products = as_rows(predicted, design.curve_first[-1] + np.arange(len(predicted)), design.p)
     predictors = as_sets(np.hstack([predictors, products]))
     rows, variables = _affordable(design, predictors)
-    columns = np.vstack([design.columns[:, rows], *(design.products(a, b)[:, rows] for a, b, _ in sides)])
+    columns = np.vstack([design.columns[:, rows], *(design.term(a, b)[:, rows] for a, b, _ in sides)])
     directed = by_tables(codes[:, rows], design.levels, parents)
     undirected = by_logistic_regressions(columns, codes[:, rows], design, predictors, variables)
     return paired_difference(directed, undirected, codes.shape[1])

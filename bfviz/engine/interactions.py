@@ -30,7 +30,7 @@ class Links(NamedTuple):
 class Interactions(NamedTuple):
     """Arrays of (m, 3). Those after `triples` have a column for each of a triple's pairs, in the order of `SIDES`."""
 
-    triples: np.ndarray  # a variable, and the two whose product predicts it
+    triples: np.ndarray  # a variable, and the two whose product predicts it. The last may be a covariate, from p on.
     evidence: np.ndarray  # the log odds of an edge by the product alone; 0 for a pair that it does not link
     z: np.ndarray  # the likelihood-ratio statistic, beyond that of the pair's straight line,
     df: np.ndarray  # and its degrees of freedom
@@ -46,10 +46,15 @@ class Interactions(NamedTuple):
         triples, *rest = (np.reshape(saved[name], (-1, 3)) for name in cls._fields)
         return cls(triples.astype(np.int64), *(field.astype(float) for field in rest))
 
-    def are_sound(self, p: int) -> bool:
-        """Whether they could be those of a table with p variables."""
+    def state(self) -> dict[str, np.ndarray]:
+        return {f"interactions/{name}": field for name, field in self._asdict().items()}
+
+    def are_sound(self, p: int, moderators: int = 0) -> bool:
+        """Whether they could be those of a table with p variables and this many covariates."""
         sized = all(field.shape == self.triples.shape and ((field >= 0) & (field < np.inf)).all() for field in self)
-        return bool(sized and (self.triples < p).all() and np.diff(np.sort(self.triples)).all())
+        if not sized or not (self.triples < [p, p, p + moderators]).all():
+            return False
+        return bool(np.diff(np.sort(self.triples)).all() and not self.evidence[self.triples[:, 2] >= p, 1:].any())
 
     def without(self, pairs: np.ndarray) -> "Interactions":
         """With no link between these (k, 2) pairs, nor any triple that is then left with none."""

@@ -12,7 +12,6 @@ from bfviz.notes import Level, Note
 if TYPE_CHECKING:
     from bfviz.data import Prepared
     from bfviz.engine.graph_prior import GraphPrior
-    from bfviz.engine.interactions import Interactions
     from bfviz.engine.mcmc.sampler import Sampler
     from bfviz.engine.problem import Problem
     from bfviz.runs.snapshot import Snapshot
@@ -30,7 +29,6 @@ class Decision(NamedTuple):
     data: Prepared  # the run's own, or their twin as tables
     sampler: Sampler  # It may be a pilot that is already under way.
     reason: str  # one sentence on what was chosen and why
-    interactions: Interactions | None = None  # that another model found, and this one cannot see
 
 
 class Model:

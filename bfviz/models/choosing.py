@@ -74,8 +74,6 @@ class Choosing(Sampler):
             predictors = choosing.predictor_columns(design, edges, pilot.curves)
             lead, error = choosing.regression_lead(design, predictors, parents)
         else:
-            if len(found.shared_products()):  # Tables hold nothing fixed.
-                design = first.sampler.design.with_curves(pilot.curves[:, 1])
             predictors = choosing.predictor_columns(design, edges, pilot.curves)
             lead, error = choosing.table_lead(design, predictors, parents, rival.data.values, found.triples)
         links = np.array([len(edges), (parents >= 0).sum()])
@@ -84,8 +82,7 @@ class Choosing(Sampler):
         margin = NEAR_TIE + STANDARD_ERRORS * error
         winner, loser = (rival, first) if lead > margin else (first, rival)
         how = "better than" if abs(lead) > margin else "about as well as"
-        decision = _chosen(winner, f"it predicted each value from the rest of its row {how} {loser.model.in_words}")
-        yield decision._replace(interactions=found) if winner is rival and rival.data.gaussian else decision
+        yield _chosen(winner, f"it predicted each value from the rest of its row {how} {loser.model.in_words}")
 
     def retune(self, prior: int, scale: float, auto: float) -> None:
         for candidate in (self._undirected, self._directed):

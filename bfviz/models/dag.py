@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from bfviz.errors import InputError
 from bfviz.models import wording
+from bfviz.models.pairwise import Pairwise
 from bfviz.models.tempered import TemperedModel
 
 if TYPE_CHECKING:
@@ -59,12 +60,17 @@ class Dag(TemperedModel):
         from bfviz.engine.directed.pilot import Task
         from bfviz.engine.directed.sampler import DirectedSampler
         from bfviz.models.ahead import compile_ahead
+        from bfviz.models.scouting import ScoutedSampler
 
         if problem.legacy or not settings.correct_thin_tables:
             return super().sampler(problem, data, settings)
         sparse = self.is_sparse(settings)
         task = Task(problem, data.design, not data.gaussian, problem.limit - 1, sparse, data.edge_weight**sparse)
-        sampler = DirectedSampler(task, *settings.effect_prior, chains=settings.chains or 1, seed=settings.seed)
+        options = *settings.effect_prior, settings.chains or 1, settings.seed
+        if task.on_tables:
+            sampler = DirectedSampler(task, *options)
+        else:
+            sampler = ScoutedSampler(Pairwise().sampler(problem, data, settings), task, *options)
         # As a mere candidate, it may never be needed.
         if settings.model == self.name and not sampler.compiled and compile_ahead(self.name, task.on_tables):
             sampler.summary()  # Its kernels are compiled here, while the other process does the pilot's.
@@ -87,6 +93,11 @@ class Dag(TemperedModel):
             text += f" Variables were put in {len(settings.tiers)} tiers, and no arc could run to an earlier one."
         if settings.known:
             text += " Pairs that earlier work suggests had a prior probability of their own, learnt from the data."
+        if len(result.curves):
+            text += (
+                f" A pilot run of an undirected model found {len(result.curves)} curved terms, whose pairs were added "
+                "to the edges with the probabilities that it gave them."
+            )
         return text
 
     def methods(self, result: Snapshot) -> list[str]:

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bfviz.engine.interactions import Interactions
 from bfviz.engine.problem import no_pairs
 from bfviz.notes import Note
 
@@ -31,7 +30,6 @@ class History:
     legacy: bool = False  # whether the run began in bfviz 0.2 or before
     known: np.ndarray = field(default_factory=no_pairs)  # the known pairs as places, since their file may be gone
     notes: tuple[Note, ...] = ()  # on reading those
-    interactions: Interactions = field(default_factory=Interactions.none)  # found in choosing, if the model sees none
 
     def after(self, stretch: Stretch) -> "History":
         """With one more stretch, unless no update was made in it."""
@@ -43,11 +41,10 @@ class History:
         """Everything but `known`, as plain JSON values."""
         record = asdict(replace(self, notes=())) | {"notes": [note.record() for note in self.notes]}
         del record["known"]
-        return record | {"interactions": {name: each.tolist() for name, each in self.interactions._asdict().items()}}
+        return record
 
     @classmethod
     def from_record(cls, record: dict[str, Any], known: np.ndarray) -> "History":
         earlier = tuple(Stretch(str(prior), float(scale), int(end)) for prior, scale, end in record.get("earlier", ()))
         notes = tuple(Note(**note) for note in record.get("notes", ()))
-        interactions = Interactions.of(record["interactions"]) if "interactions" in record else Interactions.none()
-        return replace(cls(**record), earlier=earlier, notes=notes, known=known, interactions=interactions)
+        return replace(cls(**record), earlier=earlier, notes=notes, known=known)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bfviz.engine.interactions import Interactions
+from bfviz.engine.nonlinear import Nonlinear
 from bfviz.engine.problem import no_pairs
 from bfviz.models import MODELS
 from bfviz.notes import Note
@@ -51,9 +52,12 @@ def _from_format_3(record: Record, arrays: Arrays) -> None:
 
 
 def _from_format_4(record: Record, arrays: Arrays) -> None:
-    """The pairwise model's pilot sought no interactions."""
+    """The pairwise model's pilot sought no interactions, and did not go ahead of the directed model's."""
     if "state/pilot/curves" in arrays:
-        arrays |= {f"state/pilot/interactions/{name}": field for name, field in Interactions.none()._asdict().items()}
+        arrays |= {f"state/pilot/{name}": array for name, array in Interactions.none().state().items()}
+    if "state/guide_first" in arrays:
+        scout = Nonlinear.none().state() | {"finished": np.array(True)}
+        arrays |= {f"state/scout/{name}": array for name, array in scout.items()}
 
 
 def _as_note(sentence: str) -> Note:

@@ -164,7 +164,6 @@ class Sampling:
             choice=decision.reason,
             choosing=False,
             choosing_updates=self.updates - decision.sampler.updates,
-            interactions=decision.interactions or self.history.interactions,
         )
         self.data, self.sampler, self._saved, self._rate = decision.data, decision.sampler, None, FIRST_RATE
 
@@ -205,8 +204,6 @@ class Sampling:
         data, settings, history, model = self.data, self.settings, self.history, MODELS[self.history.model]
         summary, scale = self.sampler.summary(), float(self.sampler.scale)
         summary.converged &= not history.choosing
-        if len(history.interactions.triples):
-            summary = interactions.with_edges(summary, history.interactions)
         if len(summary.interactions.triples):
             summary = interactions.with_tests(summary, data.design.n, settings.prior, scale)
         edges, places = tables.edge_table(data, summary), summary.edges.members[:, :2]

@@ -94,7 +94,6 @@ def _read(archive: zipfile.ZipFile, name: str) -> Sampling:
     known = history.known
     require(known.dtype == np.int64 and known.shape[1:] == (2,), "list of known edges")
     require(within(known, 0, data.p) and (known[:, 0] < known[:, 1]).all(), "list of known edges")
-    require(history.interactions.are_sound(data.p), "list of interactions")
     run = Sampling(data, Settings(**record["settings"]), history=history)
     state = {key.removeprefix("state/"): array for key, array in arrays.items()}
     run.restore(state, int(record["updates"]), float(record["seconds"]))

@@ -126,7 +126,7 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
     )
     if len(interactions.triples):
         prior = _constrained(_with_interactions(pilot.prior, interactions), knowledge)
-        bent = design.holding_products(interactions.shared_products()).with_curves(pilot.curves[:, 1])
+        bent = design.holding(interactions.shared_products()).with_curves(pilot.curves[:, 1])
         pilot = replace(pilot, design=bent, prior=prior, interactions=interactions)
         walk = Walk(pilot.target(LOCAL, scale), pilot.edges, rng)
         walk.sweep(4)

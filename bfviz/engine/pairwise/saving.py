@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bfviz.engine.interactions import Interactions
 from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.soundness import require, within
+from bfviz.engine.nonlinear import restored_interactions
 from bfviz.engine.pairwise.chain import BATCHES, Round
 from bfviz.engine.pairwise.jumps import MOST_JUMPS, NO_JUMPS
 from bfviz.engine.pairwise.moves import Target
@@ -20,7 +20,7 @@ def pilot_state(pilot: Pilot) -> State:
     fields = {name: getattr(pilot, name) for name in ("curves", "probability", "edges", "tests", "shared", "jumps")}
     fields |= {"candidates": prior.candidates, "terms": prior.terms, "variable_terms": prior.variable_terms}
     fields |= {"needed": prior.margins.needed, "finished": pilot.finished}
-    fields |= {f"interactions/{name}": field for name, field in pilot.interactions._asdict().items()}
+    fields |= pilot.interactions.state()
     return {f"pilot/{name}": np.array(value) for name, value in fields.items()}
 
 
@@ -31,12 +31,11 @@ def restored_pilot(state: State, design: Design, knowledge: Knowledge) -> Pilot:
     require(curves.dtype == np.int64 and curves.shape[1:] == (2,) and within(curves, 0, p), "list of curves")
     require(saved["terms"].shape == saved["probability"].shape == (len(candidates),), "pilot")
     require(saved["variable_terms"].shape == (p,) and tests.shape[1:] == (4,) and within(tests, 0, np.inf), "pilot")
-    interactions = Interactions.of(_under("interactions/", saved))
-    require(interactions.are_sound(p), "list of interactions")
+    interactions = restored_interactions(saved, design)
     margins = design.margins._replace(needed=float(saved["needed"]))
     prior = plain_prior(margins, saved["variable_terms"].astype(float), knowledge.learns_density)
     return Pilot(
-        design=design.holding_products(interactions.shared_products()).with_curves(curves[:, 1]),
+        design=design.holding(interactions.shared_products()).with_curves(curves[:, 1]),
         curves=curves,
         prior=with_candidates(prior, candidates)._replace(terms=saved["terms"].astype(float)),
         probability=saved["probability"].astype(float),

@@ -55,6 +55,8 @@ class Design:
     covariates: np.ndarray  # (k, rows), complete
     weights: np.ndarray | None  # (rows,) with a mean of 1
     curved: tuple[int, ...] = ()  # Variables whose curves have columns too. These come after all the others.
+    held: tuple[tuple[int, int], ...] = ()  # Each of these pairs' `term` is held fixed in the correlations.
+    moderators: tuple[np.ndarray, ...] = ()  # for each named covariate, (any, k) weights that make its own columns
 
     @property
     def p(self) -> int:
@@ -165,7 +167,7 @@ class Design:
     @cached_property
     def correlations(self) -> Correlations:
         """Estimated once. With missing cells that is by EM, and no chain redraws them."""
-        factor = completed_rows(self.columns, self.weights, self._short)
+        factor = self._completed_rows()
         count, length = factor.shape
         if count > max(ALWAYS_TABULATED, length):
             return Correlations(np.zeros((0, 0)), _unit_rows(factor))
@@ -176,6 +178,15 @@ class Design:
         if length > 2 * count:  # The shorter factor is quicker to screen and to send.
             return Correlations(matrix, np.linalg.cholesky(matrix + 1e-9 * np.eye(count)))
         return Correlations(matrix, _unit_rows(factor))
+
+    def _completed_rows(self) -> np.ndarray:
+        """Held terms have gaps wherever their variables do, so they are taken out only after those are filled."""
+        if not self.held:
+            return completed_rows(self.columns, self.weights, self._short)
+        terms = self.standardise(np.vstack([self.term(a, b) for a, b in self.held]))
+        rows = completed_rows(np.vstack([self.columns, terms]), self.weights, self._short)
+        own, held = np.split(rows, [len(self.columns)])
+        return own - own @ held.T @ np.linalg.pinv(held @ held.T, 1e-8, hermitian=True) @ held
 
     def correlations_of(self, columns: np.ndarray) -> np.ndarray:
         """The (..., k, k) correlation matrices of (..., k) lists of columns."""
@@ -199,18 +210,25 @@ class Design:
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
         return replace(self, values=self.values[:, rows], covariates=self.covariates[:, rows], weights=weights)
 
-    def products(self, a: int, b: int) -> np.ndarray:
-        """The products of two variables' columns, less what their lines explain, and 0 where either is missing."""
-        one, other = (self.columns[self.first[v] : self.first[v + 1]] for v in (a, b))
-        products, seen = np.nan_to_num(products_of(one, other)), ~np.isnan(one[0] + other[0])
-        lines = np.vstack([seen, one, other])[:, seen].T
-        products[:, seen] -= (lines @ np.linalg.lstsq(lines, products[:, seen].T)[0]).T
-        return products
+    def block(self, v: int) -> np.ndarray:
+        """A variable's own columns, or from p on, a moderator's."""
+        if v < self.p:
+            return self.columns[self.first[v] : self.first[v + 1]]
+        columns = self.moderators[v - self.p] @ self.covariates
+        columns -= np.average(columns, axis=1, weights=self.weights, keepdims=True)
+        return _unit_rows(columns) * np.sqrt(columns.shape[1])
 
-    def holding_products(self, pairs: np.ndarray) -> "Design":
-        """The same data, with the products of these (m, 2) variables among the covariates."""
-        products = [self.products(a, b) for a, b in pairs]
-        return replace(self, covariates=np.vstack([self.covariates, *products])) if products else self
+    def term(self, a: int, b: int) -> np.ndarray:
+        """The products of two blocks, or the curve of one given twice, less what their lines explain. Gaps are NaN."""
+        one, other = self.block(a), self.block(b)
+        term, seen = self.curve(a) if a == b else products_of(one, other), ~np.isnan(one[0] + other[0])
+        lines = np.vstack([seen, one, other])[:, seen].T
+        term[:, seen] -= (lines @ np.linalg.lstsq(lines, term[:, seen].T)[0]).T
+        return term
+
+    def holding(self, pairs: np.ndarray) -> "Design":
+        """The same data, with the terms of these (m, 2) pairs held fixed."""
+        return replace(self, held=tuple(map(tuple, pairs.tolist()))) if len(pairs) else self
 
     def with_curves(self, variables: np.ndarray) -> "Design":
         """The same data, with columns for the curves of these variables as well."""
@@ -224,6 +242,7 @@ def make_design(
     ordered: np.ndarray,
     covariates: np.ndarray | None = None,
     weights: np.ndarray | None = None,
+    moderators: tuple[np.ndarray, ...] = (),
 ) -> Design:
     """Describe a table for the regression score.
 
@@ -239,6 +258,8 @@ def make_design(
         (k, rows) columns with no missing cell, which are held fixed in every test.
     weights
         (rows,) survey weights, on any scale.
+    moderators
+        For each covariate that a link may depend on, (any, k) weights that make its columns from `covariates`.
 
     Examples
     --------
@@ -248,7 +269,7 @@ def make_design(
     """
     covariates = np.zeros((0, values.shape[1])) if covariates is None else covariates
     weights = None if weights is None else weights / weights.mean()
-    return Design(values, np.asarray(levels, np.int64), np.asarray(ordered, bool), covariates, weights)
+    return Design(values, np.asarray(levels, np.int64), np.asarray(ordered, bool), covariates, weights, (), (), moderators)
 
 
 def products_of(one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -1,0 +1,67 @@
+"""The sampler of `dag` on the regression score. Its lines are straight, so the pairwise model's pilot goes ahead."""
+
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bfviz.engine.directed import evidence
+from bfviz.engine.directed.pilot import Task
+from bfviz.engine.directed.sampler import DirectedSampler
+from bfviz.engine.mcmc.estimating import companions
+from bfviz.engine.mcmc.saving import State
+from bfviz.engine.mcmc.soundness import check_layout
+from bfviz.engine.mcmc.summary import Summary
+from bfviz.engine.neighbours import places_among
+from bfviz.engine.nonlinear import Nonlinear
+
+PREFIX = "scout/"
+
+
+class ScoutedSampler(DirectedSampler):
+    """The `scout` is a pairwise sampler. Terms that several variables follow are held fixed, and all add edges."""
+
+    def __init__(self, scout: Any, task: Task, prior: int, scale: float, auto: float, chains: int, seed: int) -> None:
+        super().__init__(task, prior, scale, auto, chains, seed)
+        self._scout, self._found = scout, Nonlinear.none()
+
+    def advance(self, updates: int, executor: Executor) -> None:
+        if not self._scout:
+            super().advance(updates, executor)
+            return
+        self._scout.advance(1, executor)
+        if self._scout.piloted:
+            pilot = self._scout.pilot
+            probability = np.r_[pilot.probability, 0][places_among(pilot.curves, pilot.prior.candidates)]
+            self._take(Nonlinear(pilot.curves, probability.clip(0, 1), pilot.interactions))
+
+    def _take(self, found: Nonlinear) -> None:
+        self._scout, self._found = None, found
+        if len(terms := found.shared_terms()):
+            design, problem = self.task.design.holding(terms), self.task.problem
+            design, shared = problem.shared.setdefault((Nonlinear, design.held), (design, {}))
+            self.task = replace(self.task, design=design, problem=replace(problem, design=design, shared=shared))
+
+    def summary(self) -> Summary:
+        summary = super().summary()
+        if not len(self._found.curves) + len(self._found.interactions.triples):
+            return summary
+        assert self._tested
+        summary, score, design = self._found.added_to(summary), self._tested[1], self.task.design
+        edges, cliques = summary.edges.members, summary.cliques.members
+        summary.edge_tests = evidence.edge_tests(score, design, edges[:, :2], companions(edges, cliques))
+        summary.clique_tests = evidence.clique_tests(score, design, cliques)
+        return summary
+
+    def state(self) -> State:
+        own = self._found.state() | {"finished": np.array(not self._scout)}
+        return super().state() | {PREFIX + name: array for name, array in own.items()}
+
+    def restore(self, state: State) -> None:
+        """A scout that was cut short begins again."""
+        own = {name.removeprefix(PREFIX): array for name, array in state.items() if name.startswith(PREFIX)}
+        check_layout(own, self._found.state() | {"finished": np.array(False)})
+        if own["finished"]:
+            self._take(Nonlinear.restored(own, self.task.design))
+        super().restore(state)
