@@ -9,7 +9,7 @@ from bfviz.analysis.intervals import signed_interval, size_interval, size_of
 from bfviz.analysis.partial import regress, shared_rows, variance_inflation
 from bfviz.analysis.strata import strata_for, stratified_tests
 from bfviz.data import Prepared
-from bfviz.engine.interactions import Interactions
+from bfviz.engine.interactions import Interactions, shared_terms
 from bfviz.engine.neighbours import around_both, as_sets, columns_of, count, places_among
 from bfviz.engine.scores.regression import Design
 from bfviz.engine.scores.regression_tests import wilks
@@ -35,7 +35,7 @@ class Effects(NamedTuple):
 
 _remembered: WeakKeyDictionary[Prepared, tuple[np.ndarray, np.ndarray]] = WeakKeyDictionary()
 _bent: WeakKeyDictionary[Prepared, Design] = WeakKeyDictionary()  # the last design with columns for curves
-_held: WeakKeyDictionary[Prepared, tuple[bytes, Design]] = WeakKeyDictionary()  # and with products held fixed
+_held: WeakKeyDictionary[Prepared, tuple[bytes, Design]] = WeakKeyDictionary()  # and with shared terms held fixed
 
 
 def held_fixed(data: Prepared, neighbours: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -76,19 +76,19 @@ def with_interactions(effects: Effects, pairs: np.ndarray, interactions: Interac
     return Effects(*fields)
 
 
-def with_shared_products(
-    effects: Effects, data: Prepared, neighbours: np.ndarray, pairs: np.ndarray, interactions: Interactions
+def with_shared_terms(
+    effects: Effects, data: Prepared, neighbours: np.ndarray, pairs: np.ndarray, terms: np.ndarray
 ) -> Effects:
-    """Two variables that follow one product have their effect with that held fixed, as their edge has."""
-    shared, triples = interactions.shared_products(), interactions.triples
-    if not len(shared):
+    """Two variables that follow one of the (m, 3) `terms` have their effect with that held fixed, as their edge has."""
+    shared, affected = shared_terms(terms), np.zeros(len(pairs), bool)
+    for factors in shared:
+        affected |= np.isin(pairs, terms[(terms[:, 1:] == factors).all(axis=1), 0]).all(axis=1)
+    affected &= places_among(pairs, terms[terms[:, 1] == terms[:, 2], :2]) < 0  # A curved link keeps its own effect.
+    if not affected.any():
         return effects
     if data not in _held or _held[data][0] != shared.tobytes():
         _held[data] = shared.tobytes(), data.design.holding(shared)
-    design, fields, affected = _held[data][1], np.array(effects, float), np.zeros(len(pairs), bool)
-    for factors in shared:
-        members = triples[np.isin(triples, factors).sum(axis=1) == 2]
-        affected |= np.isin(pairs, np.setdiff1d(members, factors)).all(axis=1)
+    design, fields = _held[data][1], np.array(effects, float)
     some = pairs[affected]
     blocks = (columns_of(each, design.first) for each in (some[:, :1], some[:, 1:], around_both(neighbours, some)))
     fields[:, affected] = block_effects(design, some, *blocks)

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from bfviz.analysis.communities import find_communities
-from bfviz.analysis.effects import Effects, pair_effects, with_interactions, with_shared_products
+from bfviz.analysis.effects import Effects, pair_effects, with_interactions, with_shared_terms
 from bfviz.engine.neighbours import LIKELY, neighbours_of, places_among
 from bfviz.runs.problem import forbidden_pairs, places_of_pairs
 from bfviz.runs.snapshot import Snapshot
@@ -39,7 +39,7 @@ class Network:
 
     def effects_of(self, pairs: np.ndarray) -> Effects:
         effects, interactions = pair_effects(self.data, self.neighbours, pairs, self.run.curves), self.run.interactions
-        effects = with_shared_products(effects, self.data, self.neighbours, pairs, interactions)
+        effects = with_shared_terms(effects, self.data, self.neighbours, pairs, interactions.terms(self.run.curves))
         return with_interactions(effects, pairs, interactions)
 
     @cached_property

@@ -135,12 +135,11 @@ def _predictability(network: Network) -> np.ndarray:
 
 def _left_by_products(network: Network, v: int) -> np.ndarray:
     """For each of a variable's columns: of what its neighbours leave, the share that its interactions leave too."""
-    design, triples = network.data.design, network.run.interactions.triples
+    design, terms = network.data.design, network.run.interactions.terms()
     own, seen = np.arange(*design.first[v : v + 2]), ~np.isnan(design.values[v])
     around = np.repeat(columns_of(network.neighbours[[v]], design.first), len(own), axis=0)
     roots = np.ones(seen.sum()) if design.weights is None else np.sqrt(design.weights[seen])
     before = (residuals(design, own, around)[:, seen] * roots).T
-    others = [triple[triple != v] for triple in triples[(triples == v).any(axis=1)]]
-    products = (np.nan_to_num(np.vstack([design.term(a, b) for a, b in others]))[:, seen] * roots).T
+    products = (np.nan_to_num(np.vstack([design.term(a, b) for _, a, b in terms[terms[:, 0] == v]]))[:, seen] * roots).T
     after = before - products @ np.linalg.lstsq(products, before)[0]
     return (after**2).sum(axis=0) / (before**2).sum(axis=0).clip(1e-12)

@@ -130,8 +130,11 @@ class RegressionPredictor:
 
     @cached_property
     def _products(self) -> list[Pair]:
-        """The pairs of the target's neighbours whose product clearly bears on it."""
+        """The pairs of the target's neighbours, or of one and a covariate, whose product clearly bears on it."""
         before, pairs = self._left(self._curved), list(combinations(self._usual, 2))
+        for weights in self.data.design.moderators:
+            columns = self.data.p + np.flatnonzero(weights.any(axis=0))
+            pairs += [(v, column) for v in self._usual for column in columns.tolist()]
 
         def promise(pair: Pair) -> float:
             product = self.features.training((), (), [pair])[:, self.rows]

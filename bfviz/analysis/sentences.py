@@ -98,7 +98,7 @@ def _evidence(result: Snapshot, link: Link) -> Iterator[str]:
     if link.log_bf > 0:
         pair, links = places_named(data, link.pair)[None], result.interactions.links()
         if (place := places_among(pair, links.pairs)[0]) >= 0:
-            yield from _moderated(data, link, data.names[links.third[place]])
+            yield from _moderated(data, link, [*data.names, *data.adjusted_for][links.third[place]])
         else:
             yield from _direction(data, link)
         if places_among(pair, result.curves)[0] >= 0:

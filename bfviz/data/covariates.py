@@ -14,6 +14,7 @@ _MOST_LEVELS = 500
 _MOST_NUMBERED_LEVELS = 30  # Whole numbers with up to this many values may be batches, so each gets its own level.
 _ROWS_FOR_A_COLUMN = 8
 _DEGREE = 3
+_WIDEST_MODERATOR = 11  # columns. A long list of batches is held fixed, and no link is tested for depending on it.
 _MOST_SPLINE_WIDTH = 64
 _MOST_CELLS = 20_000_000  # in one covariate's spline
 _SAMPLED_VARIABLES, _SAMPLED_ROWS = 100, 20_000  # for choosing the width of a spline
@@ -50,6 +51,18 @@ class Covariate:
             known = np.isin(values, self.coding.points)
             columns = values == np.array(self.coding.points)[1:, None]
         return np.where(known, columns - np.array(self.means or [0.0])[:, None], 0.0)
+
+    def as_moderator(self) -> np.ndarray:
+        """(any, width) weights that make the columns which a link may depend on: a few levels, or a straight line."""
+        if self.knots:
+            centres = np.convolve(np.pad(self.knots, self.degree - 1, "edge"), np.ones(self.degree), "valid")
+        elif self.width <= _WIDEST_MODERATOR:
+            return np.eye(self.width)
+        elif self.coding.kind == "number":
+            centres = np.array(self.coding.points)
+        else:
+            return np.zeros((0, self.width))
+        return centres[None, 1:] - centres[0]
 
     def as_spline(self, values: np.ndarray, width: int) -> "Covariate":
         """With up to this many columns, and as many of the values between any two knots."""

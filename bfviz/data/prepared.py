@@ -148,7 +148,9 @@ class Prepared:
         from bfviz.engine.scores.regression import make_design  # This loads numba, which reading a file does not need.
 
         values = self.values if self.gaussian else np.where(self.values < 0, np.nan, self.values)
-        return make_design(values, self.levels, self.ordered, self.covariates, self.weights)
+        columns = np.split(np.eye(len(self.covariates)), np.cumsum([each.width for each in self.adjustments]))
+        moderators = tuple(each.as_moderator() @ own for each, own in zip(self.adjustments, columns, strict=False))
+        return make_design(values, self.levels, self.ordered, self.covariates, self.weights, moderators)
 
     def level_codes(self, place: int, values: np.ndarray | None = None) -> np.ndarray:
         """The level of each sample in a discrete variable, as int8 with -1 for missing.

@@ -11,7 +11,6 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
-from bfviz.engine.interactions import SIDES
 from bfviz.engine.logistic import SLOPE_PRECISION, fit_logistic, level_scores
 from bfviz.engine.neighbours import as_rows, as_sets, batches, columns_of, count
 from bfviz.engine.scores.regression import Design
@@ -44,19 +43,18 @@ def regression_lead(design: Design, predictors: np.ndarray, parents: np.ndarray)
 
 
 def table_lead(
-    design: Design, predictors: np.ndarray, parents: np.ndarray, codes: np.ndarray, triples: np.ndarray
+    design: Design, predictors: np.ndarray, parents: np.ndarray, codes: np.ndarray, terms: np.ndarray
 ) -> tuple[float, float]:
     """The same for a directed graph's tables, from as much of the (p, n) `codes` as can be compared quickly.
 
-    Each member of the (m, 3) `triples` is also predicted by the product of the other two.
+    The first of each of the (m, 3) `terms` is also predicted by the product of the other two.
     """
-    sides = triples[:, SIDES].reshape(-1, 3)
-    sides = sides[np.argsort(sides[:, 2], kind="stable")]
-    predicted = np.repeat(sides[:, 2], design.widths[sides[:, :2]].prod(axis=1))
+    terms = terms[np.argsort(terms[:, 0], kind="stable")]
+    predicted = np.repeat(terms[:, 0], design.widths[terms[:, 1:]].prod(axis=1))
     products = as_rows(predicted, design.curve_first[-1] + np.arange(len(predicted)), design.p)
     predictors = as_sets(np.hstack([predictors, products]))
     rows, variables = _affordable(design, predictors)
-    columns = np.vstack([design.columns[:, rows], *(design.term(a, b)[:, rows] for a, b, _ in sides)])
+    columns = np.vstack([design.columns[:, rows], *(design.term(a, b)[:, rows] for _, a, b in terms)])
     directed = by_tables(codes[:, rows], design.levels, parents)
     undirected = by_logistic_regressions(columns, codes[:, rows], design, predictors, variables)
     return paired_difference(directed, undirected, codes.shape[1])

@@ -69,7 +69,17 @@ class Interactions(NamedTuple):
         pairs, firsts = np.unique(np.sort(members[order, :2]), axis=0, return_index=True)
         return Links(pairs, members[order[firsts], 2], *(field.ravel()[order[firsts]] for field in self[1:]))
 
-    def shared_products(self) -> np.ndarray:
-        """(k, 2): the pairs whose product bears on several variables, and so would seem to link those."""
-        pairs, counts = np.unique(np.sort(self.triples[:, SIDES[:, :2]].reshape(-1, 2)), axis=0, return_counts=True)
-        return pairs[counts > 1]
+    def terms(self, curves: np.ndarray | None = None) -> np.ndarray:
+        """(k, 3): a variable, and the two factors of a term that it follows. A curve has one factor twice.
+
+        Each member of a triple follows the product of the other two.
+        """
+        sides = self.triples[:, SIDES].reshape(-1, 3)
+        products = np.c_[sides[:, 2], np.sort(sides[:, :2])]
+        return products if curves is None else np.r_[products, curves[:, [0, 1, 1]]]
+
+
+def shared_terms(terms: np.ndarray) -> np.ndarray:
+    """(k, 2): the factors of the terms that several variables follow, and that would seem to link those."""
+    factors, counts = np.unique(terms[:, 1:], axis=0, return_counts=True)
+    return factors[counts > 1]

@@ -42,11 +42,6 @@ class Nonlinear(NamedTuple):
         require(len(probability) == len(curves) and (probability.clip(0, 1) == probability).all(), "list of curves")
         return cls(curves, probability, restored_interactions(state, design))
 
-    def shared_terms(self) -> np.ndarray:
-        """(k, 2): the products and curves that bear on several variables, as `Design.holding` takes them."""
-        bent, followers = np.unique(self.curves[:, 1], return_counts=True)
-        return np.r_[self.interactions.shared_products(), np.c_[bent, bent][followers > 1]]
-
     def added_to(self, summary: Summary) -> Summary:
         """A pair or a triple is linked if the model says so or one of these does. Its tests have yet to be made."""
         found, listed = self.interactions, self.probability >= RAREST

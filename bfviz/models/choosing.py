@@ -75,7 +75,7 @@ class Choosing(Sampler):
             lead, error = choosing.regression_lead(design, predictors, parents)
         else:
             predictors = choosing.predictor_columns(design, edges, pilot.curves)
-            lead, error = choosing.table_lead(design, predictors, parents, rival.data.values, found.triples)
+            lead, error = choosing.table_lead(design, predictors, parents, rival.data.values, found.terms())
         links = np.array([len(edges), (parents >= 0).sum()])
         undirected_prior, directed_prior = SparseUndirected(first.data.p).by_edges(links)
         lead += directed_prior - undirected_prior

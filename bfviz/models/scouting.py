@@ -9,6 +9,7 @@ import numpy as np
 from bfviz.engine.directed import evidence
 from bfviz.engine.directed.pilot import Task
 from bfviz.engine.directed.sampler import DirectedSampler
+from bfviz.engine.interactions import shared_terms
 from bfviz.engine.mcmc.estimating import companions
 from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.soundness import check_layout
@@ -38,7 +39,7 @@ class ScoutedSampler(DirectedSampler):
 
     def _take(self, found: Nonlinear) -> None:
         self._scout, self._found = None, found
-        if len(terms := found.shared_terms()):
+        if len(terms := shared_terms(found.interactions.terms(found.curves))):
             design, problem = self.task.design.holding(terms), self.task.problem
             design, shared = problem.shared.setdefault((Nonlinear, design.held), (design, {}))
             self.task = replace(self.task, design=design, problem=replace(problem, design=design, shared=shared))

@@ -105,7 +105,7 @@ class Snapshot:
         if self.choice:
             notes.append(Note("choice", self.choice))
         if len(triples := self.interactions.triples):
-            names = np.array(self.data.names, object)
+            names = np.array([*self.data.names, *self.data.adjusted_for], object)
             shown = "; ".join("{} with {} × {}".format(*triple) for triple in names[triples[:MOST_NAMED]])
             more = f"; and {len(triples) - MOST_NAMED:,} more" * (len(triples) > MOST_NAMED)
             fact = (

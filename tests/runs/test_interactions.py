@@ -6,8 +6,11 @@ import pytest
 from scipy.special import expit
 
 import bfviz
+from bfviz.analysis.validation import FoldNetworks
 from bfviz.engine.interactions import Interactions
 from bfviz.engine.pairwise import triples
+from bfviz.fitting import prepared_for
+from bfviz.result import Run
 
 pytestmark = pytest.mark.slow
 
@@ -100,10 +103,55 @@ def test_two_outcomes_of_one_interaction_are_not_linked(tmp_path):
     pd.testing.assert_frame_equal(bfviz.open_run(tmp_path / "run.bfviz").edges, fitted.edges)
 
 
+def test_nor_are_they_where_cells_are_missing():
+    table = with_gaps(noise(2000).eval("y = y + a * b").eval("c = c + a * b"), 0.2)
+    assert found(bfviz.fit(table)) == TRIANGLE | pairs("ac", "bc")
+
+
+def with_covariates(n=800):
+    """Noise beside covariates of each kind, and each one's standard scores."""
+    rng = np.random.default_rng(2)
+    codes = {"sex": rng.integers(2, size=n), "site": rng.integers(3, size=n), "age": rng.uniform(20, 80, n)}
+    codes["year"] = rng.integers(2000, 2020, n)
+    named = {"sex": np.array(["f", "m"])[codes["sex"]], "site": np.array(["oak", "ash", "elm"])[codes["site"]]}
+    return noise(n).assign(**codes | named), {name: (x - x.mean()) / x.std() for name, x in codes.items()}
+
+
+@pytest.mark.parametrize("name", ["sex", "site", "age", "year"])
+def test_a_link_may_depend_on_a_covariate(name, tmp_path):
+    table, scores = with_covariates()
+    table["y"] += 0.6 * scores[name] * table.a
+    fitted = bfviz.fit(table, adjust_for=list(scores))
+    assert found(fitted) == pairs("ay") and f"depends on {name}" in fitted.explain("a", "y").sentence
+    assert fitted.nodes.set_index("variable").predictability["y"] > 0.15
+    assert (fitted.predict(table, target="y").predicted - table.y).std() < 0.93 * table.y.std()
+    fitted.save(tmp_path / "run.bfviz")
+    pd.testing.assert_frame_equal(bfviz.open_run(tmp_path / "run.bfviz").edges, fitted.edges)
+
+
+def test_a_covariate_links_no_two_outcomes_and_needs_no_third_variable():
+    table, scores = with_covariates()
+    table[["y", "c"]] = table[["y", "c"]].add(scores["sex"] * table.a, axis=0)
+    assert found(bfviz.fit(table, adjust_for=list(scores))) == pairs("ay", "ac")
+    assert found(bfviz.fit(table[["a", "y", "sex"]], adjust_for=["sex"])) == pairs("ay")
+
+
+def test_a_covariate_that_shifts_or_widens_variables_is_left_alone():
+    table, scores = with_covariates(3000)
+    table["a"] *= np.exp(scores["sex"] / 2)
+    table["y"] += table.a + scores["age"] * 2
+    table["c"] *= np.exp(scores["age"] / 2)
+    fitted = bfviz.fit(table, adjust_for=list(scores))
+    assert found(fitted) == pairs("ay") and not len(fitted.interactions.triples)
+
+
 def test_a_table_too_wide_for_all_triples_is_screened(monkeypatch):
     monkeypatch.setattr(triples, "WORK", 1)
     wide = pd.DataFrame(np.random.default_rng(1).normal(size=(600, 60))).add_prefix("v")
     assert found(bfviz.fit(product().join(wide), model="pairwise")) == TRIANGLE
+    table, scores = with_covariates(600)
+    table["y"] += scores["sex"] * table.a
+    assert found(bfviz.fit(table.join(wide), model="pairwise", adjust_for=list(scores))) == pairs("ay")
 
 
 @pytest.mark.parametrize("kind", ["floor", "rare", "levelling off", "volatile", "counts", "curved"])
@@ -143,6 +191,44 @@ def test_the_directed_model_keeps_the_interaction_when_it_is_chosen(tmp_path):
     opened = bfviz.open_run(tmp_path / "run.bfviz")
     pd.testing.assert_frame_equal(opened.edges, fitted.edges)
     assert found(opened.resume(updates=10_000)) == truth
+
+
+@pytest.mark.parametrize(
+    ("term", "edges"),
+    [("0.7 * a * b", "ab ay by ac bc"), ("0.5 * a**2", "ay ac"), ("a + abs(a)", "ay ac"), ("0 * a", "")],
+)
+def test_the_directed_model_links_two_outcomes_to_their_term_and_not_to_each_other(term, edges, tmp_path):
+    fitted = bfviz.fit(noise(1000).eval(f"y = y + {term}").eval(f"c = c + {term}"), model="dag")
+    assert found(fitted) == pairs(*edges.split())
+    assert abs(row_of(fitted.pairs, "y", "c").effect) < 0.1
+    fitted.save(tmp_path / "run.bfviz")
+    pd.testing.assert_frame_equal(bfviz.open_run(tmp_path / "run.bfviz").edges, fitted.edges)
+
+
+def test_the_directed_model_keeps_a_u_shaped_link_when_it_is_chosen():
+    table, truth = in_steps()
+    fitted = bfviz.fit(table.eval("d = d + 0.13 * c**2"))
+    assert fitted.model == "dag" and found(fitted) == truth | pairs("cd")
+    assert not row_of(fitted.edges, "c", "d").signed and "curved" in fitted.explain("c", "d").sentence
+
+
+def test_other_priors_and_folds_keep_what_the_directed_model_was_given():
+    table, _ = in_steps()
+    swept = bfviz.sweep(table, scales=[0.1, 2], updates=20_000)
+    compared = bfviz.compare_priors(table, updates=20_000)
+    for each in (*swept.results.values(), *compared.results.values()):
+        assert each.model == "dag" and found(each) >= TRIANGLE
+    folds = FoldNetworks.of(bfviz.fit(product(), model="dag", updates=20_000))
+    assert all({(0, 2), (1, 2)} <= set(map(tuple, graphs[0].tolist())) for _, graphs in folds.networks)
+
+
+def test_a_directed_run_that_is_saved_before_its_pilots_end_goes_on_as_if_unbroken(tmp_path):
+    table = noise().eval("y = y + a * b").eval("c = c + a * b")
+    run = Run(*prepared_for(table, {"model": "dag", "updates": 20_000}))
+    run.advance(0)
+    run.result().save(tmp_path / "run.bfviz")
+    resumed = bfviz.open_run(tmp_path / "run.bfviz").resume(updates=20_000)
+    pd.testing.assert_frame_equal(resumed.edges, bfviz.fit(table, model="dag", updates=20_000).edges)
 
 
 def test_the_edge_has_a_size_and_evidence_but_no_sign(result):

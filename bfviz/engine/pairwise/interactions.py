@@ -22,16 +22,20 @@ MOST_FAILURES = 20  # A search ends when this many triples in a row have failed.
 
 def find_interactions(design: Design, to_residuals: csr_array, edges: np.ndarray, curves: np.ndarray) -> Interactions:
     """Those that add to a graph. `design` has the columns of its `curves`, and `to_residuals` makes its residuals."""
-    level = LEVEL / max(math.comb(design.p, 3), 1)
+    p = design.p
+    moderators = [p + place for place, weights in enumerate(design.moderators) if len(weights)]
+    count = math.comb(p, 3) + math.comb(p, 2) * len(moderators)
+    level = LEVEL / max(count, 1)
     # The robust statistic of a product seldom reaches half the number of rows.
-    if design.p < 3 or design.n < 2 * chdtri(1, level):
+    if not count or design.n < 2 * chdtri(1, level):
         return Interactions.none()
-    tests, variable_of = Moderation(design, edges, curves), np.repeat(np.arange(design.p), design.widths)
-    residuals = (to_residuals @ tests.columns) * tests.seen[variable_of]
+    tests, members = Moderation(design, edges, curves), [*range(p), *moderators]
+    blocks = [tests.blocks[member] for member in members]
+    residuals = (to_residuals @ np.nan_to_num(tests.sample.columns)) * np.repeat(tests.seen[:p], design.widths, axis=0)
     if tests.sample.weights is not None:
         residuals *= tests.sample.weights
     bars = SCREEN * LEAST_SHARE, SCREEN * chdtri(1, level)
-    triples = promising_triples(tests.columns[: design.first[-1]], residuals, variable_of, *bars)
+    triples = promising_triples(np.vstack(blocks), residuals, np.repeat(members, list(map(len, blocks))), *bars)
     # Two strong neighbours often pass the screen to no purpose, and must not crowd out what the graph lacks.
     linked = (places_among(triples[:, SIDES[:, :2]].reshape(-1, 2), edges) >= 0).reshape(-1, 3).sum(axis=1) > 1
     found = [*_searched(tests, triples[~linked], level), *_searched(tests, triples[linked], level)]
@@ -51,18 +55,23 @@ def _searched(tests: Moderation, triples: np.ndarray, level: float) -> Iterator[
 
 def _confirmed(tests: Moderation, triple: list[int], level: float) -> Interactions:
     """The triple, if one member depends on both the others through their product, and on one of them mostly so."""
-    options = []
-    for v, a, b in (triple, triple[1:] + triple[:1], triple[2:] + triple[:2]):
-        if _passes(one := tests.test(v, a, b)) and _passes(other := tests.test(v, b, a)):
+    options, covariate = [], triple[2] >= tests.sample.p
+    for v, a, b in [triple] if covariate else (triple, triple[1:] + triple[:1], triple[2:] + triple[:2]):
+        # A covariate has no edges, so the second test is of the same pair from its other end.
+        second = (a, v, b) if covariate else (v, b, a)
+        if _passes(one := tests.test(v, a, b)) and _passes(other := tests.test(*second)):
             chance = min(test.chance if test.share >= max(LEAST_SHARE, test.plain) else 1 for test in (one, other))
             if chance < level:
                 options.append((one.share + other.share, (v, a, b), one, other, math.log(level / chance)))
     if not options:
         return Interactions.none()
     _, (v, a, b), one, other, most = max(options)
-    # Where v follows a closely, b may change how far a strays from v, and not its slope.
-    between = [tests.test(x, y, v, spread) for x, y in ((a, b), (b, a)) for spread in (False, True)]
-    sides = [one, other, max(filter(_passes, between), key=lambda test: test.z, default=Test())]
+    if covariate:  # The end that the product explains better is put first.
+        v, a, one = (v, a, one) if one.share >= other.share else (a, v, other)
+        sides = [one, Test(), Test()]
+    else:  # Where v follows a closely, b may change how far a strays from v, and not its slope.
+        between = [tests.test(x, y, v, spread) for x, y in ((a, b), (b, a)) for spread in (False, True)]
+        sides = [one, other, max(filter(_passes, between), key=lambda test: test.z, default=Test())]
     chance, _, z, df, inflation, _ = np.array(sides).T
     members, evidence = np.array([v, a, b]), np.log(LATER_LEVEL / chance).clip(0, most)
     for side in members[SIDES[evidence > 0]].tolist():

@@ -4,6 +4,7 @@ It asks whether what the neighbours leave of the two goes together more as the t
 the answer is no if either end's regression is right. So a chance that levels off, or a floor, links no two causes.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -29,11 +30,12 @@ class Test(NamedTuple):
 
 
 class Moderation:
-    """Tests given a graph. `design` has the columns of its `curves`."""
+    """Tests given a graph. `design` has the columns of its `curves`. A third variable may be one of its moderators."""
 
     def __init__(self, design: Design, edges: np.ndarray, curves: np.ndarray) -> None:
         self.sample = design.sample(MOST_ROWS)
-        self.columns, self.seen = np.nan_to_num(self.sample.columns), ~np.isnan(self.sample.values)
+        self.blocks = [np.nan_to_num(self.sample.block(v)) for v in range(design.p + len(design.moderators))]
+        self.seen = np.pad(~np.isnan(self.sample.values), ((0, len(design.moderators)), (0, 0)), constant_values=True)
         self._roots = np.ones(self.seen.shape[1]) if self.sample.weights is None else np.sqrt(self.sample.weights)
         self._gaps = 1 - self.seen.mean(axis=1)
         self._curves = set(map(tuple, curves.tolist()))
@@ -52,13 +54,13 @@ class Moderation:
     def test(self, v: int, u: int, third: int, spread: bool = False) -> Test:
         """In the regression of v: what is left of u times the third variable, or with `spread`, times itself."""
         given = sorted((self._neighbours[v] | self._neighbours[u] | {third}) - {v, u})
-        bent = [w for w in given if w == third or {(v, w), (u, w)} & self._curves]
+        bent = [w for w in given if w == third < self.sample.p or {(v, w), (u, w)} & self._curves]
         known = [pair for pair in sorted(self._products[v] | self._products[u]) if v not in pair and third not in pair]
         held = [np.ones((1, len(self._roots))), *map(self._own, given), *map(self._bend, bent)]
         held += [self._product(*pair) for pair in known if u not in pair]
         beside = [self._bend(u), *(self._product(*pair) for pair in known if u in pair)]
         seen = self.seen[[v, u, third, *self._leaking(v, given), *self._leaking(u, given)]].all(axis=0)
-        df = self.sample.widths[[v, u] if spread else [v, u, third]].prod()
+        df = math.prod(len(self._own(w)) for w in ((v, u) if spread else (v, u, third)))
         if seen.sum() * self.sample.worth < ROWS_A_COLUMN * (df + sum(map(len, held + beside))):
             return Test()
 
@@ -83,7 +85,7 @@ class Moderation:
         self._neighbours[b].add(a)
 
     def _own(self, v: int) -> np.ndarray:
-        return self.columns[slice(*self.sample.first[v : v + 2])]
+        return self.blocks[v]
 
     def _bend(self, v: int) -> np.ndarray:
         if v not in self._bends:

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logit
 
-from bfviz.engine.interactions import Interactions
+from bfviz.engine.interactions import Interactions, shared_terms
 from bfviz.engine.pairwise.brackets import make_brackets
 from bfviz.engine.pairwise.curves import find_curves
 from bfviz.engine.pairwise.interactions import find_interactions
@@ -126,7 +126,7 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
     )
     if len(interactions.triples):
         prior = _constrained(_with_interactions(pilot.prior, interactions), knowledge)
-        bent = design.holding(interactions.shared_products()).with_curves(pilot.curves[:, 1])
+        bent = design.holding(shared_terms(interactions.terms())).with_curves(pilot.curves[:, 1])
         pilot = replace(pilot, design=bent, prior=prior, interactions=interactions)
         walk = Walk(pilot.target(LOCAL, scale), pilot.edges, rng)
         walk.sweep(4)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bfviz.engine.interactions import shared_terms
 from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.soundness import require, within
 from bfviz.engine.nonlinear import restored_interactions
@@ -35,7 +36,7 @@ def restored_pilot(state: State, design: Design, knowledge: Knowledge) -> Pilot:
     margins = design.margins._replace(needed=float(saved["needed"]))
     prior = plain_prior(margins, saved["variable_terms"].astype(float), knowledge.learns_density)
     return Pilot(
-        design=design.holding(interactions.shared_products()).with_curves(curves[:, 1]),
+        design=design.holding(shared_terms(interactions.terms())).with_curves(curves[:, 1]),
         curves=curves,
         prior=with_candidates(prior, candidates)._replace(terms=saved["terms"].astype(float)),
         probability=saved["probability"].astype(float),

@@ -16,7 +16,8 @@ def promising_triples(
 ) -> np.ndarray:
     """(m, 3) distinct sets of variables, best first, in which a product reaches this `share` and this `statistic`.
 
-    `columns` and their `residuals` are (q, rows), with 0 for a missing cell.
+    `columns` and their `residuals` are (any, rows), with 0 for a missing cell. The last columns may be covariates,
+    which have no residuals. A triple has at most one of those, and has it last.
     """
     count, rows = columns.shape
     kept = int(np.clip(2 * WORK / count**3, FEWEST_ROWS, MOST_ROWS))
@@ -39,18 +40,18 @@ def promising_triples(
 
 
 def _affordable_pairs(columns: np.ndarray, residuals: np.ndarray, variable_of: np.ndarray) -> np.ndarray:
-    """All pairs of columns, or else each with those that it follows most closely, in value and in size.
+    """All pairs of columns, or else each with those that it follows most closely, in value and size, and covariates.
 
     A variable that depends on a product is large where either factor is, whatever their signs.
     """
-    count, rows = columns.shape
+    count, rows = residuals.shape
     partners = max(int(WORK / rows / count**2), FEWEST_PARTNERS)
     if 2 * partners >= count - 1:
-        pairs = np.column_stack(np.triu_indices(count, 1))
+        pairs = np.column_stack(np.triu_indices(count, 1, len(columns)))
     else:
-        by_value = strongest_partners(columns, max(partners // 4, 1))
-        by_size = strongest_partners(_unit(np.abs(residuals)), partners, _unit(np.abs(columns)))
-        others = np.c_[by_value, by_size]
+        by_value = strongest_partners(columns[:count], max(partners // 4, 1))
+        by_size = strongest_partners(_unit(np.abs(residuals)), partners, _unit(np.abs(columns[:count])))
+        others = np.c_[by_value, by_size, np.tile(np.arange(count, len(columns))[:partners], (count, 1))]
         pairs = np.unique(np.sort(np.c_[np.repeat(np.arange(count), others.shape[1]), others.ravel()]), axis=0)
     return pairs[variable_of[pairs[:, 0]] != variable_of[pairs[:, 1]]]
 

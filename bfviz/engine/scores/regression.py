@@ -269,7 +269,9 @@ def make_design(
     """
     covariates = np.zeros((0, values.shape[1])) if covariates is None else covariates
     weights = None if weights is None else weights / weights.mean()
-    return Design(values, np.asarray(levels, np.int64), np.asarray(ordered, bool), covariates, weights, (), (), moderators)
+    return Design(
+        values, np.asarray(levels, np.int64), np.asarray(ordered, bool), covariates, weights, (), (), moderators
+    )
 
 
 def products_of(one: np.ndarray, other: np.ndarray) -> np.ndarray:
