@@ -7,6 +7,7 @@ NAMES = [
     "peers",
     "calibration",
     "results",
+    "interactions",
     "pictures",
     "directed",
     "hdbcs",

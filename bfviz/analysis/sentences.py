@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bfviz.analysis.evidence import ABSENT, places_named
+from bfviz.analysis.moderators import correlations_by_level, name_of, third_of
 from bfviz.analysis.raw_tables import excess_over_chance
 from bfviz.data import Prepared
 from bfviz.engine.mcmc.summary import AGREEMENT
@@ -96,12 +97,10 @@ def _evidence(result: Snapshot, link: Link) -> Iterator[str]:
         f"{'for' if link.log_bf > 0 else 'against'} a direct link between {_and(link.pair)}."
     )
     if link.log_bf > 0:
-        pair, links = places_named(data, link.pair)[None], result.interactions.links()
-        if (place := places_among(pair, links.pairs)[0]) >= 0:
-            yield from _moderated(data, link, [*data.names, *data.adjusted_for][links.third[place]])
-        else:
-            yield from _direction(data, link)
-        if places_among(pair, result.curves)[0] >= 0:
+        pair = places_named(data, link.pair)
+        third = third_of(result, pair)
+        yield from _direction(data, link) if third is None else _moderated(data, link, third)
+        if places_among(pair[None], result.curves)[0] >= 0:
             yield "The link is curved" + (", and this effect is only its straight part." if link.sign else ".")
         return
     # Limits are rounded outward, so that no more is claimed than the interval shows.
@@ -113,12 +112,26 @@ def _evidence(result: Snapshot, link: Link) -> Iterator[str]:
         yield f"Under {_prior(firmest.prior)}, the evidence is {odds:,.0f} to 1 against."
 
 
-def _moderated(data: Prepared, link: Link, third: str) -> Iterator[str]:
+def _moderated(data: Prepared, link: Link, third: int) -> Iterator[str]:
+    name, pair = name_of(data, third), places_named(data, link.pair)
     if link.sign:
         yield from _direction(data, link)
-        yield f"The link also depends on {third}, and this effect is only its average."
+        yield f"The link also depends on {name}, and this effect is only its average."
     else:
-        yield f"The link depends on {third}: how the two go together changes with it, so there is no one direction."
+        yield f"The link depends on {name}, so this effect has no sign."
+    if not data.ordered[pair].all():
+        return
+    by_level = correlations_by_level(data, pair, places_named(data, link.given), third)
+    if len(by_level) > 1:
+        a, b = (
+            f"{data.names[v]} = {data.higher[v]}" if data.levels[v] == 2 and data.higher[v] else data.names[v]
+            for v in pair
+        )
+        high, low = (pick(by_level, key=by_level.__getitem__) for pick in (max, min))
+        yield (
+            f"The correlation of {a} with {b} is {by_level[high]:z.2f} where {name} is {high}, "
+            f"and {by_level[low]:z.2f} where it is {low}."
+        )
 
 
 def _direction(data: Prepared, link: Link) -> Iterator[str]:

@@ -3,6 +3,8 @@
 import pandas as pd
 
 from bfviz.analysis.analysed import Analysed
+from bfviz.analysis.evidence import places_named
+from bfviz.analysis.moderators import name_of, third_of
 from bfviz.io.dataset import counted, listed
 from bfviz.plots import captions
 from bfviz.plots.picture import communities_of, drawable_edges, higher_levels
@@ -58,7 +60,9 @@ def strongest_links(result: Analysed, look: Look) -> list[str]:
         a, b = (named(end) if edge.sign else look.label(end) for end in (edge.source, edge.target))
         how = {1: f"{a} and {b} rise together", -1: f"As {a} rises, {b} falls", 0: f"{a} and {b} are related"}
         interval = f"95% interval {edge.effect_low:.2f} to {edge.effect_high:.2f}"
-        said.append(f"{how[edge.sign]}: effect {edge.effect:.2f} ({interval}).")
+        third = third_of(result, places_named(result.data, (edge.source, edge.target)))
+        depends = "" if third is None else f", depending on {look.label(name_of(result.data, third))}"
+        said.append(f"{how[edge.sign]}{depends}: effect {edge.effect:.2f} ({interval}).")
     return said
 
 
@@ -70,7 +74,7 @@ def how_to_read(result: Analysed, scene: Scene) -> dict[str, str]:
         "A line": "or edge, is a link between two variables that the other variables do not account for. "
         + _MEASURES[result.measure],
         "Its colour": "is blue if the two rise together, orange if one falls as the other rises, and grey if the link "
-        "has no one direction, as with a U shape, or categories with no order.",
+        "has no one direction, as with a U shape, categories with no order, or a link that a third variable changes.",
         "Its width": "shows the effect, which is the strength of the link on the scale of a correlation: 0.1 is weak "
         "and 0.5 is strong. Faint lines are weak or less sure.",
         "A line is not a cause.": "Either variable may affect the other, or something unmeasured may affect both."

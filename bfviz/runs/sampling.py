@@ -205,7 +205,7 @@ class Sampling:
         summary, scale = self.sampler.summary(), float(self.sampler.scale)
         summary.converged &= not history.choosing
         if len(summary.interactions.triples):
-            summary = interactions.with_tests(summary, data.design.n, settings.prior, scale)
+            summary = interactions.with_tests(summary, data.design, settings.prior, scale)
         edges, places = tables.edge_table(data, summary), summary.edges.members[:, :2]
         log_prior_odds = summary.log_prior_odds
         if log_prior_odds is None:

@@ -106,11 +106,11 @@ class Snapshot:
             notes.append(Note("choice", self.choice))
         if len(triples := self.interactions.triples):
             names = np.array([*self.data.names, *self.data.adjusted_for], object)
-            shown = "; ".join("{} with {} × {}".format(*triple) for triple in names[triples[:MOST_NAMED]])
+            shown = "; ".join("{} with {} depends on {}".format(*triple) for triple in names[triples[:MOST_NAMED]])
             more = f"; and {len(triples) - MOST_NAMED:,} more" * (len(triples) > MOST_NAMED)
             fact = (
-                f"Some variables go with the product of two others: {shown}{more}. In such an interaction a link "
-                "depends on the third variable, and may have no one direction."
+                f"Some links change with a third variable: {shown}{more}. Such an interaction may have no one "
+                "direction, and it can link any two of the three."
             )
             notes.append(Note("interactions", fact, names[np.unique(triples)], Level.FINDING))
         if thin := int((self.cliques.thin & (self.cliques.probability > 0.5)).sum()):

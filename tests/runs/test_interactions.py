@@ -1,5 +1,7 @@
 """Links that depend on a third variable: found with no options, shown at every door, and never made of nothing."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,9 @@ import bfviz
 from bfviz.analysis.validation import FoldNetworks
 from bfviz.engine.interactions import Interactions
 from bfviz.engine.pairwise import triples
+from bfviz.export.plain_words import strongest_links
 from bfviz.fitting import prepared_for
+from bfviz.plots.scene import Look
 from bfviz.result import Run
 
 pytestmark = pytest.mark.slow
@@ -122,8 +126,11 @@ def test_a_link_may_depend_on_a_covariate(name, tmp_path):
     table, scores = with_covariates()
     table["y"] += 0.6 * scores[name] * table.a
     fitted = bfviz.fit(table, adjust_for=list(scores))
-    assert found(fitted) == pairs("ay") and f"depends on {name}" in fitted.explain("a", "y").sentence
-    assert fitted.nodes.set_index("variable").predictability["y"] > 0.15
+    sentence = fitted.explain("a", "y").sentence
+    assert found(fitted) == pairs("ay") and f"depends on {name}" in sentence
+    high, low = {"sex": "mf", "site": ("elm", "oak")}.get(name, ("high", "low"))
+    assert re.search(rf"is 0\.[4-6]\d where {name} is {high}, and -0\.[4-6]\d where it is {low}\.", sentence)
+    assert fitted.cliques.log_bf[0] > 30 and fitted.nodes.set_index("variable").predictability["y"] > 0.15
     assert (fitted.predict(table, target="y").predicted - table.y).std() < 0.93 * table.y.std()
     fitted.save(tmp_path / "run.bfviz")
     pd.testing.assert_frame_equal(bfviz.open_run(tmp_path / "run.bfviz").edges, fitted.edges)
@@ -249,6 +256,8 @@ def test_words_name_the_third_variable(result):
     assert "depends on b" in result.explain("a", "y").sentence and "depends on" not in result.explain("c", "y").sentence
     assert [set(note.columns) for note in result.findings if note.kind == "interactions"] == [set("aby")]
     assert "1 interaction" in result.methods()
+    assert re.search(r"is 0\.\d+ where b is high, and -0\.\d+ where it is low", result.explain("a", "y").sentence)
+    assert "a and y are related, depending on b" in " ".join(strongest_links(result, Look()))
 
 
 def test_the_product_predicts(result):
