@@ -71,6 +71,15 @@ class Covariate:
         return replace(self, knots=np.unique(knots).tolist(), degree=degree)
 
 
+def moderator_weights(adjustments: list[Covariate], count: int) -> tuple[np.ndarray, ...]:
+    """Each one's `as_moderator`, over all `count` columns. There are none if the columns are not theirs alone."""
+    ends = np.cumsum([0, *(each.width for each in adjustments)])
+    if ends[-1] != count:
+        return ()
+    places = zip(adjustments, ends, count - ends[1:], strict=False)
+    return tuple(np.pad(each.as_moderator(), ((0, 0), (before, after))) for each, before, after in places)
+
+
 def held_fixed(
     table: Columns, places: list[int], kinds: dict[int, str | int], variables: np.ndarray
 ) -> tuple[list[Covariate], np.ndarray]:

@@ -15,7 +15,7 @@ from bfviz.data import new_samples
 from bfviz.data.brightness import Brightness
 from bfviz.data.choosing import alike_by_choice
 from bfviz.data.coding import Coding, absent, edge_weight
-from bfviz.data.covariates import Covariate
+from bfviz.data.covariates import Covariate, moderator_weights
 from bfviz.data.depth import Depth
 from bfviz.data.ranking import Ranking
 from bfviz.data.reshaping import Recipe
@@ -148,8 +148,7 @@ class Prepared:
         from bfviz.engine.scores.regression import make_design  # This loads numba, which reading a file does not need.
 
         values = self.values if self.gaussian else np.where(self.values < 0, np.nan, self.values)
-        columns = np.split(np.eye(len(self.covariates)), np.cumsum([each.width for each in self.adjustments]))
-        moderators = tuple(each.as_moderator() @ own for each, own in zip(self.adjustments, columns, strict=False))
+        moderators = moderator_weights(self.adjustments, len(self.covariates))
         return make_design(values, self.levels, self.ordered, self.covariates, self.weights, moderators)
 
     def level_codes(self, place: int, values: np.ndarray | None = None) -> np.ndarray:

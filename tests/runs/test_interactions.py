@@ -10,6 +10,7 @@ from scipy.special import expit
 import bfviz
 from bfviz.analysis.validation import FoldNetworks
 from bfviz.engine.interactions import Interactions
+from bfviz.engine.nonlinear import Nonlinear
 from bfviz.engine.pairwise import triples
 from bfviz.export.plain_words import strongest_links
 from bfviz.fitting import prepared_for
@@ -277,3 +278,20 @@ def test_a_saved_run_goes_on_with_its_interactions(tmp_path):
 def test_a_damaged_record_is_not_sound(result, change):
     saved = result.interactions._asdict()
     assert Interactions.of(saved).are_sound(8) and not Interactions.of(saved | change).are_sound(8)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"curves": np.array([[0, 8]])},
+        {"curves": np.array([[1, 1]])},
+        {"curve_probability": np.array([np.nan])},
+        {"curve_probability": np.zeros(0)},
+        {"interactions/triples": np.array([[0, 1, 8]])},
+    ],
+)
+def test_a_damaged_scout_is_refused(result, change):
+    state = Nonlinear(np.array([[0, 1]]), np.ones(1), result.interactions).state()
+    assert len(Nonlinear.restored(state, result.data.design).curves) == 1
+    with pytest.raises(ValueError, match="not sound"):
+        Nonlinear.restored(state | change, result.data.design)
