@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # A directed model has more ways to fit noise, so it must lead by this much in log probability, plus
 # this many of the lead's standard errors.
 NEAR_TIE, STANDARD_ERRORS = 5.0, 1.5
+FEW_CURVES = 0.1  # of the edges. Where more are curved, what they explain counts for the model that fits them in full.
 
 
 class Candidate(NamedTuple):
@@ -67,14 +68,16 @@ class Choosing(Sampler):
             yield rival.sampler.advance(1, self._executor)
 
         graph, edges, found = rival.sampler.pilot_graph, pilot.edges, pilot.interactions
-        parents, design = graph.parents[0], pilot.design
+        parents, design, curves = graph.parents[0], pilot.design, pilot.curves
         if rival.data.gaussian:
-            # Either model will have the edges of the interactions, so those count for neither.
-            edges = edges[(places_among(edges, found.links().pairs) < 0) | (places_among(edges, graph[0]) >= 0)]
-            predictors = choosing.predictor_columns(design, edges, pilot.curves)
-            lead, error = choosing.regression_lead(design, predictors, parents)
+            # Either model will have the edges of interactions and of a few curves, so those count for neither.
+            added = found.links().pairs
+            if np.count_nonzero(places_among(edges, curves) >= 0) <= FEW_CURVES * len(edges):
+                added, design, curves = np.r_[added, curves], rival.sampler.task.design, curves[:0]
+            edges = edges[(places_among(edges, added) < 0) | (places_among(edges, graph[0]) >= 0)]
+            lead, error = choosing.regression_lead(design, choosing.predictor_columns(design, edges, curves), parents)
         else:
-            predictors = choosing.predictor_columns(design, edges, pilot.curves)
+            predictors = choosing.predictor_columns(design, edges, curves)
             lead, error = choosing.table_lead(design, predictors, parents, rival.data.values, found.terms())
         links = np.array([len(edges), (parents >= 0).sum()])
         undirected_prior, directed_prior = SparseUndirected(first.data.p).by_edges(links)

@@ -213,9 +213,16 @@ def test_the_directed_model_links_two_outcomes_to_their_term_and_not_to_each_oth
     pd.testing.assert_frame_equal(bfviz.open_run(tmp_path / "run.bfviz").edges, fitted.edges)
 
 
-def test_the_directed_model_keeps_a_u_shaped_link_when_it_is_chosen():
+def test_a_table_with_many_curves_goes_to_the_model_that_fits_them():
     table, truth = in_steps()
-    fitted = bfviz.fit(table.eval("d = d + 0.13 * c**2"))
+    fitted = bfviz.fit(table.eval("d = d + c**2").eval("e = e + c**2").eval("f = f + c**2").eval("g = g + c**2"))
+    assert fitted.model == "pairwise" and found(fitted) == truth | pairs("cd", "ce", "cf", "cg")
+
+
+@pytest.mark.parametrize("slope", [0.13, 1])
+def test_the_directed_model_is_still_chosen_beside_a_u_shaped_link_and_keeps_it(slope):
+    table, truth = in_steps()
+    fitted = bfviz.fit(table.eval(f"d = d + {slope} * c**2"))
     assert fitted.model == "dag" and found(fitted) == truth | pairs("cd")
     assert not row_of(fitted.edges, "c", "d").signed and "curved" in fitted.explain("c", "d").sentence
 
