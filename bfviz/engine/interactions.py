@@ -30,7 +30,7 @@ class Links(NamedTuple):
 class Interactions(NamedTuple):
     """Arrays of (m, 3). Those after `triples` have a column for each of a triple's pairs, in the order of `SIDES`."""
 
-    triples: np.ndarray  # a variable, and the two whose product predicts it
+    triples: np.ndarray  # a variable, and the two whose product predicts it. The last may be a covariate, from p on.
     evidence: np.ndarray  # the log odds of an edge by the product alone; 0 for a pair that it does not link
     z: np.ndarray  # the likelihood-ratio statistic, beyond that of the pair's straight line,
     df: np.ndarray  # and its degrees of freedom
@@ -46,10 +46,15 @@ class Interactions(NamedTuple):
         triples, *rest = (np.reshape(saved[name], (-1, 3)) for name in cls._fields)
         return cls(triples.astype(np.int64), *(field.astype(float) for field in rest))
 
-    def are_sound(self, p: int) -> bool:
-        """Whether they could be those of a table with p variables."""
+    def state(self) -> dict[str, np.ndarray]:
+        return {f"interactions/{name}": field for name, field in self._asdict().items()}
+
+    def are_sound(self, p: int, moderators: int = 0) -> bool:
+        """Whether they could be those of a table with p variables and this many covariates."""
         sized = all(field.shape == self.triples.shape and ((field >= 0) & (field < np.inf)).all() for field in self)
-        return bool(sized and (self.triples < p).all() and np.diff(np.sort(self.triples)).all())
+        if not sized or not (self.triples < [p, p, p + moderators]).all():
+            return False
+        return bool(np.diff(np.sort(self.triples)).all() and not self.evidence[self.triples[:, 2] >= p, 1:].any())
 
     def without(self, pairs: np.ndarray) -> "Interactions":
         """With no link between these (k, 2) pairs, nor any triple that is then left with none."""
@@ -64,7 +69,17 @@ class Interactions(NamedTuple):
         pairs, firsts = np.unique(np.sort(members[order, :2]), axis=0, return_index=True)
         return Links(pairs, members[order[firsts], 2], *(field.ravel()[order[firsts]] for field in self[1:]))
 
-    def shared_products(self) -> np.ndarray:
-        """(k, 2): the pairs whose product bears on several variables, and so would seem to link those."""
-        pairs, counts = np.unique(np.sort(self.triples[:, SIDES[:, :2]].reshape(-1, 2)), axis=0, return_counts=True)
-        return pairs[counts > 1]
+    def terms(self, curves: np.ndarray | None = None) -> np.ndarray:
+        """(k, 3): a variable, and the two factors of a term that it follows. A curve has one factor twice.
+
+        Each member of a triple follows the product of the other two.
+        """
+        sides = self.triples[:, SIDES].reshape(-1, 3)
+        products = np.c_[sides[:, 2], np.sort(sides[:, :2])]
+        return products if curves is None else np.r_[products, curves[:, [0, 1, 1]]]
+
+
+def shared_terms(terms: np.ndarray) -> np.ndarray:
+    """(k, 2): the factors of the terms that several variables follow, and that would seem to link those."""
+    factors, counts = np.unique(terms[:, 1:], axis=0, return_counts=True)
+    return factors[counts > 1]

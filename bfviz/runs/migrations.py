@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bfviz.engine.interactions import Interactions
+from bfviz.engine.nonlinear import Nonlinear
 from bfviz.engine.problem import no_pairs
 from bfviz.models import MODELS
 from bfviz.notes import Note
@@ -51,11 +52,14 @@ def _from_format_3(record: Record, arrays: Arrays) -> None:
 
 
 def _from_format_4(record: Record, arrays: Arrays) -> None:
-    """The pairwise model's pilot sought no interactions. Directed tables had no rules, and shifts however thin."""
+    """No pilot sought interactions. Directed tables had no rules, and had shifts however thin they were."""
     if "state/pilot_finished" in arrays:
         arrays |= {"state/pilot_ruled": np.array(0.0), "state/pilot_shift_rows": np.array(0.0)}
     if "state/pilot/curves" in arrays:
-        arrays |= {f"state/pilot/interactions/{name}": field for name, field in Interactions.none()._asdict().items()}
+        arrays |= {f"state/pilot/{name}": array for name, array in Interactions.none().state().items()}
+    if "state/guide_first" in arrays:
+        scout = Nonlinear.none().state() | {"finished": np.array(True)}
+        arrays |= {f"state/scout/{name}": array for name, array in scout.items()}
 
 
 def _as_note(sentence: str) -> Note:
