@@ -72,7 +72,8 @@ class Prediction:
     def assessment(self) -> Assessment | NumberAssessment | None:
         """How good the predictions are, if the new samples hold the target too."""
         written = self.rows.frame.get(self.data.names[self.place])
-        as_measured = written is not None and written.dtype.kind in "fiu" and not self.data.ranking
+        changed = self.data.ranking or self.data.is_share(self.place)
+        as_measured = written is not None and written.dtype.kind in "fiu" and not changed
         return assess(self.data, self.place, self.forecast, self.truth, written.to_numpy() if as_measured else None)
 
     def by_sample(self) -> pd.DataFrame:
@@ -114,6 +115,8 @@ def predict(data: Prepared, graphs: Graphs, new_rows: Any, target: str, interval
         notes.append(Note("no_predictors", fact))
     if data.ranking and not data.levels[place] and data.codings[place].points[-1] <= 1:
         notes.append(Note("ranks", "The values were ranked within each sample, so the predictions are ranks too."))
+    if data.is_share(place):
+        notes.append(Note("amounts", "The shares were turned into amounts, so the predictions are amounts too."))
     found = forecast_for(data, graphs, place, values, _covariates(data, rows, notes), notes, intervals)
     return Prediction(data, place, rows, found, values[place], notes)
 

@@ -81,7 +81,8 @@ def encode_covariates(fitted: Prepared, data: Dataset) -> np.ndarray:
 
 def _columns_of(fitted: Prepared) -> set[str]:
     """The names of the columns that new samples should have."""
-    return {*fitted.names, *fitted.adjusted_for, *(name for recipe in fitted.recipes for name in recipe.sources)}
+    sources = [name for recipe in fitted.recipes for name in recipe.sources]
+    return {*fitted.names, *fitted.adjusted_for, *sources, *(fitted.shares.measures if fitted.shares else ())}
 
 
 def _as_table(fitted: Prepared, data: Dataset, notes: list[Note]) -> Columns:
@@ -89,6 +90,8 @@ def _as_table(fitted: Prepared, data: Dataset, notes: list[Note]) -> Columns:
     table = Columns.of(data.frame, notes)
     table.names = _known_as(_columns_of(fitted), table.names)
     reshaping.follow(table, fitted.recipes)
+    if fitted.shares:
+        fitted.shares.apply(table)
     return table
 
 

@@ -101,6 +101,7 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
         adjustments=adjustments,
         depth=depth,
         recipes=roles.recipes,
+        shares=roles.shares,
     )
 
 
@@ -135,7 +136,7 @@ def _make_samples_comparable(
 ) -> tuple[ranking.Ranking | None, Depth | Brightness | None]:
     """Rank within samples, or hold their depth fixed, if that is asked for or suits the data."""
     table, settings, asked = coder.table, coder.settings, coder.settings.rank_samples
-    if not asked or asked == "auto" and data.alleles:
+    if not asked or asked == "auto" and (data.alleles or roles.shares):
         return None, None
     others = {
         *table.labels,

@@ -19,6 +19,7 @@ from bfviz.data.covariates import Covariate, moderator_weights
 from bfviz.data.depth import Depth
 from bfviz.data.ranking import Ranking
 from bfviz.data.reshaping import Recipe
+from bfviz.data.shares import Shares
 from bfviz.display import card
 from bfviz.io.dataset import Dataset
 from bfviz.io.loading import Source
@@ -68,6 +69,7 @@ class Prepared:
     adjustments: list[Covariate] = field(default_factory=list)  # the variables that are held fixed
     depth: Depth | Brightness | None = None  # how depth or brightness was measured, if it is among those
     recipes: list[Recipe] = field(default_factory=list)  # for the variables that were joined or split
+    shares: Shares | None = None  # how shares of a whole were turned into amounts
 
     def __post_init__(self) -> None:
         if not len(self.covariates):
@@ -209,6 +211,10 @@ class Prepared:
             }
         )
 
+    def is_share(self, place: int) -> bool:
+        """Whether the variable was a share of a whole, and is now an amount."""
+        return self.shares is not None and self.names[place] in self.shares.columns
+
     def arrays(self) -> dict[str, np.ndarray]:
         """The arrays that `record` leaves out, by the names that `from_record` takes."""
         return {name: array for name in _ARRAYS if (array := getattr(self, name)) is not None and array.size}
@@ -222,6 +228,7 @@ class Prepared:
             "ranking": self.ranking and vars(self.ranking),
             "adjustments": [asdict(covariate) for covariate in self.adjustments],
             "depth": self.depth and vars(self.depth),
+            "shares": self.shares and vars(self.shares),
             "recipes": [vars(recipe) for recipe in self.recipes],
         }
 
@@ -232,6 +239,7 @@ class Prepared:
         parts["ranking"] = record["ranking"] and Ranking(**record["ranking"])
         depth = record.get("depth")
         parts["depth"] = depth and (Brightness if "jitter" in depth else Depth)(**depth)
+        parts["shares"] = (shares := record.get("shares")) and Shares(**shares)
         parts["recipes"] = [Recipe(**recipe) for recipe in record.get("recipes", ())]
         parts["adjustments"] = [
             Covariate(**each | {"coding": Coding(**each["coding"])}) for each in record.get("adjustments", ())

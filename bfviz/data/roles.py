@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from bfviz.data import answers, batteries, bookkeeping, choosing, reshaping, rows, stated, totals
 from bfviz.data.columns import Columns
+from bfviz.data.ranking import LEAST_GENES
+from bfviz.data.shares import Shares
 from bfviz.data.weights import guess_weights
 from bfviz.errors import InputError
 from bfviz.io.dataset import Dataset
@@ -21,6 +23,7 @@ class Roles:
     held: list[int]  # covariates
     weights: int | None
     recipes: list[reshaping.Recipe]
+    shares: Shares | None = None
 
     def leave_out(self, place: int | None) -> None:
         self.candidates = [i for i in self.candidates if i != place]
@@ -55,6 +58,11 @@ def assign_roles(table: Columns, data: Dataset, settings: Settings, notes: list[
     roles = _sorted_roles(table, data, settings, recipes, guessed_weights, notes)
     in_network = [i for i in (*roles.candidates, *roles.annotations) if i >= genes]
     ignored = {name for name, kind in (settings.columns or {}).items() if kind == "ignore"}
+    if settings.rank_samples == "auto" and not data.alleles and genes < LEAST_GENES:  # More genes are ranked.
+        numbers = [i for i in roles.measured if i not in table.labels and i not in table.unordered]
+        roles.shares = Shares.of(table, numbers, notes)
+    if roles.shares:  # Before totals are sought, as each share is the whole less the others.
+        roles.shares.apply(table)
     totals.set_aside_totals(table, sorted(i for i in in_network if table.names[i] not in ignored), notes)
     for place in list(table.aside):
         roles.leave_out(place)

@@ -27,6 +27,11 @@ def _data(result: Analysed) -> list[str]:
         text.append("Counts were thinned at random to a common depth in every sample.")
     elif data.ranking:
         text.append(f"Values were ranked within each sample over {len(data.ranking.genes):,} variables.")
+    if data.shares:
+        text.append(
+            f"{len(data.shares.columns):,} variables were shares of one whole, and were multiplied by a random draw of "
+            "each sample's total from a sparse log-normal model of the amounts."
+        )
     if data.study:
         text.append(
             f"SNPs were filtered by call rate and allele frequency and tested against {settings.associated_with}, and "
