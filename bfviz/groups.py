@@ -8,7 +8,6 @@ from typing import Any, cast
 import pandas as pd
 
 from bfviz.analysis.differences import difference_table
-from bfviz.analysis.stacking import stacked
 from bfviz.data import Dataset, Prepared, prepare
 from bfviz.data.choosing import place_of
 from bfviz.display import card
@@ -151,8 +150,7 @@ def compare_groups(
         if own.gaussian and own.model_spec.name == "auto":  # The groups' networks are to be read side by side.
             own = replace(own, model=pooled.model, data_type="gaussian")
         results[level] = fit(number, f"{by} = {level}", part if own.gaussian else prepare(table, own), own)
-    rows, members = stacked(whole, list(apart.values()))
-    edges = difference_table(rows, dict(zip(apart, members, strict=True)), pooled, list(results.values()))
+    edges = difference_table(whole, apart, pooled, list(results.values()))
     return Groups(by, edges, results, pooled, [*notes, *_remarks(by, results, pooled)])
 
 

@@ -1,21 +1,21 @@
 """The probability that a pair's association differs between groups of rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
+from scipy.special import log_softmax, logsumexp
 
-from bfviz.analysis.effects import effects_given, information_share
-from bfviz.analysis.intervals import fisher_z
+from bfviz.analysis.bends import Bends, find_bends
+from bfviz.analysis.contrasts import Contrasts, contrasts, odds_contrasts
+from bfviz.analysis.effects import effects_given
+from bfviz.analysis.floors import Floors
+from bfviz.analysis.intervals import signed_interval
 from bfviz.analysis.odds import log_odds_ratios
-from bfviz.analysis.partial import shared_rows
-from bfviz.analysis.stacking import evening_weights, shares_differ
+from bfviz.analysis.stacking import stacked
 from bfviz.data import Prepared
-from bfviz.engine.neighbours import LIKELY, around_both, columns_of, count, neighbours_of
-from bfviz.engine.scores.regression import make_design
-from bfviz.engine.scores.regression_tests import partial_blocks
+from bfviz.engine.neighbours import LIKELY, around_both, neighbours_of, places_among
 from bfviz.priors import log_bayes_factor
 from bfviz.runs.snapshot import Snapshot
 from bfviz.settings import DEFAULT_SCALE
@@ -25,37 +25,92 @@ TYPICAL_EFFECT = 0.2  # the prior's standard deviation for an effect that some g
 # each prior's default allows for.
 SCALE_SHARE = 0.02
 NONE_DIFFERS = 0.75  # the prior probability, for the linked pairs and for the others, that the groups agree on them all
+DIFFERING_ODDS = 0.1  # that an edge differs, when the edges are asked which scale suits the data
 MOST_VARIABLES = 300  # With more, only the pairs that have some chance of an edge in some group are tested.
 _SHARES = 60  # the points at which the share of differing pairs is integrated
 
 
-class Contrasts(NamedTuple):
-    """What the groups' estimates say about each of m pairs."""
-
-    statistic: np.ndarray  # chi-squared, if the groups agree
-    df: np.ndarray
-    information: np.ndarray  # (groups, m): one over the variance of each group's estimate, on Fisher's scale
-    estimates: np.ndarray  # (groups, m) on that scale, for pairs of single columns
-
-
 def difference_table(
-    data: Prepared, groups: Mapping[Any, np.ndarray], pooled: Snapshot, apart: Sequence[Snapshot]
+    whole: Prepared, parts: Mapping[Any, Prepared], pooled: Snapshot, apart: Sequence[Snapshot]
 ) -> pd.DataFrame:
-    """See `Groups.edges`. `groups` has each one's rows of `data`, and the runs show which neighbours to hold fixed."""
+    """See `Groups.edges`. `parts` has each group's own data, and the runs show which neighbours to hold fixed."""
+    own, prior = list(parts.values()), pooled.settings.prior
+    data, groups = stacked(whole, own)
     listed, probability = _edges_in_any(data, [pooled, *apart])
-    neighbours = neighbours_of(listed, probability, data.design.widths, min(map(len, groups.values())))
-    pairs = np.column_stack(np.triu_indices(data.p, 1)) if data.p <= MOST_VARIABLES else listed
-    names = np.array(data.names, object)
-    table = pd.DataFrame({"source": names[pairs[:, 0]], "target": names[pairs[:, 1]], "probability": 0.0})
-    log_bf = np.zeros(len(pairs))
-    if len(pairs):
-        log_bf = log_difference_bf(contrasts(data, list(groups.values()), neighbours, pairs), pooled.settings.prior)
-        linked, untested = pooled.probability_of(pairs) >= LIKELY, data.p * (data.p - 1) // 2 - len(pairs)
-        table["probability"] = difference_probabilities(log_bf, linked, untested)
-    effects = {level: _in_group(data, rows, neighbours, pairs) for level, rows in groups.items()}
-    columns = {f"{name}_{level}": own[name] for name in next(iter(effects.values())) for level, own in effects.items()}
-    table = pd.concat([table, pd.DataFrame(columns | {"log_bf": log_bf})], axis=1)
+    neighbours = neighbours_of(listed, probability, data.design.widths, min(map(len, groups)))
+    floors = Floors(data, own, neighbours)
+    bends = find_bends(data, groups, neighbours, floors)
+    likely = np.unique(np.vstack([listed, np.sort(bends.curves)]), axis=0)
+    pairs = np.column_stack(np.triu_indices(data.p, 1)) if data.p <= MOST_VARIABLES else likely
+    tested, m = np.vstack([pairs, bends.terms]), len(pairs)
+    effects = [_in_group(bends.data, rows, bends.neighbours, tested) for rows in groups]
+    log_bf, scale = np.zeros(len(tested)), np.full(len(tested), "correlation", object)
+    if m:
+        found = contrasts(bends.data, groups, bends.neighbours, tested, floors.weakening(bends.data, tested))
+        log_bf = log_difference_bf(found, prior)
+    if len(tied := floors.distorted(bends.data, bends.neighbours, tested)):
+        latent = floors.latent_contrasts(bends.data, groups, bends.neighbours, tested[tied])
+        if floors.transformed:  # The recorded rows mix what the networks keep apart, so they can only overrule.
+            log_bf[tied] = np.minimum(log_bf[tied], log_difference_bf(latent, prior))
+        else:
+            log_bf[tied], scale[tied] = _free_of_ties(bends, tested[tied], latent, prior), "latent"
+            _show(effects, tied, map(_latent_effects, latent.estimates, latent.information))
+    curved = places_among(bends.curves, pairs)
+    log_bf, scale[curved] = _with_curves(log_bf, curved, bends, own, prior), "curve"
+    _show(effects, curved, map(bends.sizes, groups))
+
+    names, linked = np.array(data.names, object), pooled.probability_of(pairs) >= LIKELY
+    table = pd.DataFrame({"source": names[pairs[:, 0]], "target": names[pairs[:, 1]]})
+    table["probability"] = difference_probabilities(log_bf, linked, untested=data.p * (data.p - 1) // 2 - m)
+    by_level = dict(zip(parts, effects, strict=True))
+    columns = {f"{name}_{level}": each[name][:m] for name in effects[0] for level, each in by_level.items()}
+    table = pd.concat([table, pd.DataFrame(columns | {"scale": scale[:m], "log_bf": log_bf})], axis=1)
     return table.sort_values(["probability", "log_bf"], ascending=False, kind="stable", ignore_index=True)
+
+
+def _free_of_ties(bends: Bends, pairs: np.ndarray, latent: Contrasts, prior: str) -> np.ndarray:
+    """The log Bayes factors of pairs that unequal ties distort.
+
+    A floor leaves latent correlations alone in some data, and odds ratios in others. The groups agree on a pair if they
+    do on the right one of these scales, which is likelier the better they agree on it for the other edges.
+    """
+    log_bf, rated = log_difference_bf(latent, prior), bends.data.levels[pairs].any(axis=1)
+    if not rated.any():
+        return log_bf
+    odds = odds_contrasts(bends.data, bends.groups, bends.neighbours, pairs[rated], latent.information[:, rated])
+    both = np.array([log_bf[rated], log_difference_bf(odds, prior)])
+    edges = (bends.neighbours[pairs[rated, 0]] == pairs[rated, 1:]).any(axis=1)
+    agreeing = -np.array([latent.statistic[rated], odds.statistic]) / 2
+    fits = edges * (agreeing + np.logaddexp(0, both + np.log(DIFFERING_ODDS)))
+    log_bf[rated] = -logsumexp(log_softmax(fits.sum(axis=1, keepdims=True) - fits, axis=0) - both, axis=0)
+    return log_bf
+
+
+def _latent_effects(z: np.ndarray, information: np.ndarray) -> np.ndarray:
+    return np.where(information > 0, [np.tanh(z), *signed_interval(np.tanh(z), information)], np.nan)
+
+
+def _show(effects: list[dict[str, np.ndarray]], places: np.ndarray, others: Iterable[np.ndarray]) -> None:
+    """At these places, give each group other effects, with their intervals."""
+    for columns, shown in zip(effects, others, strict=True):
+        columns["effect"][places], columns["low"][places], columns["high"][places] = shown
+
+
+def _with_curves(
+    log_bf: np.ndarray, curved: np.ndarray, bends: Bends, parts: list[Prepared], prior: str
+) -> np.ndarray:
+    """The pairs' log Bayes factors, from theirs followed by those of the bends. `curved` has each curve's pair.
+
+    A curve differs if its line or any bend does. Groups that lie along different stretches of one curve would seem to,
+    so it must also differ in the recorded units.
+    """
+    log_bf, of_bends = np.split(log_bf, [len(log_bf) - len(bends.terms)])
+    for place in np.unique(curved):
+        own = np.flatnonzero(curved == place)
+        terms = np.r_[log_bf[place], of_bends.reshape(len(curved), -1)[own].ravel()]
+        recorded = min(log_difference_bf(bends.in_recorded_units(curve, parts), prior)[0] for curve in own)
+        log_bf[place] = min(logsumexp(terms, b=1 / len(terms)), recorded)
+    return log_bf
 
 
 def _edges_in_any(data: Prepared, runs: Sequence[Snapshot]) -> tuple[np.ndarray, np.ndarray]:
@@ -75,63 +130,6 @@ def _in_group(data: Prepared, rows: np.ndarray, neighbours: np.ndarray, pairs: n
         columns["odds_ratio"] = np.full(len(pairs), np.nan)
         columns["odds_ratio"][binary] = np.exp(log_odds_ratios(data, neighbours, pairs[binary], rows).estimate)
     return {name: np.where(found.information > 0, column, np.nan) for name, column in columns.items()}
-
-
-def contrasts(data: Prepared, groups: list[np.ndarray], neighbours: np.ndarray, pairs: np.ndarray) -> Contrasts:
-    """Compare each pair, given its `neighbours`, between the groups of rows. `data` are centred within groups."""
-    design, widths = data.design, data.design.widths[pairs].prod(axis=1)
-    given, starts = around_both(neighbours, pairs), np.r_[0, np.cumsum(widths)]
-    estimates, information = np.zeros((len(groups), starts[-1])), np.zeros((len(groups), len(pairs)))
-    # Correlations with unordered levels change with their shares alone, so unequal shares are weighted to be equal.
-    uneven = np.array([design.widths[v] > 1 and shares_differ(data, groups, v) for v in range(data.p)])
-    kinds, kind_of = np.unique(np.where(uneven[pairs], pairs, -1), axis=0, return_inverse=True)
-    for kind, ends in enumerate(kinds):
-        some = np.flatnonzero(kind_of.ravel() == kind)
-        for number, weights in enumerate(evening_weights(data, groups, ends[ends >= 0])):
-            for places, cells, worth in _correlations(data, groups[number], weights, pairs[some], given[some]):
-                estimates[number, starts[some[places], None] + np.arange(cells.shape[1])] = fisher_z(cells)
-                information[number, some[places]] = worth
-    information *= information_share(design, neighbours, pairs, checked=np.ones(len(pairs), bool))
-    logistic = (data.levels[pairs] == 2).any(axis=1) & (widths == 1)
-    if logistic.any():
-        by_odds = _by_odds(data, groups, neighbours, pairs[logistic], information[:, logistic])
-        estimates[:, starts[:-1][logistic]], information[:, logistic] = by_odds
-    weights = np.repeat(information, widths, axis=1)
-    mean = (weights * estimates).sum(axis=0) / np.maximum(weights.sum(axis=0), 1e-12)
-    statistic = np.add.reduceat((weights * (estimates - mean) ** 2).sum(axis=0), starts[:-1])
-    df = widths * np.maximum((information > 0).sum(axis=0) - 1, 0)
-    return Contrasts(statistic, df, information, np.where(widths == 1, estimates[:, starts[:-1]], np.nan))
-
-
-def _correlations(
-    data: Prepared, rows: np.ndarray, weights: np.ndarray, pairs: np.ndarray, given: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """In one group: the places of some pairs, the partial correlations of their columns, and their information."""
-    if not weights.any():
-        return
-    # Each group takes the pooled columns, so that an indicator stands for the same level in all of them.
-    lists = [columns_of(members, data.design.first) for members in (pairs[:, :1], pairs[:, 1:], given)]
-    used = np.setdiff1d(np.hstack(lists), -1)
-    one, other, held = (np.where(columns < 0, -1, np.searchsorted(used, columns)) for columns in lists)
-    values, flags = data.design.columns[np.ix_(used, rows)], np.ones(len(used))
-    own = make_design(values, 0 * flags, flags, data.covariates[:, rows], weights)
-    free = shared_rows(own, np.c_[one[:, 0], other[:, 0]]) * own.worth - count(held) - count(one) * count(other) - 2
-    for places, blocks in partial_blocks(own, one, other, held):
-        cells = blocks.reshape(len(places), -1)
-        yield places, np.nan_to_num(cells), free[places].clip(0) * ~np.isnan(cells[:, 0])
-
-
-def _by_odds(
-    data: Prepared, groups: list[np.ndarray], neighbours: np.ndarray, pairs: np.ndarray, rows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each group's log odds ratio and its information, on the scale where these add up to the groups' `rows`.
-
-    A correlation with a two-level variable changes with its prevalence alone, and an odds ratio does not.
-    """
-    estimates, variances = np.swapaxes([log_odds_ratios(data, neighbours, pairs, group) for group in groups], 0, 1)
-    information = (rows > 0) / variances
-    unit = np.sqrt(np.maximum(information.sum(axis=0), 1e-12) / np.maximum(rows.sum(axis=0), 1))
-    return estimates * unit, information / unit**2
 
 
 def log_difference_bf(found: Contrasts, prior: str) -> np.ndarray:

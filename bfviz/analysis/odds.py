@@ -1,4 +1,4 @@
-"""Log odds ratios, from the logistic regression of a two-level variable on its neighbours and the covariates."""
+"""Log odds ratios, from the logistic regression of a variable's levels on its neighbours and the covariates."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from bfviz.engine.neighbours import columns_of, count
 ONE_STEP_REACH = 0.7  # One Newton step from the fit without a pair finds a log odds ratio below this, but not above.
 ROWS_KEPT = 0.8  # More neighbours are held fixed only if this share of the complete rows remains.
 _ALL_ROWS = slice(None)
-_TWO_LEVELS = level_scores(2, ordered=True)
+_FILLING_ROUNDS = 2
 
 
 class LogOdds(NamedTuple):
@@ -29,14 +29,16 @@ def log_odds_ratios(
     pairs: np.ndarray,
     rows: np.ndarray | slice = _ALL_ROWS,
     thorough: bool = False,
+    fill: bool = False,
 ) -> LogOdds:
-    """For pairs in which one end has two levels, and the other has two levels or an order.
+    """For pairs whose ends have an order, and of which at least one has levels.
 
-    The ratio compares the higher level with the lower, or for a number one standard deviation more. If both ends have
-    two levels, the one with fewer neighbours is regressed on the other. To be `thorough`, an edge is seen from the
-    end with more, as in a study of a disease, unless their gaps cost many rows. Only these `rows` are used.
+    The ratio compares each level with the one below, or for a number one standard deviation more. The end with fewer
+    levels, or else with fewer neighbours, is regressed on the other. To be `thorough`, an edge is seen from the end
+    with more, as in a study of a disease, unless their gaps cost many rows. Only these `rows` are used. Those that lack
+    a neighbour are left out, unless it is to `fill` the gap from the other neighbours.
     """
-    cost = np.where(data.levels == 2, count(neighbours), np.inf)
+    cost = np.where(data.levels > 0, data.levels * data.p + count(neighbours), np.inf)
     responses, partners = np.where(cost[pairs[:, :1]] <= cost[pairs[:, 1:]], pairs, pairs[:, ::-1]).T
     if thorough:
         complete = np.r_[1 - absent(data.values).mean(axis=1), 1][neighbours].prod(axis=1)
@@ -51,7 +53,8 @@ def log_odds_ratios(
     for places in np.split(order, np.flatnonzero(np.diff(responses[order])) + 1) if len(pairs) else []:
         response = responses[places[0]]
         held = columns_of(np.sort(neighbours[response])[None], first)[0]
-        regression = _Regression(columns, data.level_codes(response)[rows], weights)
+        scores = level_scores(data.levels[response], ordered=True)
+        regression = _Regression(columns, data.level_codes(response)[rows], scores, weights, fill)
         estimate[places], variance[places] = regression.slopes(
             np.r_[held[held >= 0], covariates], first[partners[places]], units[partners[places]]
         )
@@ -73,28 +76,46 @@ def _predictors(data: Prepared) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 class _Regression:
-    """One two-level variable, on the rows that hold it."""
+    """One variable with ordered levels, on the rows that hold it."""
 
-    def __init__(self, columns: np.ndarray, codes: np.ndarray, weights: np.ndarray | None) -> None:
-        self.columns, self.codes = columns, codes
+    def __init__(
+        self, columns: np.ndarray, codes: np.ndarray, scores: np.ndarray, weights: np.ndarray | None, fill: bool
+    ) -> None:
+        self.columns, self.codes, self.scores, self.fill = columns, codes, scores, fill
         self.weights = np.ones(len(codes)) if weights is None else weights * weights.sum() / (weights @ weights)
 
     def slopes(self, held: np.ndarray, asked: np.ndarray, units: np.ndarray) -> LogOdds:
         """The slope of each `asked` column for one of its `units`, given the `held` ones."""
-        rows = (self.codes >= 0) & ~np.isnan(self.columns[held]).any(axis=0)
-        features, codes, weights = self.columns[held][:, rows], self.codes[rows], self.weights[rows]
-        model = fit_logistic(features, codes, _TWO_LEVELS, weights)
-        fitted = model.probabilities(features)[1]
-        spread, features = weights * fitted * (1 - fitted), np.vstack([np.ones(len(codes)), features])
+        features = _filled(self.columns[held]) if self.fill else self.columns[held]
+        rows = (self.codes >= 0) & ~np.isnan(features).any(axis=0)
+        features, codes, weights = features[:, rows], self.codes[rows], self.weights[rows]
+        model = fit_logistic(features, codes, self.scores, weights)
+        fitted = model.probabilities(features)
+        expected = self.scores[:, 0] @ fitted
+        with_levels = weights * fitted * (self.scores - expected)  # each row's covariance of its score with each level
+        spread, intercepts = self.scores[:, 0] @ with_levels, len(fitted) - 1
         others = np.nan_to_num(self.columns[asked][:, rows])
-        overlap = (others * spread) @ features.T
+        overlap = others @ np.vstack([with_levels[1:], spread * features]).T
         information = others**2 @ spread - ((overlap @ model.covariance) * overlap).sum(axis=1) + SLOPE_PRECISION
-        estimate, variance = others @ (weights * (codes - fitted)) / information, 1 / information
+        estimate, variance = others @ (weights * (codes - expected)) / information, 1 / information
         for place, column in enumerate(asked):
             if column in held:
                 at = held.tolist().index(column)
-                estimate[place], variance[place] = model.slopes[0, at], model.covariance[at + 1, at + 1]
+                estimate[place], variance[place] = model.slopes[0, at], model.covariance.diagonal()[intercepts + at]
             elif abs(estimate[place] * units[place]) > ONE_STEP_REACH:
                 alone = self.slopes(np.r_[held, column], asked[[place]], np.ones(1))
                 estimate[place], variance[place] = alone.estimate[0], alone.variance[0]
         return LogOdds(estimate * units, np.where(units > 0, variance * units**2, np.inf))
+
+
+def _filled(features: np.ndarray) -> np.ndarray:
+    """Each missing cell is predicted from the rest of its row, by a few rounds of regression."""
+    missing = np.isnan(features)
+    means = np.nansum(features, axis=1, keepdims=True) / (~missing).sum(axis=1, keepdims=True).clip(1)
+    centred = np.where(missing, 0, features - means)
+    for place in np.tile(np.flatnonzero(missing.any(axis=1)), _FILLING_ROUNDS):
+        others, gaps = np.delete(centred, place, axis=0), missing[place]
+        known = others[:, ~gaps]
+        slopes = np.linalg.solve(known @ known.T + np.eye(len(known)), known @ centred[place, ~gaps])
+        centred[place, gaps] = slopes @ others[:, gaps]
+    return centred + means

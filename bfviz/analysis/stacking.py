@@ -8,6 +8,7 @@ from scipy.linalg import block_diag
 from scipy.special import chdtrc
 
 from bfviz.data import Prepared
+from bfviz.data.coding import Coding
 
 UNEVEN = 0.01  # the p-value under which groups are taken to have different shares
 _RAKINGS = 10
@@ -18,7 +19,8 @@ def stacked(whole: Prepared, parts: list[Prepared]) -> tuple[Prepared, list[np.n
 
     Each part has its own mean and its own effects of the covariates. A variable that it lacks is missing there.
     """
-    values = np.hstack([_values_as_in(whole, part) for part in parts])
+    whole = replace(whole, codings=_common_codings(whole, parts))
+    values = np.hstack([values_as_in(whole, part) for part in parts])
     covariates = block_diag(*(np.vstack([np.ones(part.n), part.covariates]) for part in parts))[1:]
     weights = None
     if any(part.weights is not None for part in parts):
@@ -56,7 +58,24 @@ def _totals(codes: np.ndarray, weights: np.ndarray, levels: int) -> np.ndarray:
     return np.bincount(codes[codes >= 0], weights[codes >= 0], levels)
 
 
-def _values_as_in(whole: Prepared, part: Prepared) -> np.ndarray:
+def _common_codings(whole: Prepared, parts: list[Prepared]) -> list[Coding]:
+    """Transformed rows have no levels. The whole may be transformed and its parts not, as before and after are."""
+    own = [dict(zip(part.names, part.codings, strict=True)) for part in parts]
+    transformed = [each for each, part in zip(own, parts, strict=True) if part.transformed]
+    codings = []
+    for name, coding in zip(whole.names, whole.codings, strict=True):
+        theirs = [each[name] for each in transformed or own if name in each]
+        if theirs and coding.ordered and transformed:
+            coding = theirs[0]
+        elif theirs and coding.ordered and whole.transformed and all(each.kind != "continuous" for each in theirs):
+            levels = dict(sorted({pair for each in theirs for pair in zip(each.points, each.labels, strict=True)}))
+            coding = replace(theirs[0], points=list(levels), labels=list(levels.values()))
+        codings.append(coding)
+    return codings
+
+
+def values_as_in(whole: Prepared, part: Prepared) -> np.ndarray:
+    """A part's values in the variables and levels of the `whole`. Numbers are standardised."""
     values = np.full((whole.p, part.n), np.nan)
     for own, place in enumerate(pd.Index(whole.names).get_indexer(part.names)):
         if place < 0:

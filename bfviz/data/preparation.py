@@ -13,7 +13,7 @@ from bfviz.data.columns import Columns
 from bfviz.data.depth import Depth
 from bfviz.data.droplets import without_empty_droplets
 from bfviz.data.independence import Rows, make_independent
-from bfviz.data.prepared import Prepared
+from bfviz.data.prepared import Prepared, Recorded
 from bfviz.data.roles import Roles, assign_roles
 from bfviz.data.straight_lining import drop_straight_liners
 from bfviz.data.weights import drop_unweighted, weights_of
@@ -94,6 +94,7 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
         adjustments=adjustments,
         depth=depth,
         recipes=roles.recipes,
+        recorded=Recorded(coder.values(codings), held, weights, table.subjects) if transformed else None,
     )
 
 

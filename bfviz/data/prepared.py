@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,15 @@ if TYPE_CHECKING:
 _TYPES = {"text": "text", "number": "number", "cut": "cut number", "continuous": "continuous"}
 _ARRAYS = ("values", "covariates", "weights")
 _HISTOGRAM_BARS = 10
+
+
+class Recorded(NamedTuple):
+    """The rows as they were before they were `transformed`, with the subject of each unless they are a series."""
+
+    values: np.ndarray
+    covariates: np.ndarray
+    weights: np.ndarray | None
+    subjects: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,6 +77,7 @@ class Prepared:
     adjustments: list[Covariate] = field(default_factory=list)  # the variables that are held fixed
     depth: Depth | Brightness | None = None  # how depth or brightness was measured, if it is among those
     recipes: list[Recipe] = field(default_factory=list)  # for the variables that were joined or split
+    recorded: Recorded | None = None  # for comparing groups; it is not saved
 
     def __post_init__(self) -> None:
         if not len(self.covariates):
@@ -219,6 +229,7 @@ class Prepared:
     def record(self) -> dict[str, Any]:
         """Everything but the `arrays`, as plain JSON values."""
         plain = {spec.name: getattr(self, spec.name) for spec in fields(self) if spec.name not in _ARRAYS}
+        del plain["recorded"]
         return plain | {
             "notes": [note.record() for note in self.notes],
             "codings": [vars(coding) for coding in self.codings],
