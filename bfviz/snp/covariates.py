@@ -1,45 +1,65 @@
-"""The covariates that a user names, as the columns of a regression. Measurements are straight lines, as in PLINK."""
+"""The covariates that a user names, as the columns of a regression. A number is a straight line, if that fits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtrc
 
 from bfviz.data.choosing import place_of
 from bfviz.data.columns import Columns, matching_codes, whole
+from bfviz.data.covariates import residuals
 from bfviz.errors import InputError
 from bfviz.io.cleaning import number_of
 from bfviz.io.dataset import counted, listed
+from bfviz.io.limits import MAX_LEVELS
 from bfviz.notes import Note
 from bfviz.snp.study import Study
 
 _PEOPLE_FOR_A_COLUMN = 5
 _MOST_COLUMNS = 200
 _MOST_BATCHES, _PEOPLE_FOR_A_BATCH = 12, 20  # So few whole numbers may be codes, so each is a level of its own.
+_KNOTS = 4
+_MISFIT = 0.01  # the p-value under which the trait shows that a covariate needs more columns
 
 
 @dataclass(frozen=True, eq=False)
 class Covariate:
-    """A number, standardised, or an indicator for each level but the first, centred."""
+    """A number, standardised and with a hinge at each of any `knots`, or an indicator for each level but the first."""
 
     name: str
     levels: list[str]  # none for a number
     centres: np.ndarray
     spread: float = 1.0
+    knots: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, cells: pd.Series) -> "Covariate":
+    def of(cls, cells: pd.Series, trait: np.ndarray | None = None) -> "Covariate":
+        """Where a line leaves some of a number's effect on the `trait`, it bends, or whole numbers become levels."""
         table = Columns.of(cells.to_frame(), [])
         known = table.values[0][np.isfinite(table.values[0])]
         if not len(known):
             raise InputError(f"adjust_for names {cells.name}, which is known for nobody in the study. Leave it out.")
         distinct = len(np.unique(known))
-        numbered = whole(known) and 2 < distinct <= min(_MOST_BATCHES, len(known) // _PEOPLE_FOR_A_BATCH)
-        if numbered or table.labels.get(0):
-            levels, codes = table.as_text(0)
-            return cls(table.names[0], levels, np.bincount(codes[codes >= 0], minlength=len(levels))[1:] / len(known))
-        return cls(table.names[0], [], known.mean(keepdims=True), known.std() or 1.0)
+        batches = whole(known) and 2 < distinct <= min(MAX_LEVELS, len(known) // _PEOPLE_FOR_A_BATCH)
+        if table.labels.get(0) or batches and distinct <= _MOST_BATCHES:
+            return cls._of_levels(table)
+        chosen = cls(table.names[0], [], known.mean(keepdims=True), known.std() or 1.0)
+        if trait is None:
+            return chosen
+        knots = np.unique(np.quantile(known, np.arange(1, _KNOTS + 1) / (_KNOTS + 1)))
+        knots = knots[(known.min() < knots) & (knots < known.max())]
+        curve = replace(chosen, centres=_hinged(known[None], knots).mean(axis=1), knots=tuple(knots))
+        for wider in [curve, cls._of_levels(table)] if batches else [curve]:
+            if _fits_better(wider.columns(cells), chosen.columns(cells), trait):
+                chosen = wider
+        return chosen
+
+    @classmethod
+    def _of_levels(cls, table: Columns) -> "Covariate":
+        levels, codes = table.as_text(0)
+        return cls(table.names[0], levels, np.bincount(codes[codes >= 0], minlength=len(levels))[1:] / sum(codes >= 0))
 
     def columns(self, cells: pd.Series) -> np.ndarray:
         """(width, people), with NaN for a missing cell or a level that the study did not have."""
@@ -52,7 +72,24 @@ class Covariate:
             values = np.array([*map(number_of, labels), np.nan])[table.codes(0)][None]
         else:
             values = table.values
-        return (np.where(np.isinf(values), np.nan, values) - self.centres[:, None]) / self.spread
+        values = _hinged(np.where(np.isinf(values), np.nan, values), np.array(self.knots))
+        return (values - self.centres[:, None]) / self.spread
+
+
+def _hinged(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    return np.vstack([values, *(np.maximum(values - knot, 0) for knot in knots)])
+
+
+def _fits_better(wide: np.ndarray, narrow: np.ndarray, trait: np.ndarray) -> bool:
+    """Whether the `wide` columns explain more of the trait than the `narrow` ones do, by an F test."""
+    known = ~np.isnan(trait + narrow[0])
+    added, free = len(wide) - len(narrow), known.sum() - len(wide) - 1
+    if added < 1 or known.sum() < _PEOPLE_FOR_A_BATCH * len(wide) or not np.ptp(trait[known]):
+        return False
+    before, after = ((residuals(trait[None, known], each[:, known]) ** 2).sum() for each in (narrow, wide))
+    return bool(
+        fdtrc(added, free, max(before - after, 0) / added / max(after / free, 1e-12 * trait[known].var())) < _MISFIT
+    )
 
 
 def covariate_table(study: Study, names: Sequence[str]) -> pd.DataFrame:

@@ -46,7 +46,7 @@ def design_of(study: Study, options: SnpOptions, published: bool, seed: int) -> 
             "Leave out published to use adjust_for, ancestry or a trait that is a number."
         )
     table = covariate_table(study, options.adjust_for)
-    covariates = [Covariate.of(cells) for _, cells in table.items()]
+    covariates = [Covariate.of(cells, as_numbers(study.trait)) for _, cells in table.items()]
     check_width(covariates, study.trait.count())
     columns = covariate_columns(covariates, table)
     trait = study.trait.mask(np.isnan(columns).any(axis=0))
