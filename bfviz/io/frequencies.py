@@ -1,6 +1,7 @@
 """Frequency tables: a row for each combination of levels, with the number of samples that have it."""
 
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from bfviz.io.dataset import listed
 from bfviz.notes import Level, Note
 
 _TITLES = ("freq", "frequency", "count", "counts", "n")
+# Beside such a column each row is a unit of an experiment, and its count is what was measured there.
+_UNIT = re.compile(r"(rep(licate)?|block|plot|quadrat|transect|trap|well|plate|dish|run)[ _.-]?(id|no|num)?", re.I)
 
 
 def find_counts(frame: pd.DataFrame, notes: list[Note]) -> str | None:
@@ -22,7 +25,7 @@ def find_counts(frame: pd.DataFrame, notes: list[Note]) -> str | None:
     levels = others.nunique().tolist()
     # Among this many samples some combination would surely repeat.
     crossed = max(levels) <= max(10, len(frame) / 2) and math.prod(levels) <= max(2 * len(frame), len(frame) ** 2 / 20)
-    if crossed and not others.duplicated().any():
+    if crossed and not others.duplicated().any() and not any(map(_UNIT.fullmatch, others.columns)):
         return titled[0]
     if titled[0].lower() != "n":
         fact, purpose = f"{titled[0]} is read as a variable.", "To read it as how many samples a row stands for"

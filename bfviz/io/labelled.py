@@ -17,13 +17,12 @@ from bfviz.io.dataset import Dataset, counted, listed
 from bfviz.io.declared import Declared, Kind, declared_by_types
 from bfviz.io.files import beside, contents, reading
 from bfviz.io.isolation import isolated
+from bfviz.io.nominal import BATTERY, MOST_CODES, mistaken_for_nominal
 from bfviz.io.options import ReadOptions
 from bfviz.notes import Level, Note
 
 PROGRAMS = {"sav": "SPSS", "por": "SPSS", "dta": "Stata", "sas7bdat": "SAS", "xport": "SAS"}
-_MOST_CODES = 12  # A column with more unlabelled numbers is a measurement, whatever type it was given.
 _XPORT_RECORD = 80  # bytes
-_BATTERY = 3  # So many variables with the same labels are items on one scale.
 
 
 def read_labelled(path: Path, kind: str, options: ReadOptions, notes: list[Note]) -> Dataset:
@@ -53,30 +52,36 @@ def with_labels(
     """A cleaned table in which labels stand for codes, wherever every code has one."""
     declared = declared_by_types(frame)
     uses = Counter(tuple(each.value_labels.items()) for each in stated.values())
-    worded, unordered = [], {}
+    worded, unordered, scales = [], {}, mistaken_for_nominal(frame, stated)
     for name, each in stated.items():
         cells = frame[name] = frame[name].infer_objects()
         text = cells.dtype.kind not in "fiu"
         cells = cells.mask(cells.isin(["", *options.missing]) if text else _among(cells, options))
         labels = {code: text_of(label) for code, label in each.value_labels.items() if isinstance(code, str) == text}
-        found, kind = set(cells.dropna().unique()), each.kind
+        found, kind = set(cells.dropna().unique()), "ordinal" if name in scales else each.kind
         levels = [labels[code] for code in sorted(found & labels.keys())]
         if found and len(set(levels) - {""}) == len(found):
-            battery = not kind and uses[tuple(each.value_labels.items())] >= _BATTERY and len(found) <= _MOST_CODES
+            battery = not kind and uses[tuple(each.value_labels.items())] >= BATTERY and len(found) <= MOST_CODES
             ordered = not text and (battery or kind in ("ordinal", "number"))
             frame[name] = pd.Categorical(cells.map(labels), levels, ordered=ordered)
             each = replace(each, kind="ordinal" if ordered else kind, levels=tuple(levels))
             worded.append(name)
-        elif kind == "nominal" and not text and 2 < len(found) <= _MOST_CODES and not _label_the_ends(labels, found):
+        elif kind == "nominal" and not text and 2 < len(found) <= MOST_CODES and not _label_the_ends(labels, found):
             unordered[name] = [text_of(code) for code in sorted(found)]
         else:
-            codes = text and 2 < len(found) <= _MOST_CODES and all(str(cell).isdecimal() for cell in found)
+            codes = text and 2 < len(found) <= MOST_CODES and all(str(cell).isdecimal() for cell in found)
             own = declared.get(text_of(name), Declared("nominal" if codes else "ordinal" if kind == "ordinal" else ""))
             each = replace(each, kind=own.kind, levels=own.levels)
         declared[text_of(name)] = replace(each, value_labels={} if text else labels)
     if worded:
         fact = f"The file's labels stand for the codes of {counted(len(worded), 'variable')}: {listed(worded)}."
         notes.append(Note("value_labels", fact, worded))
+    if scales:
+        fact = (
+            f"The file calls {listed(scales)} nominal, but the answers follow the order of their codes, as on a scale."
+        )
+        undo = {"columns": dict.fromkeys(scales, "categorical")}
+        notes.append(Note("nominal_scales", fact, scales, Level.ROUTINE, "To give them no order", undo))
     if unordered:
         fact = f"The file calls {listed(unordered)} nominal, so the numbers there are levels without an order."
         notes.append(

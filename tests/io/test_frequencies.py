@@ -12,3 +12,9 @@ def test_frequencies(saved):
     assert len(load(saved("a,b,count\n" + "".join(f"{i / 7},{i % 2},{i % 5}\n" for i in range(40)))).frame) == 40
     with pytest.raises(InputError, match="whole numbers"):
         load(saved("a,b,w\nx,u,0.5\nx,v,2\n"), counts="w")
+
+
+def test_a_count_beside_replicates_is_a_measurement(saved):
+    rows = "".join(f"{dose},{other},{5 * other + len(dose)}\n" for dose in ("low", "high") for other in (1, 2, 3))
+    assert load(saved("dose,replicate,count\n" + rows)).frame.shape == (6, 3)
+    assert load(saved("dose,grade,count\n" + rows)).frame.shape == (81, 2)

@@ -56,6 +56,21 @@ def test_numbers_that_spss_calls_nominal_are_a_finding_that_can_be_undone(tmp_pa
     assert not variables(path)["land"].ordered and variables(path, **note.options)["land"].ordered
 
 
+@pytest.mark.parametrize("labels", [{}, {1: "pip", 2: "pop", 3: "pap", 4: "pup"}])
+@pytest.mark.parametrize("scale", [True, False])
+def test_items_that_spss_calls_nominal_are_a_scale_only_if_their_answers_show_it(tmp_path, labels, scale):
+    rng = np.random.default_rng(0)
+    ratings = np.digitize(rng.normal(size=(300, 1)) + rng.normal(size=(300, 4)), [-1, 0, 1])
+    trades = np.where(rng.random((300, 4)) < 0.6, rng.integers(4, size=(300, 1)), rng.integers(4, size=(300, 4)))
+    table = pd.DataFrame(1.0 + (ratings if scale else trades), columns=list("abcd"))
+    stated = {
+        "variable_measure": dict.fromkeys(table, "nominal"),
+        "variable_value_labels": dict.fromkeys(table, labels),
+    }
+    pyreadstat.write_sav(table, path := tmp_path / "a.sav", **stated)
+    assert [coding.ordered for coding in variables(path).values()] == [scale] * 4
+
+
 def test_stata_items_that_share_labels_are_a_scale(tmp_path):
     table = pd.DataFrame({name: np.roll(TABLE["land"], i).astype(int) for i, name in enumerate("abcd")}, dtype=object)
     table.loc[0, "a"] = "a"
