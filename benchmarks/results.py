@@ -13,9 +13,19 @@ import pandas as pd
 
 import bfviz
 from benchmarks.common import DATA, f1, found, needs_data, show, table_of, truth_of
-from benchmarks.simulated import binary_rows, in_groups, normal_rows, partial_correlations, true_values, with_gaps
+from benchmarks.simulated import (
+    binary_rows,
+    in_groups,
+    normal_rows,
+    ordinal_rows,
+    partial_correlations,
+    rated_rows,
+    true_values,
+    with_gaps,
+)
 
 P, REPEATS, SPLITS, LISTS = 20, 20, 20, 4
+FLOOR = -1.5  # This shift puts four in five of the answers at the lowest of four levels.
 BFI = DATA / "tables/bfi.csv"
 ITEMS = [f"{trait}{number}" for trait in "ACENO" for number in range(1, 6)]
 Maker = Callable[[np.random.Generator], pd.DataFrame]
@@ -103,10 +113,21 @@ def groups() -> None:
         effects = partial_correlations(P, rng)
         return in_groups(*(with_gaps(normal_rows(effects, n, rng), 0.15, rng) + n / 100 for n in (60, 150, 400)))
 
+    chain = 0.4 * (np.eye(8, k=1) + np.eye(8, k=-1))
+
+    def floor(rng: np.random.Generator) -> pd.DataFrame:
+        return in_groups(*(rated_rows(chain, 2000, rng, shift) for shift in (0, FLOOR)))
+
+    def thresholds(rng: np.random.Generator) -> pd.DataFrame:
+        steps = np.array([[0, -0.6, -2.2, -4.4], [0, -2, -4, -6.3]])
+        return in_groups(*(ordinal_rows(chain, each, 1000, rng) for each in steps))
+
     makers: dict[str, Maker] = {
         "Random halves of bfi": halves,
         "Binary items, equal couplings, unequal prevalence": prevalences,
         "Three groups of 60 to 400, shifted, 15% missing": small_with_gaps,
+        "Ratings of one latent network, one group at the floor": floor,
+        "Ratings with equal couplings, one group at the floor": thresholds,
     }
 
     def alarms(make: Maker) -> int:
@@ -115,7 +136,7 @@ def groups() -> None:
 
     show(["No real difference", f"Of {SPLITS}, with a pair above 0.5"], ([t, alarms(m)] for t, m in makers.items()))
 
-    def power(removed: int, low: float, high: float) -> list[object]:
+    def power(removed: int, low: float, high: float, shifts: tuple[float, ...] = ()) -> list[object]:
         hits, false = [], 0
         for seed in range(REPEATS):
             rng = np.random.default_rng(seed)
@@ -123,8 +144,12 @@ def groups() -> None:
             kept = np.triu(effects)
             fitting = np.argwhere((np.abs(kept) >= low) & (np.abs(kept) <= high))
             kept[tuple(rng.permutation(fitting)[:removed].T)] = 0
-            table = in_groups(normal_rows(effects, 1000, rng), normal_rows(kept + kept.T, 1000, rng))
-            edges = bfviz.compare_groups(table, "arm").edges
+            networks = effects, kept + kept.T
+            if shifts:
+                frames = [rated_rows(each, 1000, rng, shift) for each, shift in zip(networks, shifts, strict=True)]
+            else:
+                frames = [normal_rows(each, 1000, rng) for each in networks]
+            edges = bfviz.compare_groups(in_groups(*frames), "arm").edges
             differs, called = true_values(effects - kept - kept.T, edges) != 0, (edges.probability > 0.5).to_numpy()
             hits.append(called[differs])
             false += int(called[~differs].sum())
@@ -132,6 +157,9 @@ def groups() -> None:
 
     cases = ((1, 0.17, 0.3), (4, 0.17, 0.3), (1, 0.17, 0.2), (4, 0.17, 0.2))
     show(["Edges removed, 1,000 rows a group", "Their effects", "Found", "False"], (power(*case) for case in cases))
+    at_floor = {"Neither": (0, 0), "The group that lacks the edges": (0, FLOOR), "The other": (FLOOR, 0)}
+    rows = ([title, *power(4, 0.17, 0.3, shifts)[2:]] for title, shifts in at_floor.items())
+    show(["Ratings with 4 edges removed: at the floor", "Found", "False"], rows)
 
 
 def known() -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, ndtri, softmax
 
 
 def partial_correlations(p: int, rng: np.random.Generator) -> np.ndarray:
@@ -26,6 +26,24 @@ def binary_rows(couplings: np.ndarray, thresholds: np.ndarray, n: int, rng: np.r
     for _ in range(40):
         for v, row in enumerate(couplings):
             values[:, v] = rng.random(n) < expit(thresholds[v] + values @ row)
+    return _named(values.astype(int))
+
+
+def rated_rows(
+    effects: np.ndarray, n: int, rng: np.random.Generator, shift: float = 0, levels: int = 4
+) -> pd.DataFrame:
+    """Ratings of `normal_rows`. The levels are equally common unless a `shift`, in standard deviations, moves them."""
+    latent = normal_rows(effects, n, rng)
+    return _named(np.digitize(latent / latent.std() + shift, ndtri(np.arange(1, levels) / levels)))
+
+
+def ordinal_rows(couplings: np.ndarray, thresholds: np.ndarray, n: int, rng: np.random.Generator) -> pd.DataFrame:
+    """An ordinal Markov random field, with a threshold for each level. The couplings are log odds ratios for a step."""
+    values, levels = np.zeros((n, len(couplings))), np.arange(len(thresholds))
+    for _ in range(40):
+        for v, row in enumerate(couplings):
+            chances = softmax(thresholds + np.outer(values @ row, levels), axis=1)
+            values[:, v] = (rng.random((n, 1)) > chances.cumsum(axis=1)).sum(axis=1)
     return _named(values.astype(int))
 
 

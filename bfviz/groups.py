@@ -22,6 +22,10 @@ from bfviz.tuning.parts import check_patience, finish, watcher
 
 MOST_GROUPS, FEWEST_ROWS = 12, 10
 MOST_OFFERED = 2000  # columns that are looked through for groups
+_CURVED = "a curved link that differs in shape or size, and "
+_LATENT = (
+    " Ratings or counts bunch differently in the groups, which alone changes correlations, so latent ones are given."
+)
 Label = str | int | float
 
 
@@ -83,17 +87,18 @@ class Groups:
         """The finding, in words."""
         sizes = [f"{level} ({counted(result.data.n, 'row')})" for level, result in self.results.items()]
         opening, found = f"Between {self.by} = {', '.join(sizes[:-1])} and {sizes[-1]},", self.differences(threshold)
+        scales = _LATENT * bool((self.edges.scale == "latent").any())
         if found.empty:
             return (
                 f"{opening} no pair differs with a probability of {threshold:g} or more. "
-                "The effects' intervals show how large a difference could have been missed."
+                f"The effects' intervals show how large a difference could have been missed.{scales}"
             )
         top = found.iloc[0]
         effects = ", ".join(f"{top[f'effect_{level}']:z.2f} in {level}" for level in self.results)
         return (
             f"{opening} {counted(len(found), 'pair')} of {len(self.edges):,} differ{'s' * (len(found) == 1)}"
             f" with a probability of {threshold:g} or more. The clearest is {top.source} – {top.target} "
-            f"({top.probability:z.2f}), whose effect is {effects}."
+            f"({top.probability:z.2f}), {_CURVED * (top.scale == 'curve')}whose effect is {effects}.{scales}"
         )
 
 

@@ -91,10 +91,12 @@ def find_bends(data: Prepared, groups: list[np.ndarray], neighbours: np.ndarray,
         curves = find_curves(part.design, _to_residuals(part.design, neighbours))
         if (doubtful := floors.uneven[curves].any(axis=1)).any():
             doubtful &= pair_effects(part, neighbours, curves, curves).signed > 0
-        found.append(curves[~doubtful])
-    curves = np.unique(np.vstack(found), axis=0)
+        found.append(curves[~doubtful & ~floors.inflated[curves].any(axis=1)])
+    curves, votes = np.unique(np.vstack(found), axis=0, return_counts=True)
     if not len(curves):
         return Bends(data, groups, neighbours, curves, curves)
+    # One arm of a U is a curve from either end, so a pair is seen from the end at which more groups show one.
+    curves = curves[votes >= (curves[:, None] == curves[:, ::-1]).all(axis=2) @ votes]
     bent, owners = np.unique(curves[:, 1], return_inverse=True)
     columns = np.vstack([np.hstack([_bends(data.values[u, rows]) for rows in groups]) for u in bent])
     names = [f"{data.names[u]}, bend {shape}" for u in bent for shape in range(SHAPES)]

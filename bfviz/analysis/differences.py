@@ -96,9 +96,7 @@ def _show(effects: list[dict[str, np.ndarray]], places: np.ndarray, others: Iter
         columns["effect"][places], columns["low"][places], columns["high"][places] = shown
 
 
-def _with_curves(
-    log_bf: np.ndarray, curved: np.ndarray, bends: Bends, parts: list[Prepared], prior: str
-) -> np.ndarray:
+def _with_curves(log_bf: np.ndarray, curved: np.ndarray, bends: Bends, parts: list[Prepared], prior: str) -> np.ndarray:
     """The pairs' log Bayes factors, from theirs followed by those of the bends. `curved` has each curve's pair.
 
     A curve differs if its line or any bend does. Groups that lie along different stretches of one curve would seem to,
@@ -108,7 +106,7 @@ def _with_curves(
     for place in np.unique(curved):
         own = np.flatnonzero(curved == place)
         terms = np.r_[log_bf[place], of_bends.reshape(len(curved), -1)[own].ravel()]
-        recorded = min(log_difference_bf(bends.in_recorded_units(curve, parts), prior)[0] for curve in own)
+        recorded = min(log_difference_bf(bends.in_recorded_units(one, parts), prior)[0] for one in own.tolist())
         log_bf[place] = min(logsumexp(terms, b=1 / len(terms)), recorded)
     return log_bf
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bfviz.analysis.contrasts import Contrasts
-from bfviz.analysis.intervals import ONE_SIDED_95, fisher_z
+from bfviz.analysis.intervals import fisher_z
 from bfviz.analysis.latent import distortion, latent_partials, latent_scores
 from bfviz.analysis.stacking import values_as_in
 from bfviz.data import Prepared
@@ -16,6 +16,7 @@ HARMLESS = 0.5  # Ties that move a typical correlation by fewer standard errors 
 STRETCHES = 30  # A series has no subjects, so its rows are taken to be independent between this many stretches.
 NEXT_LOWEST = 0.25  # This share of the rows above a floor are compared with those on it,
 FEWEST_ROWS = 10  # if there are this many of each.
+CLEAR = 2.5  # standard errors
 
 
 class _Rows(NamedTuple):
@@ -42,11 +43,15 @@ class Floors:
         second_largest = sorted(len(rows.weights) for rows in self._groups)[-2]  # No comparison has more rows a side.
         self.uneven = data.ordered & (distortion(coefficients) > HARMLESS / np.sqrt(second_largest))
         self._kept = np.where(self.uneven, coefficients[:, :, 1], 1)  # the share of a weak correlation that ties leave
+        excess = np.zeros(data.p)
         for v in np.flatnonzero(self.uneven):
             held, worst = columns_of(neighbours[[v]], first)[0], scores[self._kept[:, v].argmin()].values
-            if _hides_values(worst[first[v]], np.nan_to_num(worst[held[held >= 0]])):
-                for column in (rows.columns[first[v]] for rows in self._groups):
-                    column[column == np.fmin.reduce(column)] = np.nan
+            excess[v] = _excess_at_floor(worst[first[v]], np.nan_to_num(worst[held[held >= 0]]))
+        # One assay gives all its columns extra zeros, so where they show it together, each needs less proof.
+        together = excess.sum() > CLEAR * np.sqrt(np.count_nonzero(excess))
+        self.inflated = (excess != 0) & (excess > (-CLEAR / 2 if together else CLEAR))  # Their floors count as missing.
+        for column in (rows.columns[first[v]] for rows in self._groups for v in np.flatnonzero(self.inflated)):
+            column[column == np.fmin.reduce(column)] = np.nan
 
     def weakening(self, data: Prepared, pairs: np.ndarray) -> np.ndarray:
         """(groups, m): the factor by which ties weaken a link with unordered levels, which have no latent scale."""
@@ -83,16 +88,16 @@ def _recorded(data: Prepared, part: Prepared) -> _Rows:
     return _Rows(columns, ranked, covariates, weights, np.unique(subjects, return_inverse=True)[1])
 
 
-def _hides_values(values: np.ndarray, neighbours: np.ndarray) -> bool:
-    """Whether the lowest value stands for values of any size, as the extra zeros of a zero-inflated count do.
+def _excess_at_floor(values: np.ndarray, neighbours: np.ndarray) -> float:
+    """By how many standard errors the neighbours predict more for the rows at the floor than for the next lowest.
 
-    The neighbours then predict more for its rows than for the next lowest, which at a true floor they never do.
+    At a true floor they predict less. The extra zeros of a zero-inflated count stand for values of any size.
     """
     lowest = np.fmin.reduce(values)
     floor, above = values == lowest, values > lowest
     if min(floor.sum(), above.sum() * NEXT_LOWEST) < FEWEST_ROWS or np.ptp(values[above]) == 0:
-        return False
+        return 0
     centred = neighbours - neighbours[:, floor | above].mean(axis=1, keepdims=True)
     predicted = np.linalg.lstsq(centred[:, floor | above].T, values[floor | above], rcond=None)[0] @ centred
     on, next_to = predicted[floor], predicted[above & (values <= np.quantile(values[above], NEXT_LOWEST))]
-    return bool(on.mean() - next_to.mean() > ONE_SIDED_95 * np.sqrt(on.var() / len(on) + next_to.var() / len(next_to)))
+    return (on.mean() - next_to.mean()) / max(np.sqrt(on.var() / len(on) + next_to.var() / len(next_to)), 1e-12)

@@ -100,6 +100,8 @@ class GroupsPage(LinkedView):
         self._sentence.object = escape(groups.sentence(DIFFERS))
         self._legend.object = swatch(theme.accent, "the groups differ") + swatch(theme.signs[0], "no difference shown")
         titles = {f"effect_{level}": f"Effect, {groups.by} = {level}" for level in groups.results}
+        if (groups.edges.scale != "correlation").any():
+            titles["scale"] = "Scale"
         hidden = [name for name in groups.edges.columns[3:] if name not in titles]
         self.list_rows(groups.edges, hidden, titles)
 
