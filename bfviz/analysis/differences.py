@@ -38,7 +38,7 @@ def difference_table(
     data, groups = stacked(whole, own)
     listed, probability = _edges_in_any(data, [pooled, *apart])
     neighbours = neighbours_of(listed, probability, data.design.widths, min(map(len, groups)))
-    floors = Floors(data, own, neighbours)
+    floors = Floors(data, groups, own, neighbours)
     bends = find_bends(data, groups, neighbours, floors)
     likely = np.unique(np.vstack([listed, np.sort(bends.curves)]), axis=0)
     pairs = np.column_stack(np.triu_indices(data.p, 1)) if data.p <= MOST_VARIABLES else likely
@@ -51,10 +51,10 @@ def difference_table(
     if len(tied := floors.distorted(bends.data, bends.neighbours, tested)):
         latent = floors.latent_contrasts(bends.data, groups, bends.neighbours, tested[tied])
         if floors.transformed:  # The recorded rows mix what the networks keep apart, so they can only overrule.
-            log_bf[tied] = np.minimum(log_bf[tied], log_difference_bf(latent, prior))
+            log_bf[tied] = np.minimum(log_bf[tied], log_difference_bf(latent[0], prior))
         else:
-            log_bf[tied], scale[tied] = _free_of_ties(bends, tested[tied], latent, prior), "latent"
-            _show(effects, tied, map(_latent_effects, latent.estimates, latent.information))
+            (log_bf[tied], best), scale[tied] = _free_of_ties(bends, tested[tied], latent, prior), "latent"
+            _show(effects, tied, map(_latent_effects, best.estimates, best.information))
     curved = places_among(bends.curves, pairs)
     log_bf, scale[curved] = _with_curves(log_bf, curved, bends, own, prior), "curve"
     _show(effects, curved, map(bends.sizes, groups))
@@ -68,22 +68,22 @@ def difference_table(
     return table.sort_values(["probability", "log_bf"], ascending=False, kind="stable", ignore_index=True)
 
 
-def _free_of_ties(bends: Bends, pairs: np.ndarray, latent: Contrasts, prior: str) -> np.ndarray:
-    """The log Bayes factors of pairs that unequal ties distort.
+def _free_of_ties(bends: Bends, pairs: np.ndarray, latent: list[Contrasts], prior: str) -> tuple[np.ndarray, Contrasts]:
+    """The log Bayes factors of pairs that unequal ties distort, and the `latent` scale that suits the data best.
 
     A floor leaves latent correlations alone in some data, and odds ratios in others. The groups agree on a pair if they
     do on the right one of these scales, which is likelier the better they agree on it for the other edges.
     """
-    log_bf, rated = log_difference_bf(latent, prior), bends.data.levels[pairs].any(axis=1)
-    if not rated.any():
-        return log_bf
-    odds = odds_contrasts(bends.data, bends.groups, bends.neighbours, pairs[rated], latent.information[:, rated])
-    both = np.array([log_bf[rated], log_difference_bf(odds, prior)])
-    edges = (bends.neighbours[pairs[rated, 0]] == pairs[rated, 1:]).any(axis=1)
-    agreeing = -np.array([latent.statistic[rated], odds.statistic]) / 2
-    fits = edges * (agreeing + np.logaddexp(0, both + np.log(DIFFERING_ODDS)))
-    log_bf[rated] = -logsumexp(log_softmax(fits.sum(axis=1, keepdims=True) - fits, axis=0) - both, axis=0)
-    return log_bf
+    scales = np.array([[each.statistic, log_difference_bf(each, prior)] for each in latent])
+    if (rated := bends.data.levels[pairs].any(axis=1)).any():
+        odds = odds_contrasts(bends.data, bends.groups, bends.neighbours, pairs[rated], latent[0].information[:, rated])
+        scales = np.vstack([scales, scales[:1]])
+        scales[-1][:, rated] = odds.statistic, log_difference_bf(odds, prior)
+    statistic, log_bf = scales.swapaxes(0, 1)
+    edges = (bends.neighbours[pairs[:, 0]] == pairs[:, 1:]).any(axis=1)
+    fits = edges * (np.logaddexp(0, log_bf + np.log(DIFFERING_ODDS)) - statistic / 2)
+    totals = fits.sum(axis=1, keepdims=True)
+    return -logsumexp(log_softmax(totals - fits, axis=0) - log_bf, axis=0), latent[totals[: len(latent)].argmax()]
 
 
 def _latent_effects(z: np.ndarray, information: np.ndarray) -> np.ndarray:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bfviz.analysis.contrasts import Contrasts
+from bfviz.analysis.counts import noisy_counts
 from bfviz.analysis.intervals import fisher_z
-from bfviz.analysis.latent import distortion, latent_partials, latent_scores
-from bfviz.analysis.stacking import values_as_in
+from bfviz.analysis.latent import Scores, distortion, latent_partials, latent_scores
+from bfviz.analysis.stacking import shares_differ, values_as_in
 from bfviz.data import Prepared
 from bfviz.engine.neighbours import around_both, columns_of
 
@@ -17,6 +18,7 @@ STRETCHES = 30  # A series has no subjects, so its rows are taken to be independ
 NEXT_LOWEST = 0.25  # This share of the rows above a floor are compared with those on it,
 FEWEST_ROWS = 10  # if there are this many of each.
 CLEAR = 2.5  # standard errors
+WORST_MISFIT = 10  # An edge that really differs adds no more than this to a scale's chi-squared.
 
 
 class _Rows(NamedTuple):
@@ -35,23 +37,33 @@ class Floors:
     Where rows were transformed the ties can no longer be seen, so these work on the rows as they were recorded.
     """
 
-    def __init__(self, data: Prepared, parts: list[Prepared], neighbours: np.ndarray) -> None:
+    def __init__(self, data: Prepared, groups: list[np.ndarray], parts: list[Prepared], neighbours: np.ndarray) -> None:
         self.transformed = any(part.transformed for part in parts)
         self._groups, first = [_recorded(data, part) for part in parts], data.design.first
         scores = [latent_scores(rows.columns, rows.ranked, rows.weights) for rows in self._groups]
         coefficients = np.array([each.coefficients[first[:-1]] for each in scores])
         second_largest = sorted(len(rows.weights) for rows in self._groups)[-2]  # No comparison has more rows a side.
         self.uneven = data.ordered & (distortion(coefficients) > HARMLESS / np.sqrt(second_largest))
+        for v in np.flatnonzero(
+            self.uneven & (data.levels > 0)
+        ).tolist():  # The ties of a rare level vary much by chance.
+            self.uneven[v] = shares_differ(data, groups, v)
         self._kept = np.where(self.uneven, coefficients[:, :, 1], 1)  # the share of a weak correlation that ties leave
-        excess = np.zeros(data.p)
+        self.inflated = self._with_extra_zeros(scores, first, neighbours)  # Their floors count as missing.
+        for column in (rows.columns[first[v]] for rows in self._groups for v in np.flatnonzero(self.inflated)):
+            column[column == np.fmin.reduce(column)] = np.nan
+        rates = {} if self.transformed else noisy_counts(data, parts, scores)
+        self._rates = {first[v]: each for v, each in rates.items() if not self.inflated[v]}
+        self.uneven[list(rates)] = True
+
+    def _with_extra_zeros(self, scores: list[Scores], first: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+        """One assay gives all its columns extra zeros, so where they show it together, each needs less proof."""
+        excess = np.zeros(len(self.uneven))
         for v in np.flatnonzero(self.uneven):
             held, worst = columns_of(neighbours[[v]], first)[0], scores[self._kept[:, v].argmin()].values
             excess[v] = _excess_at_floor(worst[first[v]], np.nan_to_num(worst[held[held >= 0]]))
-        # One assay gives all its columns extra zeros, so where they show it together, each needs less proof.
         together = excess.sum() > CLEAR * np.sqrt(np.count_nonzero(excess))
-        self.inflated = (excess != 0) & (excess > (-CLEAR / 2 if together else CLEAR))  # Their floors count as missing.
-        for column in (rows.columns[first[v]] for rows in self._groups for v in np.flatnonzero(self.inflated)):
-            column[column == np.fmin.reduce(column)] = np.nan
+        return (excess != 0) & (excess > (-CLEAR / 2 if together else CLEAR))
 
     def weakening(self, data: Prepared, pairs: np.ndarray) -> np.ndarray:
         """(groups, m): the factor by which ties weaken a link with unordered levels, which have no latent scale."""
@@ -66,16 +78,36 @@ class Floors:
 
     def latent_contrasts(
         self, data: Prepared, groups: list[np.ndarray], neighbours: np.ndarray, pairs: np.ndarray
-    ) -> Contrasts:
-        """Compare latent partial correlations. Any variables that `data` have gained since are taken as they are."""
-        sets, found = columns_of(np.hstack([pairs, around_both(neighbours, pairs)]), data.design.first), []
-        for rows, places in zip(self._groups, groups, strict=True):
+    ) -> list[Contrasts]:
+        """Compare latent partial correlations and then, if that suits the counts, the same for their rates.
+
+        Noise that counts do not have would push their rates' correlations to 1, where partial ones say nothing and so
+        always agree. The edges' plain correlations show that.
+        """
+        sets = columns_of(np.hstack([pairs, around_both(neighbours, pairs)]), data.design.first)
+        edges = sets[(neighbours[pairs[:, 0]] == pairs[:, 1:]).any(axis=1), :2]
+
+        def misfit(rates: dict[int, np.ndarray]) -> float:
+            effects, information = self._partials(data, groups, edges, rates)
+            return Contrasts.of(effects, information / (1 - effects**2) ** 2).statistic.clip(max=WORST_MISFIT).sum()
+
+        suited = self._rates and len(edges) and misfit(self._rates) < misfit({}) + CLEAR**2 / 2
+        found = (self._partials(data, groups, sets, rates) for rates in ([{}, self._rates] if suited else [{}]))
+        return [Contrasts.of(fisher_z(effects), information) for effects, information in found]
+
+    def _partials(
+        self, data: Prepared, groups: list[np.ndarray], sets: np.ndarray, rates: dict[int, np.ndarray]
+    ) -> np.ndarray:
+        """(2, groups, m): `latent_partials` given the covariates. Any bends in `data` are taken as they are."""
+        found = []
+        for number, (rows, places) in enumerate(zip(self._groups, groups, strict=True)):
             columns = np.vstack([rows.columns, *data.values[len(self.uneven) :, places], rows.covariates])
-            held = np.arange(len(columns) - len(rows.covariates), len(columns))
+            held = np.tile(np.arange(len(columns) - len(rows.covariates), len(columns)), (len(sets), 1))
             scores = latent_scores(columns, np.pad(rows.ranked, (0, len(columns) - len(rows.ranked))), rows.weights)
-            found.append(latent_partials(scores, np.hstack([sets, np.tile(held, (len(sets), 1))]), rows.subjects))
-        effects, information = np.swapaxes(found, 0, 1)
-        return Contrasts.of(fisher_z(effects), information)
+            for column, coefficients in rates.items():
+                scores.coefficients[column] = coefficients[number]
+            found.append(latent_partials(scores, np.hstack([sets, held]), rows.subjects))
+        return np.swapaxes(found, 0, 1)
 
 
 def _recorded(data: Prepared, part: Prepared) -> _Rows:

@@ -49,6 +49,10 @@ def extra_zeros(rng, low):
     return ndtr(latent / latent.std()).apply(nbinom.ppf, args=(2, 0.2)) * (rng.random(latent.shape) > 0.4 * low)
 
 
+def fewer_reads(rng, low):
+    return np.exp(0.7 * normal_rows(CHAIN, N, rng) + 2 - 2.5 * low).apply(rng.poisson)
+
+
 def driven_by_age(rng, low):
     age = rng.normal(size=N)
     latent = normal_rows(CHAIN, N, rng).add(0.6 * age - 2.4 * low, axis=0)
@@ -64,6 +68,7 @@ def driven_by_age(rng, low):
         equal_couplings,
         detection_limit,
         extra_zeros,
+        fewer_reads,
         driven_by_age,
     ],
 )
@@ -78,6 +83,14 @@ def test_a_real_difference_is_found_whichever_group_is_at_the_floor(shifts):
     rng = np.random.default_rng(0)
     table = in_groups(rated_rows(CHAIN, 1500, rng, shifts[0]), rated_rows(BROKEN, 1500, rng, shifts[1]))
     assert differing(table) == [["v2", "v3"]]
+
+
+@pytest.mark.parametrize("noisy", [False, True])
+def test_a_real_difference_is_found_between_high_and_low_counts(noisy):
+    """Counts that are not `noisy` have no Poisson noise to allow for."""
+    rng = np.random.default_rng(0)
+    rates = [np.exp(0.8 * normal_rows(effects, 1500, rng)) * mean for effects, mean in ((CHAIN, 6), (BROKEN, 0.7))]
+    assert differing(in_groups(*(each.apply(rng.poisson if noisy else np.floor) for each in rates))) == [["v2", "v3"]]
 
 
 def test_the_effects_shown_are_latent_only_if_the_ties_differ():
