@@ -13,7 +13,7 @@ from bfviz.data.depth import Depth
 from bfviz.data.droplets import without_empty_droplets
 from bfviz.data.independence import Rows, make_independent
 from bfviz.data.numbered import mark_numbered_groups
-from bfviz.data.prepared import Prepared
+from bfviz.data.prepared import Prepared, Recorded
 from bfviz.data.roles import Roles, assign_roles
 from bfviz.data.row_order import allow_for_batches_of_subjects, allow_for_order
 from bfviz.data.straight_lining import drop_straight_liners
@@ -102,6 +102,7 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
         depth=depth,
         recipes=roles.recipes,
         shares=roles.shares,
+        recorded=Recorded(coder.values(codings), held, weights, table.subjects) if transformed else None,
     )
 
 
