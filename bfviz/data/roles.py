@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bfviz.data import answers, batteries, bookkeeping, choosing, reshaping, rows, stated, totals
 from bfviz.data.columns import Columns
+from bfviz.data.preferences import ranking_questions, to_preferences
 from bfviz.data.ranking import LEAST_GENES
 from bfviz.data.shares import Shares
 from bfviz.data.weights import guess_weights
@@ -42,6 +43,10 @@ def assign_roles(table: Columns, data: Dataset, settings: Settings, notes: list[
 
     stated.follow_the_file(table, data.declared)
     open_to_guesses = [] if "missing_values" in data.options else recorded
+    for options in ranking_questions(table, recorded):
+        open_to_guesses = [i for i in open_to_guesses if i not in options]  # Everyone gives a last place.
+        if settings.gaussian and not any(name in (settings.columns or ()) for name in table.named(options)):
+            to_preferences(table, options, notes)
     stated.read_answers(table, open_to_guesses, settings.missing_codes, settings.order, notes)
     untyped = [i for i in recorded if table.names[i] not in (settings.columns or ())]
     answers.mark_nominal(table, untyped, notes)

@@ -42,7 +42,8 @@ def end_codes(table: Columns, places: list[int]) -> dict[int, list[float]]:
             sure, spared = np.compress(coded, some), np.compress(honest, some)
             stems, skipping = {_stem(table.names[i]) for i in sure}, (sample[sure] == end).sum(axis=0)
             for i in (i for i in battery if i not in spared):  # A question with no related ones follows its fellows.
-                together = np.corrcoef(sample[i] == end, skipping)[0, 1] * np.sqrt(len(skipping)) > _STANDARD_ERRORS
+                with np.errstate(invalid="ignore"):
+                    together = np.corrcoef(sample[i] == end, skipping)[0, 1] * np.sqrt(len(skipping)) > _STANDARD_ERRORS
                 if together or _stem(table.names[i]) in stems:
                     found[i].append(float(end))
     return found

@@ -32,6 +32,8 @@ def _data(result: Analysed) -> list[str]:
             f"{len(data.shares.columns):,} variables were shares of one whole, and were multiplied by a random draw of "
             "each sample's total from a sparse log-normal model of the amounts."
         )
+    if any(note.kind == "preferences" for note in data.notes):
+        text.append("Rankings of options were replaced by random draws of the preferences of a Plackett-Luce model.")
     if data.study:
         text.append(
             f"SNPs were filtered by call rate and allele frequency and tested against {settings.associated_with}, and "

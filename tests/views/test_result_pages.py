@@ -27,7 +27,8 @@ def trial():
 
 @pytest.fixture(scope="module")
 def result(trial):
-    return bfviz.fit(trial, model="pairwise")
+    """With the arms shuffled, so that no link depends on them."""
+    return bfviz.fit(trial.assign(arm=np.random.default_rng(0).permutation(trial.arm)), model="pairwise")
 
 
 def shown(page, read):
