@@ -36,9 +36,9 @@ def rows(tab):
 
 @pytest.fixture
 def real_data(request):
-    """Sachs's flow cytometry where it is at hand, and otherwise the blood cells that come with bfviz."""
+    """A real personality survey where it is at hand, and otherwise the blood cells that come with bfviz."""
     try:
-        return request.getfixturevalue("shared") / "data/tables/sachs_continuous.tsv"
+        return request.getfixturevalue("shared") / "data/tables/bfi.csv"
     except pytest.skip.Exception:
         return EXAMPLES["pbmc"].path
 
