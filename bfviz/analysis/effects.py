@@ -12,6 +12,7 @@ from bfviz.data import Prepared
 from bfviz.engine.interactions import Interactions, shared_terms
 from bfviz.engine.neighbours import around_both, as_sets, columns_of, count, places_among
 from bfviz.engine.scores.regression import Design
+from bfviz.engine.scores.regression_margins import most_rows
 from bfviz.engine.scores.regression_tests import wilks
 
 TREND_SHARE = 0.1  # A table's effect has a sign if a straight trend accounts for this much of it.
@@ -113,7 +114,8 @@ def effects_given(
 def block_effects(design: Design, pairs: np.ndarray, one: np.ndarray, other: np.ndarray, given: np.ndarray) -> Effects:
     """Wilks' test of two blocks of columns, which stand for `pairs`, with the intervals that normal data would have."""
     correlation, log_lambda = wilks(design, one, other, given)
-    n = np.where(np.isnan(correlation), 0, shared_rows(design, pairs) * design.worth)
+    n = np.minimum(shared_rows(design, pairs) * design.worth, most_rows(design.margins.errors, *pairs.T))
+    n[np.isnan(correlation)] = 0
     free = np.maximum(n - count(given) - (count(one) + count(other) + 3) / 2, 0)
     z, df = np.maximum(-free * log_lambda, 0), count(one) * count(other)
     signed = (df == 1) & design.ordered[pairs].all(axis=1)

@@ -251,10 +251,12 @@ def _covariates(data: Prepared, rows: Dataset, notes: list[Note]) -> np.ndarray:
     """The new samples' covariates, with NaN where one is not known, so that the prediction does without it."""
     covariates, start, lacking = data.encode_covariates(rows), 0, []
     for covariate in data.adjustments:
-        block, start = covariates[start : start + covariate.width], start + covariate.width
+        block, joint = np.split(covariates[start : start + covariate.span], [covariate.width])
         if (unknown := ~block.any(axis=0)).any():
             block[:, unknown] = np.nan
             lacking.append(covariate.name)
+        joint[:, np.isnan(covariates[: start + covariate.width]).any(axis=0)] = np.nan
+        start += covariate.span
     if lacking:
         fact = f"Where {listed(lacking)} is missing, or has a level that was not seen, the prediction does without it."
         notes.append(Note("lacking_covariates", fact, lacking, Level.FINDING))

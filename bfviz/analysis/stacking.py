@@ -26,7 +26,7 @@ def stacked(whole: Prepared, parts: list[Prepared]) -> tuple[Prepared, list[np.n
     if any(part.weights is not None for part in parts):
         weights = np.concatenate([np.ones(part.n) if part.weights is None else part.weights for part in parts])
     members = np.split(np.arange(values.shape[1]), np.cumsum([part.n for part in parts])[:-1])
-    return replace(whole, values=values, covariates=covariates, weights=weights), members
+    return replace(whole, values=values, covariates=covariates, weights=weights, one_sided=[]), members
 
 
 def shares_differ(data: Prepared, groups: list[np.ndarray], place: int) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from bfviz.data import coding
 from bfviz.data.coding import Coding
 from bfviz.data.columns import Columns, whole
+from bfviz.engine.joint import Term, joint_terms, with_terms
 from bfviz.errors import InputError
 from bfviz.io.dataset import listed
 
@@ -33,10 +34,16 @@ class Covariate:
     knots: list[float] = field(default_factory=list)  # of the spline, with each end once
     degree: int = _DEGREE
     means: list[float] = field(default_factory=list)  # of its columns, which are centred
+    joint: list[Term] = field(default_factory=list)  # what it and the covariates before it do together
 
     @property
     def width(self) -> int:
         return len(self.knots) + self.degree - 2 if self.knots else len(self.coding.points) - 1
+
+    @property
+    def span(self) -> int:
+        """Its own columns, and the joint ones that follow them."""
+        return self.width + sum(len(term["means"]) for term in self.joint)
 
     def columns(self, values: np.ndarray) -> np.ndarray:
         """(width, rows), centred. A missing value, or a level that was not seen, is put at the mean."""
@@ -55,7 +62,7 @@ class Covariate:
     def as_moderator(self) -> np.ndarray:
         """(any, width) weights that make the columns which a link may depend on: a few levels, or a straight line."""
         if self.knots:
-            centres = np.convolve(np.pad(self.knots, self.degree - 1, "edge"), np.ones(self.degree), "valid")
+            centres = self._centres()
         elif self.width <= _WIDEST_MODERATOR:
             return np.eye(self.width)
         elif self.coding.kind == "number":
@@ -63,6 +70,18 @@ class Covariate:
         else:
             return np.zeros((0, self.width))
         return centres[None, 1:] - centres[0]
+
+    def as_factor(self) -> np.ndarray:
+        """The same for its products with other covariates: every level, or a line, an S and a U."""
+        if not self.knots:
+            return np.eye(self.width)
+        scores = self._centres() / self.degree
+        shapes = np.array([scores, np.tanh(scores), np.abs(scores)])[: self.width]
+        return shapes[:, 1:] - shapes[:, :1]
+
+    def _centres(self) -> np.ndarray:
+        """Where each piece of the spline lies, times the degree."""
+        return np.convolve(np.pad(self.knots, self.degree - 1, "edge"), np.ones(self.degree), "valid")
 
     def as_spline(self, values: np.ndarray, width: int) -> "Covariate":
         """With up to this many columns, and as many of the values between any two knots."""
@@ -73,11 +92,16 @@ class Covariate:
 
 def moderator_weights(adjustments: list[Covariate], count: int) -> tuple[np.ndarray, ...]:
     """Each one's `as_moderator`, over all `count` columns. There are none if the columns are not theirs alone."""
-    ends = np.cumsum([0, *(each.width for each in adjustments)])
-    if ends[-1] != count:
+    if sum(each.span for each in adjustments) != count:
         return ()
-    places = zip(adjustments, ends, count - ends[1:], strict=False)
-    return tuple(np.pad(each.as_moderator(), ((0, 0), (before, after))) for each, before, after in places)
+    return tuple(_over_all(adjustments, [each.as_moderator() for each in adjustments]))
+
+
+def _over_all(adjustments: list[Covariate], weights: list[np.ndarray]) -> list[np.ndarray]:
+    """Weights of each covariate's own columns, as weights of all their columns."""
+    *starts, count = np.cumsum([0, *(each.span for each in adjustments)])
+    places = zip(weights, starts, strict=True)
+    return [np.pad(own, ((0, 0), (start, count - start - own.shape[1]))) for own, start in places]
 
 
 def held_fixed(
@@ -98,7 +122,10 @@ def held_fixed(
         columns = each.columns(table.values[i])
         each.means, each.coding.unanswered = columns.mean(axis=1).tolist(), table.unanswered.get(i, [])
         blocks.append(columns - columns.mean(axis=1, keepdims=True))
-    return list(found.values()), np.vstack(blocks)
+    held, columns = list(found.values()), np.vstack(blocks)
+    if terms := joint_terms(columns, _over_all(held, [each.as_factor() for each in held]), variables):
+        held[-1].joint = terms
+    return held, with_terms(terms, columns)
 
 
 def _covariate(table: Columns, i: int, kind: str | int | None, variables: np.ndarray) -> Covariate | None:

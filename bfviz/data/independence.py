@@ -131,10 +131,7 @@ def _from_visits(
     drifting = ordered & ~occasions
     if in_series is True or in_series == "auto" and series.is_series(within.values[drifting]):
         within = _innovations(within, drifting, owners, np.empty((0, len(owners))))
-    # The sign of a contrast is arbitrary. Turning over every other subject's leaves them a mean of about 0.
-    signs = np.where(owners % 2, -1.0, 1.0)
-    within.values[ordered] = _scaled(within.values[ordered] * signs)
-    within.covariates[:] *= signs
+    within.values[ordered] = _scaled(within.values[ordered])
     return _stacked(_between(rows, ordered, subjects), within) if between else within
 
 
@@ -163,22 +160,26 @@ def _between(rows: Rows, ordered: np.ndarray, subjects: np.ndarray) -> Rows:
 
 def _within(rows: Rows, ordered: np.ndarray, subjects: np.ndarray) -> tuple[Rows, np.ndarray]:
     """The contrasts, and the subject of each. Levels with no order have no contrast, so they stay as they are."""
-    contrasts = _helmert(rows.values, subjects)
+    contrasts = _contrasts(rows.values, subjects)
     changes = pd.DataFrame(np.abs(contrasts.T) > 1e-9).groupby(subjects).any().mean().to_numpy()
     values = np.where(ordered[:, None] | np.isnan(contrasts), contrasts, rows.values)
     values[changes < _RARELY_CHANGES] = np.nan
     kept = np.flatnonzero(~np.isnan(values).all(axis=0))
-    return Rows(values, _helmert(rows.covariates, subjects), rows.weights).take(kept), subjects[kept]
+    return Rows(values, np.nan_to_num(_contrasts(rows.covariates, subjects)), rows.weights).take(kept), subjects[kept]
 
 
-def _helmert(values: np.ndarray, subjects: np.ndarray) -> np.ndarray:
-    """Each value less the mean of its subject's earlier ones, scaled to the variance of one. The first gives NaN."""
-    seen, filled = ~np.isnan(values), np.nan_to_num(values)
-    count, total = (
-        pd.DataFrame(each.T).groupby(subjects).cumsum().to_numpy().T - each for each in (1.0 * seen, filled)
-    )
-    count[count == 0] = np.nan
-    return (values - total / count) * np.sqrt(count / (count + 1))
+def _contrasts(values: np.ndarray, subjects: np.ndarray) -> np.ndarray:
+    """Each value less its subject's mean, and less a little of a spare row's, which leaves them uncorrelated.
+
+    This is Householder's basis. It keeps each contrast close to its own row, so that curves and products still show.
+    The spare row gives NaN. It is the first and the last in turn, so that a trend leaves the contrasts no mean.
+    """
+    frame = pd.DataFrame(values.T)
+    own = frame.groupby(subjects)
+    first, last, mean, count = (own.transform(how).to_numpy(float).T for how in ("first", "last", "mean", "count"))
+    place, from_end = frame.notna().groupby(subjects).cumsum().to_numpy().T, subjects % 2 == 1
+    contrasts = values - mean - (np.where(from_end, last, first) - mean) / (np.sqrt(count) + 1)
+    return np.where(place == np.where(from_end, count, 1), np.nan, contrasts)
 
 
 def _stacked(between: Rows, within: Rows) -> Rows:
@@ -198,6 +199,12 @@ def _stacked(between: Rows, within: Rows) -> Rows:
     covariates = block_diag(*(_centred(part.covariates) for part in parts))
     covariates = covariates[np.abs(covariates).max(axis=1) > 1e-9]
     return Rows(np.hstack([part.values for part in parts]), covariates, weights / weights.mean())
+
+
+def one_sided(values: np.ndarray, subjects: np.ndarray | None) -> np.ndarray:
+    """The stacked variables that have only the subjects' means, as sex has, or only contrasts, as the visit has."""
+    between, within = np.split(np.isnan(values), [0 if subjects is None else len(np.unique(subjects))], axis=1)
+    return np.flatnonzero(between.all(axis=1) != within.all(axis=1))
 
 
 def means_of(values: np.ndarray, subjects: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from bfviz.data import alleles, answers, reshaping, sparse
 from bfviz.data.coding import Coding, absent
 from bfviz.data.columns import Columns, level_keys, matching_codes
+from bfviz.engine.joint import with_terms
 from bfviz.errors import InputError
 from bfviz.io.cleaning import number_of, years_of
 from bfviz.io.dataset import Dataset, counted, listed
@@ -69,14 +70,14 @@ def encode_covariates(fitted: Prepared, data: Dataset) -> np.ndarray:
         fitted.depth.add_to(table)
     if fitted.ranking:
         fitted.ranking.apply(table)
-    blocks = []
+    columns = np.empty((0, table.rows))
     for covariate in fitted.adjustments:
         cells = np.full(table.rows, np.nan)
         if covariate.name in table.names:
             answers.blank(table, i := table.names.index(covariate.name), covariate.coding.unanswered)
             cells = _as_fitted(table, i, covariate.coding)
-        blocks.append(covariate.columns(cells))
-    return np.vstack(blocks)
+        columns = with_terms(covariate.joint, np.vstack([columns, covariate.columns(cells)]))
+    return columns
 
 
 def _columns_of(fitted: Prepared) -> set[str]:

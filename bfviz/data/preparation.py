@@ -11,7 +11,7 @@ from bfviz.data.coding import Coding
 from bfviz.data.columns import Columns
 from bfviz.data.depth import Depth
 from bfviz.data.droplets import without_empty_droplets
-from bfviz.data.independence import Rows, make_independent
+from bfviz.data.independence import Rows, make_independent, one_sided
 from bfviz.data.numbered import mark_numbered_groups
 from bfviz.data.prepared import Prepared, Recorded
 from bfviz.data.roles import Roles, assign_roles
@@ -83,9 +83,10 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
     codings = {i: each for (i, each), varies in zip(codings.items(), varying, strict=True) if varies}
     _check_enough(codings, coder, notes)
     names = table.named(codings)
+    values = final.values if varying.all() else final.values[varying]
     return Prepared(
         names=names,
-        values=final.values if varying.all() else final.values[varying],
+        values=values,
         codings=list(codings.values()),
         notes=[*notes, *coder.notes()],
         source=data.name,
@@ -98,6 +99,7 @@ def prepare(data: Dataset | Source, settings: Settings) -> Prepared:
         covariates=final.covariates,
         weights=final.weights,
         transformed=transformed,
+        one_sided=[names[v] for v in one_sided(values, table.subjects)] if transformed == "both" else [],
         adjustments=adjustments,
         depth=depth,
         recipes=roles.recipes,

@@ -75,6 +75,7 @@ class Prepared:
     covariates: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     weights: np.ndarray | None = None
     transformed: str = ""
+    one_sided: list[str] = field(default_factory=list)  # of "both": those that vary in only one kind of row
     adjustments: list[Covariate] = field(default_factory=list)  # the variables that are held fixed
     depth: Depth | Brightness | None = None  # how depth or brightness was measured, if it is among those
     recipes: list[Recipe] = field(default_factory=list)  # for the variables that were joined or split
@@ -157,7 +158,8 @@ class Prepared:
 
         values = self.values if self.gaussian else np.where(self.values < 0, np.nan, self.values)
         moderators = moderator_weights(self.adjustments, len(self.covariates))
-        return make_design(values, self.levels, self.ordered, self.covariates, self.weights, moderators)
+        one_sided = tuple(np.flatnonzero(np.isin(self.names, self.one_sided)).tolist())
+        return make_design(values, self.levels, self.ordered, self.covariates, self.weights, moderators, one_sided)
 
     def level_codes(self, place: int, values: np.ndarray | None = None) -> np.ndarray:
         """The level of each sample in a discrete variable, as int8 with -1 for missing.

@@ -8,8 +8,8 @@ from bfviz.models.wording import JOSHI
 
 _TRANSFORMED = {
     "series": "The rows were a series in time, and each variable's regression on its previous value was removed.",
-    "within": "Only the changes within each subject were used, as Helmert contrasts of the subject's rows.",
-    "both": "Subjects' means were stacked with the Helmert contrasts within subjects, each standardised on its own.",
+    "within": "Only the changes within each subject were used, as orthogonal contrasts of the subject's rows.",
+    "both": "Subjects' means were stacked with orthogonal contrasts within subjects, each standardised on its own.",
 }
 
 

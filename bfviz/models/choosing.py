@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 # this many of the lead's standard errors.
 NEAR_TIE, STANDARD_ERRORS = 5.0, 1.5
 FEW_CURVES = 0.1  # of the edges. Where more are curved, what they explain counts for the model that fits them in full.
+FEW_FLATTERED = 0.05  # of the directed model's edges may be pairs that the other rejects as sharing their causes
 
 
 class Candidate(NamedTuple):
@@ -83,6 +84,10 @@ class Choosing(Sampler):
         undirected_prior, directed_prior = SparseUndirected(first.data.p).by_edges(links)
         lead += directed_prior - undirected_prior
         margin = NEAR_TIE + STANDARD_ERRORS * error
+        flattered = (places_among(graph[0], pilot.flattered) >= 0) & (places_among(graph[0], pilot.edges) < 0)
+        if lead > margin and rival.data.gaussian and flattered.sum() > FEW_FLATTERED * len(flattered):
+            yield _chosen(first, f"{rival.model.in_words} would link variables that only share their causes")
+            return
         winner, loser = (rival, first) if lead > margin else (first, rival)
         how = "better than" if abs(lead) > margin else "about as well as"
         yield _chosen(winner, f"it predicted each value from the rest of its row {how} {loser.model.in_words}")

@@ -31,6 +31,8 @@ KINDS = {
     "pairwise": {"model": "pairwise", "data_type": "auto", "scale": "auto", "known": [("v0", "v1")]},
     "auto": {"model": "auto", "data_type": "auto", "scale": "auto"},
     "adjusted": {"model": "dag", "data_type": "auto", "adjust_for": ["age"], "sample_weights": "w"},
+    "joint": {"model": "pairwise", "data_type": "auto", "adjust_for": ["age", "dose"]},
+    "visits": {"model": "pairwise", "data_type": "auto", "group": "id", "repeats": "both"},
 }
 POSITIONS = {"v0": (0.25, -1.0)}
 SAMPLES = sorted((Path(__file__).parents[1] / "saved").glob("format*/*.bfviz"))
@@ -40,6 +42,11 @@ def table(kind):
     frame = star(10, 100, missing=0.03)
     if kind == "adjusted":
         return frame.assign(age=np.random.default_rng(0).normal(size=100), w=np.resize([1, 2.5, 1.5], 100))
+    if kind == "joint":
+        age, dose = np.random.default_rng(0).normal(size=(2, 100))
+        return frame.add(age * np.sign(dose), axis=0).assign(age=age, dose=np.sign(dose))
+    if kind == "visits":
+        return frame.assign(id=np.arange(100) // 4, v9=np.arange(100) // 4 % 2)
     return frame + np.random.default_rng(0).normal(0, 0.3, frame.shape) if kind in ("gaussian", "hdbcs") else frame
 
 
@@ -79,6 +86,11 @@ def test_files_of_every_format_open_whole_and_resume(path, tmp_path):
     longer = result.resume(updates=1000)
     assert longer.updates > result.updates
     assert_same(longer, bfviz.open_run(tmp_path / "again").resume(updates=1000))
+
+
+def test_the_samples_hold_joint_terms_and_a_variable_of_the_subject(saved):
+    assert bfviz.open_run(saved["joint"][1]).data.adjustments[-1].joint
+    assert bfviz.open_run(saved["visits"][1]).data.one_sided == ["v9"]
 
 
 def test_what_format_1_did_not_record_keeps_its_old_meaning():

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
+from bfviz.engine.joint import orthonormal
 from bfviz.engine.scores.regression import Design, products_of
 
 MOST_ROWS = 10_000  # On this many rows no product that matters can be missed.
@@ -66,19 +67,19 @@ class Moderation:
 
         rows = slice(None) if seen.all() else seen
         roots = self._roots[rows]
-        basis = _orthonormal(np.vstack(held)[:, rows] * roots)
+        basis = orthonormal(np.vstack(held)[:, rows] * roots)
 
         def left(*blocks: np.ndarray) -> np.ndarray:
-            return _orthonormal(_less(np.vstack(blocks)[:, rows] * roots, basis))
+            return orthonormal(_less(np.vstack(blocks)[:, rows] * roots, basis))
 
         response, line, curve = left(self._own(v)), left(self._own(u)), left(self._own(u), *beside)
         plain = _shared(response, curve if (v, u) in self._curves else line)
         if (u, v) in self._curves:
             plain = max(plain, _shared(line, left(self._own(v), self._bend(v))))
         further = line * line / roots if spread else products_of(line, self._own(third)[:, rows])
-        further = _orthonormal(_less(_less(_orthonormal(further), basis), curve))
+        further = orthonormal(_less(_less(orthonormal(further), basis), curve))
         free = len(roots) * self.sample.worth - len(basis) - len(curve)
-        return _tested(_orthonormal(_less(response, curve)), further, free)._replace(plain=plain)
+        return _tested(orthonormal(_less(response, curve)), further, free)._replace(plain=plain)
 
     def _link(self, a: int, b: int) -> None:
         self._neighbours[a].add(b)
@@ -113,7 +114,7 @@ def _tested(response: np.ndarray, further: np.ndarray, rows: float) -> Test:
     left, sizes, right = np.linalg.svd(response @ further.T, full_matrices=False)
     z, df = -rows * np.log1p(-(sizes**2).clip(max=1 - 1e-9)).sum(), len(terms)
     # Each row's own term gives the variance, so that a shared outlier or an uneven spread is no interaction.
-    robust = (_orthonormal(terms * np.sqrt(rows)).sum(axis=1) ** 2).sum()
+    robust = (orthonormal(terms * np.sqrt(rows)).sum(axis=1) ** 2).sum()
     x, y, r = left[:, 0] @ response, right[0] @ further, sizes[0]
     inflation = rows * ((x * y - r * (x * x + y * y) / 2) ** 2).sum() / max(1 - r * r, 1e-3) ** 2
     chance = max(chdtrc(df, min(z, robust)), LEAST_CHANCE)
@@ -123,13 +124,6 @@ def _tested(response: np.ndarray, further: np.ndarray, rows: float) -> Test:
 def _shared(one: np.ndarray, other: np.ndarray) -> float:
     """The sum of the squared canonical correlations of two sets of orthonormal columns."""
     return float(((one @ other.T) ** 2).sum())
-
-
-def _orthonormal(rows: np.ndarray) -> np.ndarray:
-    """A basis of their span, without the directions that are next to nothing."""
-    sizes, directions = np.linalg.eigh(rows @ rows.T)
-    kept = sizes > 1e-8 * sizes.max(initial=1)
-    return (directions[:, kept] / np.sqrt(sizes[kept])).T @ rows
 
 
 def _less(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:

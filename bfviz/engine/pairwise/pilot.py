@@ -1,24 +1,29 @@
 """The pilot: one chain with a fixed seed, which settles all that the real chains must share to have one target.
 
-It finds the curves, the interactions, the pairs worth testing in turn, the learnt part of the prior on graphs, and the
-evidence for any prior's automatic scale. It always uses the local prior, so runs under other priors and scales can
-share it.
+It finds the curves, the interactions, the pairs that share their causes, the pairs worth testing in turn, the learnt
+part of the prior on graphs, and the evidence for any prior's automatic scale. It always uses the local prior, so runs
+under other priors and scales can share it.
 """
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import logit
 
 from bfviz.engine.interactions import Interactions, shared_terms
+from bfviz.engine.neighbours import places_among
 from bfviz.engine.pairwise.brackets import make_brackets
 from bfviz.engine.pairwise.curves import find_curves
+from bfviz.engine.pairwise.drivers import driven_terms
 from bfviz.engine.pairwise.interactions import find_interactions
 from bfviz.engine.pairwise.jumps import NO_JUMPS
 from bfviz.engine.pairwise.learning import Evidence, learn_terms
+from bfviz.engine.pairwise.many_levels import MANY_LEVELS, level_terms
+from bfviz.engine.pairwise.masked import masked_terms
 from bfviz.engine.pairwise.moves import Target
 from bfviz.engine.pairwise.peaks import seeking_jumps
 from bfviz.engine.pairwise.prior import (
@@ -39,7 +44,7 @@ from bfviz.engine.rng import seeded
 from bfviz.engine.scores.bayes import LOCAL
 from bfviz.engine.scores.partners import strongest_partners
 from bfviz.engine.scores.regression import Design
-from bfviz.engine.scores.regression_margins import IMPOSSIBLE, needed_statistic
+from bfviz.engine.scores.regression_margins import IMPOSSIBLE, needed_statistic, pair_log_priors
 
 ALL_PAIRS_UP_TO = 200  # variables. Among more, each has a few partners as candidates.
 PARTNERS = 10  # that a screen adds for each variable, beside its neighbours
@@ -77,6 +82,7 @@ class Pilot:
     shared: float = 0.0  # how far the regressions' statistics exceed the sum of those, as neighbours overlap
     jumps: np.ndarray = field(default_factory=NO_JUMPS.copy)  # between the peaks that it came upon
     interactions: Interactions = field(default_factory=Interactions.none)
+    flattered: np.ndarray = field(default_factory=no_pairs)  # pairs that are charged for what drives both
     finished: bool = False
 
     def target(self, prior: int, scale: float) -> Target:
@@ -121,16 +127,28 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
         if screened and _alike(before, pilot):
             break
 
+    def revised(prior: PairPrior, **changes: Any) -> Pilot:
+        changed = replace(pilot, prior=_constrained(prior, knowledge), **changes)
+        walk = Walk(changed.target(LOCAL, scale), changed.edges, rng)
+        walk.sweep(4)
+        return _observed(changed, walk, scale)
+
     interactions = find_interactions(pilot.design, walk.to_residuals(), pilot.edges, pilot.curves).without(
         knowledge.forbidden
     )
     if len(interactions.triples):
-        prior = _constrained(_with_interactions(pilot.prior, interactions), knowledge)
         bent = design.holding(shared_terms(interactions.terms())).with_curves(pilot.curves[:, 1])
-        pilot = replace(pilot, design=bent, prior=prior, interactions=interactions)
-        walk = Walk(pilot.target(LOCAL, scale), pilot.edges, rng)
-        walk.sweep(4)
-        yield (pilot := _observed(pilot, walk, scale))
+        yield (pilot := revised(_with_interactions(pilot.prior, interactions), design=bent, interactions=interactions))
+
+    needed = pilot.prior.margins.needed
+    pairs, terms = level_terms(pilot.design, pilot.edges, needed, scale)
+    if len(pairs):
+        yield (pilot := revised(_with_terms(pilot.prior, pairs, terms, interactions)))
+
+    followed = np.r_[interactions.terms(pilot.curves), masked_terms(pilot.design, pilot.edges, needed)]
+    pairs, terms = driven_terms(pilot.design, pilot.edges, np.unique(followed, axis=0), pilot.curves, needed)
+    if len(pairs):
+        yield (pilot := revised(_with_terms(pilot.prior, pairs, terms, interactions), flattered=pairs[terms < 0]))
 
     for jumps in seeking_jumps(pilot.target(LOCAL, scale), pilot.edges, knowledge.required, rng):
         yield (pilot := replace(pilot, jumps=jumps))
@@ -185,6 +203,15 @@ def _with_uneven_terms(prior: PairPrior, design: Design, edges: np.ndarray, curv
     return prior._replace(terms=prior.terms + charges)
 
 
+def _with_terms(prior: PairPrior, pairs: np.ndarray, own: np.ndarray, found: Interactions) -> PairPrior:
+    """These take the place of what the pairs were charged for any one number. An interaction keeps its evidence."""
+    plain = places_among(pairs, found.links().pairs) < 0
+    prior = with_candidates(prior, pairs)
+    terms = prior.terms.copy()
+    terms[places_of(prior, pairs[plain])] = pair_log_priors(prior.margins, pairs[plain]) + own[plain]
+    return prior._replace(terms=terms)
+
+
 def _with_interactions(prior: PairPrior, interactions: Interactions) -> PairPrior:
     """The regressions see no product, so its evidence goes in a pair's own term, with what an edge ordinarily needs."""
     links = interactions.links()
@@ -216,7 +243,8 @@ def _observed(pilot: Pilot, walk: Walk, scale: float) -> Pilot:
         freedom += bent * design.widths[ends[:, 0]] * design.curve_widths[ends[:, 1]] / 2
     z, held = (2 * (walk.evidence() + brackets.charge * freedom) / brackets.shrinkage).clip(0), places_of(prior, edges)
     whole = (walk.fits.scores.sum() + 2 * brackets.charge * freedom[held].sum()) / brackets.shrinkage
-    free = np.abs(prior.terms) < REQUIRED  # A constrained pair says nothing of how large effects are.
+    free = np.abs(prior.terms) < REQUIRED  # A constrained pair says nothing of how large effects are,
+    free &= (design.widths[pairs] <= MANY_LEVELS).all(axis=1)  # nor does one that is spread over many levels.
     tests = tally_tests(z[free], freedom[free], prior.terms[free], pair_count(design.p) - len(pairs))
     shared = max(whole - z[held].sum(), 0.0)
     return replace(pilot, prior=prior, probability=probability, edges=edges, tests=tests, shared=shared)

@@ -22,7 +22,7 @@ def promising_triples(
     count, rows = columns.shape
     kept = int(np.clip(2 * WORK / count**3, FEWEST_ROWS, MOST_ROWS))
     some = np.random.default_rng(0).choice(rows, kept, replace=False) if kept < rows else slice(None)
-    few, left = _unit(columns[:, some]), _unit(residuals[:, some])
+    few, left = unit(columns[:, some]), unit(residuals[:, some])
     pairs = _affordable_pairs(few, left, variable_of)
     least = max(share, statistic / rows, statistic / 2 / few.shape[1])
     found, shares = _strong_products(few, left, pairs, least)
@@ -33,7 +33,7 @@ def promising_triples(
     robust = np.zeros(len(found))
     for places in _pieces(np.arange(len(found)), rows):
         v, a, b = found[places].T
-        terms = _unit(columns[a] * columns[b]) * residuals[v]
+        terms = unit(columns[a] * columns[b]) * residuals[v]
         robust[places] = terms.sum(axis=1) ** 2 / np.einsum("ij,ij->i", terms, terms).clip(1e-12)
     triples = variable_of[found[np.argsort(-robust, kind="stable")[: np.count_nonzero(robust > statistic)]]]
     return triples[np.sort(np.unique(np.sort(triples), axis=0, return_index=True)[1])]
@@ -50,7 +50,7 @@ def _affordable_pairs(columns: np.ndarray, residuals: np.ndarray, variable_of: n
         pairs = np.column_stack(np.triu_indices(count, 1, len(columns)))
     else:
         by_value = strongest_partners(columns[:count], max(partners // 4, 1))
-        by_size = strongest_partners(_unit(np.abs(residuals)), partners, _unit(np.abs(columns[:count])))
+        by_size = strongest_partners(unit(np.abs(residuals)), partners, unit(np.abs(columns[:count])))
         others = np.c_[by_value, by_size, np.tile(np.arange(count, len(columns))[:partners], (count, 1))]
         pairs = np.unique(np.sort(np.c_[np.repeat(np.arange(count), others.shape[1]), others.ravel()]), axis=0)
     return pairs[variable_of[pairs[:, 0]] != variable_of[pairs[:, 1]]]
@@ -75,7 +75,7 @@ def _pieces(items: np.ndarray, rows: int) -> list[np.ndarray]:
     return np.array_split(items, 1 + len(items) * rows // _CELLS_AT_ONCE)
 
 
-def _unit(rows: np.ndarray) -> np.ndarray:
+def unit(rows: np.ndarray) -> np.ndarray:
     """Centred, with a length of 1, in single precision."""
     rows = (rows - rows.mean(axis=1, keepdims=True)).astype(np.float32)
     return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-6)

@@ -25,11 +25,16 @@ def uneven_terms(design: Design, edges: np.ndarray, curves: np.ndarray, needed: 
     for number in numbers[counts > 1] if bins > 2 else ():
         own = uneven & (arcs[:, 1] == number)
         spread, bias = _flattery(sample, number, arcs[own, 0], bent[own], bins)
-        term = (needed - (np.sqrt(needed * spread.clip(1)) + np.abs(bias) * np.sqrt(design.n)) ** 2) / 2
+        term = flattery_term(needed, spread, bias * np.sqrt(design.n))
         charged = np.nonzero(np.triu(term < -LEAST_TERM, 1))
         pairs.append(arcs[own, 0][np.column_stack(charged)])
         terms.append(term[charged])
     return np.concatenate(pairs), np.concatenate(terms)
+
+
+def flattery_term(needed: float, spread: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """For a test with this factor in its variance, and this bias in standard errors."""
+    return (needed - (np.sqrt(needed * spread.clip(1)) + np.abs(bias)) ** 2) / 2
 
 
 def _flattery(

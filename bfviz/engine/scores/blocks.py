@@ -36,7 +36,7 @@ def make_blocks(design: Design, most: int, priced: bool) -> Blocks:
 def no_blocks() -> Blocks:
     """A stand-in of the right types, for contingency tables."""
     matrix, places = np.zeros((0, 0)), np.zeros(0, np.int64)
-    margins = Margins(np.zeros(0), np.zeros(0, bool), np.zeros((0, 0), np.int64), 0.0, 0.0, 0.0)
+    margins = Margins(np.zeros(0), np.zeros((0, 2)), np.zeros(0, bool), np.zeros((0, 0), np.int64), 0.0, 0.0, 0.0)
     return Blocks(Correlations(matrix, matrix), places, margins, False, places, matrix)
 
 

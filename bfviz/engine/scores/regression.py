@@ -12,7 +12,7 @@ import numpy as np
 
 from bfviz.engine.jit import helper, inline
 from bfviz.engine.scores.regression_gaps import completed_rows
-from bfviz.engine.scores.regression_margins import Margins, make_margins, median_shared_rows
+from bfviz.engine.scores.regression_margins import Margins, make_margins, median_shared_rows, tails_of
 
 ALWAYS_TABULATED = 2048  # Up to this many columns, the table of correlations takes at most 32 MB.
 BEND = 0.6  # A number's curve may bend at this normal score and at its negative.
@@ -57,6 +57,9 @@ class Design:
     curved: tuple[int, ...] = ()  # Variables whose curves have columns too. These come after all the others.
     held: tuple[tuple[int, int], ...] = ()  # Each of these pairs' `term` is held fixed in the correlations.
     moderators: tuple[np.ndarray, ...] = ()  # for each named covariate, (any, k) weights that make its own columns
+    # Variables that differ only between subjects, or only within them. In the other kind of row they are at their mean,
+    # and to fill those gaps from the other variables would leave false links between what they drive.
+    one_sided: tuple[int, ...] = ()
 
     @property
     def p(self) -> int:
@@ -90,7 +93,12 @@ class Design:
             columns[start : start + width] = self.values[v] if width == 1 else _indicators(self.values[v], width)
         for v in self.curved:
             columns[self.curve_first[v] : self.curve_first[v + 1]] = self.curve(v)
-        return self.standardise(columns)
+        self.standardise(columns)
+        for v in self.one_sided:
+            share = np.average(~np.isnan(self.values[v]), weights=self.weights)
+            for block in (columns[slice(*ends[v : v + 2])] for ends in (self.first, self.curve_first)):
+                block[:] = np.nan_to_num(block) / np.sqrt(max(share, 1e-12))
+        return columns
 
     def curve(self, v: int) -> np.ndarray:
         """The raw columns that, beside its own, let a variable's effect bend: two hinges, or all its levels."""
@@ -149,7 +157,13 @@ class Design:
 
     @cached_property
     def _shared_rows(self) -> float:
-        return median_shared_rows(~np.isnan(self.values))
+        return median_shared_rows(self._observed)
+
+    @property
+    def _observed(self) -> np.ndarray:
+        observed = ~np.isnan(self.values)
+        observed[list(self.one_sided)] = True
+        return observed
 
     @property
     def _short(self) -> bool:
@@ -161,7 +175,7 @@ class Design:
 
         Filling cells from all the other columns adds noise to a correlation. A short table's sparse model does not.
         """
-        observed = 1.0 if self._short else 1 - np.isnan(self.values).mean()
+        observed = 1.0 if self._short else self._observed.mean()
         return float(self.worth * self._shared_rows * np.sqrt(observed))
 
     @cached_property
@@ -200,7 +214,15 @@ class Design:
     @cached_property
     def margins(self) -> Margins:
         """What each pair's own log prior is worked out from: see `regression_margins.pair_log_prior`."""
-        return make_margins(self.columns[: self.first[-1]], self.first, self.levels > 0, self.n, self.worth)
+        margins = make_margins(self.columns[: self.first[-1]], self.first, self.levels > 0, self.n, self.worth)
+        weights = np.ones(self.values.shape[1]) if self.weights is None else self.weights
+        for v in self.one_sided:
+            own = ~np.isnan(self.values[v])
+            margins.tails[v] = tails_of(self.block(v)[:, own]).max()
+            margins.errors[v] = (
+                (weights[own] ** 2).sum() / weights[own].sum() / np.array([len(own), weights[own].sum()])
+            )
+        return margins
 
     def sample(self, most: int) -> "Design":
         """The same variables on at most this many rows, drawn with a fixed seed."""
@@ -215,7 +237,7 @@ class Design:
         if v < self.p:
             return self.columns[self.first[v] : self.first[v + 1]]
         columns = self.moderators[v - self.p] @ self.covariates
-        columns -= np.average(columns, axis=1, weights=self.weights, keepdims=True)
+        columns -= (columns * (1 if self.weights is None else self.weights)).mean(axis=1, keepdims=True)
         return _unit_rows(columns) * np.sqrt(columns.shape[1])
 
     def term(self, a: int, b: int) -> np.ndarray:
@@ -243,6 +265,7 @@ def make_design(
     covariates: np.ndarray | None = None,
     weights: np.ndarray | None = None,
     moderators: tuple[np.ndarray, ...] = (),
+    one_sided: tuple[int, ...] = (),
 ) -> Design:
     """Describe a table for the regression score.
 
@@ -260,6 +283,8 @@ def make_design(
         (rows,) survey weights, on any scale.
     moderators
         For each covariate that a link may depend on, (any, k) weights that make its columns from `covariates`.
+    one_sided
+        The variables whose gaps are rows in which they cannot vary, as a subject's sex cannot between visits.
 
     Examples
     --------
@@ -269,9 +294,8 @@ def make_design(
     """
     covariates = np.zeros((0, values.shape[1])) if covariates is None else covariates
     weights = None if weights is None else weights / weights.mean()
-    return Design(
-        values, np.asarray(levels, np.int64), np.asarray(ordered, bool), covariates, weights, (), (), moderators
-    )
+    levels, ordered = np.asarray(levels, np.int64), np.asarray(ordered, bool)
+    return Design(values, levels, ordered, covariates, weights, moderators=moderators, one_sided=one_sided)
 
 
 def products_of(one: np.ndarray, other: np.ndarray) -> np.ndarray:

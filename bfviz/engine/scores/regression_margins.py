@@ -6,7 +6,7 @@ as makes it no likelier than any other pair to get an edge by chance.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,8 @@ class Margins(NamedTuple):
     """What `pair_log_prior` needs."""
 
     tails: np.ndarray  # (p,) the larger of squared skewness and excess kurtosis, in each variable's most extreme column
+    # (p, 2): for a one-sided variable, the variance of its correlation with an ordinary one, and with one like itself
+    errors: np.ndarray
     discrete: np.ndarray  # (p,)
     observed: np.ndarray  # (p, words): a bit for each row that is not missing. With no missing cell, no words.
     worth: float  # what a row counts for
@@ -46,26 +48,39 @@ def median_shared_rows(observed: np.ndarray) -> float:
 def make_margins(columns: np.ndarray, first: np.ndarray, discrete: np.ndarray, n: float, worth: float) -> Margins:
     """From standardised `columns`. Until a model knows better, `needed` is that of a graph with an edge a variable."""
     p, rows = len(discrete), columns.shape[1]
-    tails, observed = np.zeros(len(columns)), ~np.isnan(columns)
-    for place, column in enumerate(columns):
-        seen = column[observed[place]]
-        squares = seen * seen
-        variance = squares.sum() / max(len(seen), 1)
-        if variance > 0:
-            skewness = squares @ seen / len(seen) / variance**1.5
-            tails[place] = max(skewness**2, squares @ squares / len(seen) / variance**2 - 3)
+    observed = ~np.isnan(columns)
     words = 0 if observed.all() else -(-rows // 64)
     packed = np.zeros((p, 8 * words), np.uint8)
     if words:
         packed[:, : -(-rows // 8)] = np.packbits(observed[first[:-1]], axis=1)
     return Margins(
-        tails=np.maximum.reduceat(tails, first[:-1]),
+        tails=np.maximum.reduceat(tails_of(columns), first[:-1]),
+        errors=np.zeros((p, 2)),
         discrete=discrete,
         observed=packed.view(np.int64).reshape(p, words),
         worth=float(worth),
         n=float(n),
         needed=needed_statistic(n, p),
     )
+
+
+def tails_of(columns: np.ndarray) -> np.ndarray:
+    """The larger of each centred column's squared skewness and its excess kurtosis."""
+    tails = np.zeros(len(columns))
+    for place, column in enumerate(columns):
+        seen = column[~np.isnan(column)]
+        squares = seen * seen
+        variance = squares.sum() / max(len(seen), 1)
+        if variance > 0:
+            skewness = squares @ seen / len(seen) / variance**1.5
+            tails[place] = max(skewness**2, squares @ squares / len(seen) / variance**2 - 3)
+    return tails
+
+
+@helper
+def most_rows(errors: np.ndarray, a: Any, b: Any) -> Any:
+    """What the correlation of a pair, or of arrays of pairs, is worth if an end is one-sided. Otherwise it is huge."""
+    return 1 / (np.maximum(errors[a, 0] + errors[b, 0], np.minimum(errors[a, 1], errors[b, 1])) + 1e-300)
 
 
 @helper
@@ -79,6 +94,7 @@ def pair_log_prior(margins: Margins, a: int, b: int) -> float:
         if shared < FEWEST_SHARED_ROWS:
             return IMPOSSIBLE
         rows = shared * margins.worth
+    rows = min(rows, most_rows(margins.errors, a, b))
     # This is the squared correlation that chance reaches as seldom as a statistic of `needed`.
     share = needed / min(rows, n)
     if margins.discrete[a] and margins.discrete[b]:  # A perfect match of two-level variables is no proof.
