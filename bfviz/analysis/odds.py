@@ -7,6 +7,7 @@ import numpy as np
 
 from bfviz.data import Prepared
 from bfviz.data.coding import absent
+from bfviz.data.covariates import without_joint_terms
 from bfviz.engine.logistic import SLOPE_PRECISION, fit_logistic, level_scores
 from bfviz.engine.neighbours import columns_of, count
 
@@ -65,11 +66,13 @@ def _predictors(data: Prepared) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Standardised columns, with the covariates last; each variable's first column; and one step in each variable.
 
     The covariates are not taken out of the others, as they are for correlations, so that rows stay comparable.
+    Their joint terms are left out, as a logistic regression levels off of itself.
     """
     design = data.design
     plain = replace(design, covariates=design.covariates[:0]) if len(data.covariates) else design
-    spread = data.covariates.std(axis=1, keepdims=True)
-    covariates = (data.covariates - data.covariates.mean(axis=1, keepdims=True)) / np.where(spread, spread, 1)
+    covariates = without_joint_terms(data.adjustments, data.covariates)
+    spread = covariates.std(axis=1, keepdims=True)
+    covariates = (covariates - covariates.mean(axis=1, keepdims=True)) / np.where(spread, spread, 1)
     leading = plain.columns[design.first[:-1]]
     gap = np.nan_to_num(np.fmax.reduce(leading, axis=1) - np.fmin.reduce(leading, axis=1))
     return np.vstack([plain.columns, covariates]), design.first, np.where(data.levels == 2, gap, 1.0)

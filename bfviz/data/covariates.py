@@ -97,6 +97,12 @@ def moderator_weights(adjustments: list[Covariate], count: int) -> tuple[np.ndar
     return tuple(_over_all(adjustments, [each.as_moderator() for each in adjustments]))
 
 
+def without_joint_terms(adjustments: list[Covariate], columns: np.ndarray) -> np.ndarray:
+    """The covariates' own columns. All are kept if they are not theirs alone."""
+    own = [place < each.width for each in adjustments for place in range(each.span)]
+    return columns[own] if len(own) == len(columns) else columns
+
+
 def _over_all(adjustments: list[Covariate], weights: list[np.ndarray]) -> list[np.ndarray]:
     """Weights of each covariate's own columns, as weights of all their columns."""
     *starts, count = np.cumsum([0, *(each.span for each in adjustments)])
