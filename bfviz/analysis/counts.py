@@ -22,7 +22,8 @@ def noisy_counts(data: Prepared, parts: list[Prepared], scores: list[Scores]) ->
     for v, (name, column) in enumerate(zip(data.names, data.design.first, strict=False)):
         counts = [values for part in parts if (values := _counts(part, name)) is not None]
         means = [np.nanmean(values) for values in counts]
-        if len(counts) == len(parts) and UNEQUAL * min(means) < max(means) and min(means) < NOISELESS:
+        varies = len(counts) == len(parts) and not any(np.isnan(own.values[column]).all() for own in scores)
+        if varies and UNEQUAL * min(means) < max(means) and min(means) < NOISELESS:
             rates[v] = np.array([own.coefficients[column] for own in scores])
             for number in np.flatnonzero(np.less(means, NOISELESS)):
                 rates[v][number] = _in_rate(counts[number], scores[number].values[column], scores[number].weights)

@@ -58,6 +58,10 @@ def difference_table(
     curved = places_among(bends.curves, pairs)
     log_bf, scale[curved] = _with_curves(log_bf, curved, bends, own, prior), "curve"
     _show(effects, curved, map(bends.sizes, groups))
+    turned = pairs.copy()
+    turned[curved] = bends.curves
+    for place in np.flatnonzero(floors.misshapen(data, neighbours, bends.curves, pairs) & (log_bf > 0)):
+        log_bf[place] = min(log_bf[place], log_difference_bf(floors.coarse_contrast(data, turned[place]), prior)[0])
 
     names, linked = np.array(data.names, object), pooled.probability_of(pairs) >= LIKELY
     table = pd.DataFrame({"source": names[pairs[:, 0]], "target": names[pairs[:, 1]]})

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bfviz.analysis.coarse import coarse_contrast
 from bfviz.analysis.contrasts import Contrasts
 from bfviz.analysis.counts import noisy_counts
 from bfviz.analysis.intervals import fisher_z
@@ -24,6 +25,7 @@ WORST_MISFIT = 10  # An edge that really differs adds no more than this to a sca
 class _Rows(NamedTuple):
     """One group's rows as they were recorded."""
 
+    values: np.ndarray
     columns: np.ndarray
     ranked: np.ndarray  # which of the columns have an order, and so a latent variable
     covariates: np.ndarray
@@ -76,6 +78,18 @@ class Floors:
         touched = np.isin(members, np.flatnonzero(self.uneven)).any(axis=1)
         return np.flatnonzero(touched & data.ordered[pairs].all(axis=1))
 
+    def misshapen(self, data: Prepared, neighbours: np.ndarray, curves: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        """A mask of the pairs that ties distort on any scale, as an end has unordered levels or is part of a curve."""
+        touched = np.isin(np.hstack([pairs, around_both(neighbours, pairs)]), np.flatnonzero(self.uneven)).any(axis=1)
+        odd = np.r_[np.flatnonzero(~data.ordered), curves.ravel()]
+        return touched & np.isin(pairs, odd).any(axis=1) & data.ordered[pairs].any(axis=1)
+
+    def coarse_contrast(self, data: Prepared, pair: np.ndarray) -> Contrasts:
+        """Of the two alone, with nothing held fixed. The first is taken to follow the second, if it has an order."""
+        pair = pair if data.ordered[pair[0]] else pair[::-1]
+        values, weights = zip(*((rows.values[pair], rows.weights) for rows in self._groups), strict=True)
+        return coarse_contrast(list(values), list(weights), bool(data.ordered[pair[1]]))
+
     def latent_contrasts(
         self, data: Prepared, groups: list[np.ndarray], neighbours: np.ndarray, pairs: np.ndarray
     ) -> list[Contrasts]:
@@ -117,7 +131,7 @@ def _recorded(data: Prepared, part: Prepared) -> _Rows:
         subjects = np.arange(n) * STRETCHES // n if part.transformed else np.arange(n)
     columns = replace(data.design, values=values, covariates=np.empty((0, n)), weights=None).columns
     ranked, weights = np.repeat(data.ordered, data.design.widths), np.ones(n) if weights is None else weights
-    return _Rows(columns, ranked, covariates, weights, np.unique(subjects, return_inverse=True)[1])
+    return _Rows(values, columns, ranked, covariates, weights, np.unique(subjects, return_inverse=True)[1])
 
 
 def _excess_at_floor(values: np.ndarray, neighbours: np.ndarray) -> float:

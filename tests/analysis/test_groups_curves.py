@@ -38,3 +38,21 @@ def test_a_shared_u_is_no_difference_wherever_the_groups_lie_on_it(mean):
 
 def test_straight_links_are_left_alone():
     assert set(compared((0, 0), (0, 1)).edges.scale) == {"correlation"}
+
+
+def rated_at(floor, link, size, rng):
+    """Ratings in which y follows a category, or is a U of x, with `floor` taken off every one."""
+    x, y, z = rng.normal(size=(3, 3000))
+    kind = rng.integers(3, size=3000)
+    y += size * (np.array([0, -1.2, 1.2])[kind] if link == "kind" else 0.7 * (x**2 - 1))
+    frame = pd.DataFrame({"x": x, "y": y, "z": z + y / 2})
+    return (frame / frame.std() - floor).apply(np.digitize, bins=[-0.9, 0, 0.9]).assign(kind=np.array([*"pqr"])[kind])
+
+
+@pytest.mark.parametrize("link", ["kind", "x"])
+@pytest.mark.parametrize("size", [0, 1])
+def test_a_floor_changes_no_curve_nor_link_with_a_category_but_its_loss_shows(link, size):
+    rng = np.random.default_rng(0)
+    table = in_groups(rated_at(0, link, 1, rng), rated_at(1.6, link, size, rng))
+    found = bfviz.compare_groups(table, "arm", **QUICK).differences()
+    assert found.empty if size else {"y", link} in [{*pair} for pair in zip(found.source, found.target, strict=True)]
