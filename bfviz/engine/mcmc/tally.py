@@ -27,7 +27,8 @@ class Tally(NamedTuple):
 
 
 def make_tally(p: int, directed: bool, batches: int = EARLIER + CURRENT, width: int = WIDTH) -> Tally:
-    size = 1 << max(32 * p, 2**14 - 1).bit_length()
+    # Each doubtful arc brings edges between parents too, so directed graphs get more room while that is cheap.
+    size = 1 << max(32 * p, min(256 * p, 2**17 - 1) * directed, 2**14 - 1).bit_length()
     return Tally(
         directed,
         np.zeros(size, np.int64),
@@ -62,9 +63,15 @@ def has_unsampled(tally: Tally) -> bool:
 
 
 def prune(tally: Tally) -> None:
-    """Drop what has no count, and the rarest of the rest until the table is at most half full."""
-    totals = contents(tally)["counts"].sum(axis=1)
-    kept = np.sort(np.argsort(-totals, kind="stable")[: min(np.count_nonzero(totals), len(tally.keys) // 2)])
+    """Drop what has no count, and the rarest of the rest until the table is at most half full.
+
+    A quarter of the places go by the latest batch alone. A newcomer could never catch up with the others' totals.
+    """
+    counts, places = contents(tally)["counts"], len(tally.keys) // 2
+    totals, latest = counts.sum(axis=1), np.flatnonzero(tally.samples).max(initial=0)
+    order = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
+    commonest, rest = np.split(order, [places * 3 // 4])
+    kept = np.sort(np.r_[commonest, rest[np.argsort(-counts[rest, latest], kind="stable")[: places // 4]]])
     refill(tally, tally.keys[kept], tally.members[kept], tally.counts[kept], tally.samples)
 
 
