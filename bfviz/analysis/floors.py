@@ -74,15 +74,16 @@ class Floors:
 
     def distorted(self, data: Prepared, neighbours: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         """The places of the ordered pairs that have an uneven end, or hold an uneven variable fixed."""
+        return np.flatnonzero(self._touched(neighbours, pairs) & data.ordered[pairs].all(axis=1))
+
+    def _touched(self, neighbours: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         members = np.hstack([pairs, around_both(neighbours, pairs)])
-        touched = np.isin(members, np.flatnonzero(self.uneven)).any(axis=1)
-        return np.flatnonzero(touched & data.ordered[pairs].all(axis=1))
+        return np.isin(members, np.flatnonzero(self.uneven)).sum(axis=1) > 0
 
     def misshapen(self, data: Prepared, neighbours: np.ndarray, curves: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         """A mask of the pairs that ties distort on any scale, as an end has unordered levels or is part of a curve."""
-        touched = np.isin(np.hstack([pairs, around_both(neighbours, pairs)]), np.flatnonzero(self.uneven)).any(axis=1)
         odd = np.r_[np.flatnonzero(~data.ordered), curves.ravel()]
-        return touched & np.isin(pairs, odd).any(axis=1) & data.ordered[pairs].any(axis=1)
+        return self._touched(neighbours, pairs) & np.isin(pairs, odd).any(axis=1) & data.ordered[pairs].any(axis=1)
 
     def coarse_contrast(self, data: Prepared, pair: np.ndarray) -> Contrasts:
         """Of the two alone, with nothing held fixed. The first is taken to follow the second, if it has an order."""

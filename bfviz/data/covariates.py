@@ -7,7 +7,7 @@ import numpy as np
 from bfviz.data import coding
 from bfviz.data.coding import Coding
 from bfviz.data.columns import Columns, whole
-from bfviz.engine.joint import Term, joint_terms, with_terms
+from bfviz.engine.joint import Term, centred, joint_terms, with_terms
 from bfviz.errors import InputError
 from bfviz.io.dataset import listed
 
@@ -193,13 +193,11 @@ def _leaves_too_much(variables: np.ndarray, narrow: np.ndarray, wide: np.ndarray
 
 def residuals(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
     """(p, n) values less their mean and what the covariates explain. A missing cell is put at the mean, and gives 0."""
-    seen = ~np.isnan(values)
-    centred = np.where(seen, values, 0.0)
-    centred -= seen * centred.sum(axis=1, keepdims=True) / seen.sum(axis=1, keepdims=True).clip(1)
+    left = centred(values)
     if len(covariates):
         basis = covariates - covariates.mean(axis=1, keepdims=True)
-        centred -= centred @ basis.T @ np.linalg.pinv(basis @ basis.T, hermitian=True) @ basis
-    return centred * seen
+        left -= left @ basis.T @ np.linalg.pinv(basis @ basis.T, hermitian=True) @ basis
+    return left * ~np.isnan(values)
 
 
 def unexplained(values: np.ndarray, covariates: np.ndarray) -> np.ndarray:

@@ -64,7 +64,7 @@ class _Fit:
         self._columns, self._rows, self._room = columns, rows, room
         self._variables, self._seen = variables, ~np.isnan(variables)
         self._basis = orthonormal(np.vstack([np.ones(columns.shape[1]), columns]))
-        self._centred = left_by(variables, self._basis[:0])
+        self._centred = centred(variables)
         self._left = left_by(variables, self._basis)
 
     def explained_by(self, weights: np.ndarray) -> float:
@@ -132,11 +132,16 @@ def _slopes(columns: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.linalg.solve(products + 1e-4 * products.diagonal().mean() * np.eye(len(columns)), columns @ values)
 
 
-def left_by(variables: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """The variables less their means and their fits on orthonormal columns, with 0 for a missing cell."""
+def centred(variables: np.ndarray) -> np.ndarray:
+    """The variables less their means, with 0 for a missing cell."""
     seen = ~np.isnan(variables)
-    left = np.nan_to_num(variables)
-    left -= seen * left.sum(axis=1, keepdims=True) / seen.sum(axis=1, keepdims=True).clip(1)
+    filled = np.where(seen, variables, 0.0)
+    return filled - seen * filled.sum(axis=1, keepdims=True) / seen.sum(axis=1, keepdims=True).clip(1)
+
+
+def left_by(variables: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """The same, less their fits on orthonormal columns too."""
+    left, seen = centred(variables), ~np.isnan(variables)
     for _ in range(1 if seen.all() else 8):  # Each round fits more of what the gaps hid from the last.
         left = (left - left @ basis.T @ basis) * seen
     return left

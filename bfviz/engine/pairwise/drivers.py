@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from bfviz.engine.interactions import shared_terms
-from bfviz.engine.joint import joint_terms, left_by, orthonormal, squares, with_terms
+from bfviz.engine.joint import centred, joint_terms, left_by, orthonormal, squares, with_terms
 from bfviz.engine.pairwise.many_levels import MANY_LEVELS, MOST_FOLLOWERS, ROWS_A_COLUMN, differing_by, wide_categories
 from bfviz.engine.pairwise.uneven import LEAST_TERM, MOST_ROWS, flattery_term
 from bfviz.engine.scores.regression import Design
@@ -70,7 +70,8 @@ def _groups(design: Design, linked: csr_array, terms: np.ndarray) -> Iterator[tu
         members = np.union1d(members, np.intersect1d(linked[members].indices, followers))  # may have lost its own edge
         if ROWS_A_COLUMN * (len(columns) + 2 * len(own)) > columns.shape[1]:
             continue
-        before, after = (squares(left_by(design.values[members], each)) for each in (columns[:0], orthonormal(columns)))
+        values = design.values[members]
+        before, after = squares(centred(values)), squares(left_by(values, orthonormal(columns)))
         explained = 1 - after / before - len(columns) / columns.shape[1]
         driven = (explained > DRIVEN) | np.isin(members, bent)
         if driven.sum() > 1:  # One that is not driven, such as sex, may yet prove to be a driver.
@@ -91,7 +92,7 @@ def _by_many_levels(design: Design, linked: csr_array) -> Iterator[tuple[np.ndar
 
 def _line(design: Design, v: int) -> np.ndarray:
     """A variable's own columns, centred, with the covariates left in if it has an order."""
-    columns = left_by(design.values[[v]] if design.ordered[v] else design.block(v), design.covariates[:0])
+    columns = centred(design.values[[v]] if design.ordered[v] else design.block(v))
     return columns / columns.std(axis=1, keepdims=True).clip(1e-12)
 
 
@@ -104,7 +105,7 @@ class _Group:
         self._design, self._followers, self._drivers, self._linked = design, followers, drivers, linked
         values, ones = design.values[followers], np.ones(design.values.shape[1])
         lines = [_line(design, v) for v in drivers]
-        bends = [left_by(design.curve(v), design.covariates[:0]) for v in drivers]
+        bends = [centred(design.curve(v)) for v in drivers]
         blocks = [np.vstack(each) for each in zip(lines, bends, strict=True)]
         columns = np.vstack([design.covariates, *blocks])
         factors = [np.pad(each, ((0, 0), (0, len(columns) - each.shape[1]))) for each in design.moderators if len(each)]
