@@ -37,7 +37,8 @@ def difference_table(
     own, prior = list(parts.values()), pooled.settings.prior
     data, groups = stacked(whole, own)
     listed, probability = _edges_in_any(data, [pooled, *apart])
-    neighbours = neighbours_of(listed, probability, data.design.widths, min(map(len, groups)))
+    hubs = np.flatnonzero(np.isin(data.names, np.array(pooled.data.names)[pooled.hubs]))
+    neighbours = neighbours_of(listed, probability, data.design.widths, min(map(len, groups)), hubs)
     floors = Floors(data, groups, own, neighbours)
     bends = find_bends(data, groups, neighbours, floors)
     likely = np.unique(np.vstack([listed, np.sort(bends.curves)]), axis=0)

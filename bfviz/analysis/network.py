@@ -28,9 +28,14 @@ class Network:
 
     @cached_property
     def neighbours(self) -> np.ndarray:
-        """(p, any): each variable's likely neighbours, padded with -1."""
+        """(p, any): each variable's likely neighbours, padded with -1. A hub has only other hubs."""
         widths = self.data.design.widths if self.data.gaussian else np.ones(self.data.p, int)
-        return neighbours_of(self.pairs, self.probability, widths, self.data.n)
+        return neighbours_of(self.pairs, self.probability, widths, self.data.n, self.run.hubs)
+
+    @cached_property
+    def predictors(self) -> np.ndarray:
+        """The same under the regression score, with a hub's followers too."""
+        return neighbours_of(self.pairs, self.probability, self.data.design.widths, self.data.n)
 
     @cached_property
     def effects(self) -> Effects:

@@ -123,7 +123,7 @@ def _predictability(network: Network) -> np.ndarray:
         blocks = (precision[start:end, start:end] for start, end in pairwise(design.first))
         left = np.concatenate([np.linalg.inv(block).diagonal() for block in blocks])
     else:
-        around = columns_of(network.neighbours, design.first)
+        around = columns_of(network.predictors, design.first)
         left, columns = regress(design, np.arange(width), np.repeat(around, design.widths, axis=0)).left, count(around)
     for v in np.intersect1d(network.run.interactions.triples, np.arange(design.p)):
         left[design.first[v] : design.first[v + 1]] *= _left_by_products(network, v)
@@ -137,7 +137,7 @@ def _left_by_products(network: Network, v: int) -> np.ndarray:
     """For each of a variable's columns: of what its neighbours leave, the share that its interactions leave too."""
     design, terms = network.data.design, network.run.interactions.terms()
     own, seen = np.arange(*design.first[v : v + 2]), ~np.isnan(design.values[v])
-    around = np.repeat(columns_of(network.neighbours[[v]], design.first), len(own), axis=0)
+    around = np.repeat(columns_of(network.predictors[[v]], design.first), len(own), axis=0)
     roots = np.ones(seen.sum()) if design.weights is None else np.sqrt(design.weights[seen])
     before = (residuals(design, own, around)[:, seen] * roots).T
     products = (np.nan_to_num(np.vstack([design.term(a, b) for _, a, b in terms[terms[:, 0] == v]]))[:, seen] * roots).T

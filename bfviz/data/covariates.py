@@ -129,7 +129,8 @@ def held_fixed(
         each.means, each.coding.unanswered = columns.mean(axis=1).tolist(), table.unanswered.get(i, [])
         blocks.append(columns - columns.mean(axis=1, keepdims=True))
     held, columns = list(found.values()), np.vstack(blocks)
-    if terms := joint_terms(columns, _over_all(held, [each.as_factor() for each in held]), variables):
+    factors = _over_all(held, [each.as_factor() for each in held])
+    if terms := joint_terms(columns, factors, variables) if len(factors) > 1 else []:
         held[-1].joint = terms
     return held, with_terms(terms, columns)
 

@@ -2,10 +2,12 @@
 
 Every figure is half the sum of log p(value | the rest of its row), as each link is seen from both ends, less what the
 fitted parameters flatter it by, less the log of the number of graphs with as many links. Figures on tables can be
-compared with each other, and so can those on the regression score.
+compared with each other, and so can those on the regression score. Hubs are not predicted, as the undirected model has
+no regression of them on their followers.
 """
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -22,9 +24,10 @@ LOGISTIC_WORK = 2e9  # more multiplications than this in each of Newton's steps.
 MOST_CELLS = 1_000_003  # A larger table is folded onto this many cells, of which the rows fill under 1 in 200.
 
 
-def predictor_columns(design: Design, edges: np.ndarray, curves: np.ndarray) -> np.ndarray:
+def predictor_columns(design: Design, edges: np.ndarray, curves: np.ndarray, hubs: np.ndarray) -> np.ndarray:
     """(p, any): the columns that predict each variable in an undirected graph. `design` has those of the curves."""
     arcs = np.unique(np.r_[edges, edges[:, ::-1]], axis=0).astype(np.int64)
+    arcs = arcs[~hubs[arcs[:, 0]]]
     bent = arcs[np.isin(arcs @ [design.p, 1], curves @ [design.p, 1])]
     lists = [
         columns_of(as_rows(each[:, 0], each[:, 1], design.p), first)
@@ -33,17 +36,19 @@ def predictor_columns(design: Design, edges: np.ndarray, curves: np.ndarray) -> 
     return as_sets(np.hstack(lists))
 
 
-def regression_lead(design: Design, predictors: np.ndarray, parents: np.ndarray) -> tuple[float, float]:
+def regression_lead(
+    design: Design, predictors: np.ndarray, parents: np.ndarray, hubs: np.ndarray
+) -> tuple[float, float]:
     """How much better a directed graph predicts than an undirected one's `predictors`, under the regression score.
 
     It comes with a rough standard error, to which each fitted parameter adds a variance of 1.
     """
-    lead = by_directed_regressions(design, parents) - by_regressions(design, predictors)
+    lead = (by_directed_regressions(design, parents) - by_regressions(design, predictors))[~hubs].sum()
     return lead, math.sqrt(count(predictors) @ design.widths / 2)
 
 
 def table_lead(
-    design: Design, predictors: np.ndarray, parents: np.ndarray, codes: np.ndarray, terms: np.ndarray
+    design: Design, predictors: np.ndarray, parents: np.ndarray, codes: np.ndarray, terms: np.ndarray, hubs: np.ndarray
 ) -> tuple[float, float]:
     """The same for a directed graph's tables, from as much of the (p, n) `codes` as can be compared quickly.
 
@@ -56,27 +61,27 @@ def table_lead(
     rows, variables = _affordable(design, predictors)
     columns = np.vstack([design.columns[:, rows], *(design.term(a, b)[:, rows] for _, a, b in terms)])
     directed = by_tables(codes[:, rows], design.levels, parents)
-    undirected = by_logistic_regressions(columns, codes[:, rows], design, predictors, variables)
+    undirected = by_logistic_regressions(columns, codes[:, rows], design, predictors, variables[~hubs[variables]])
     return paired_difference(directed, undirected, codes.shape[1])
 
 
-def by_regressions(design: Design, predictors: np.ndarray) -> float:
-    """Each variable is regressed on its row of columns."""
+def by_regressions(design: Design, predictors: np.ndarray) -> np.ndarray:
+    """(p,): each variable is regressed on its row of columns."""
     _, log_determinants = _whitened_residuals(design, predictors)
-    return (design.n * log_determinants.sum() - count(predictors) @ design.widths) / 2
+    return (design.n * log_determinants - count(predictors) * design.widths) / 2
 
 
-def by_directed_regressions(design: Design, parents: np.ndarray) -> float:
-    """Each variable is regressed on its parents, and is predicted through the normal distribution that results."""
+def by_directed_regressions(design: Design, parents: np.ndarray) -> np.ndarray:
+    """(p,): each variable is regressed on its parents, and is predicted by the normal distribution that results."""
     predictors = columns_of(parents, design.first)
     whitening, _ = _whitened_residuals(design, predictors)
     precision = csr_array(whitening.T @ whitening)
     errors = precision @ design.correlations.factor
-    total = 0.0
-    for low, high in zip(design.first[:-1], design.first[1:], strict=True):
+    fits = np.zeros(design.p)
+    for v, (low, high) in enumerate(pairwise(design.first)):
         own, spread = precision[low:high, low:high].toarray(), errors[low:high] @ errors[low:high].T
-        total += np.linalg.slogdet(own)[1] - np.trace(np.linalg.solve(own, spread)) + high - low
-    return design.n * total / 4 - count(predictors) @ design.widths
+        fits[v] = np.linalg.slogdet(own)[1] - np.trace(np.linalg.solve(own, spread)) + high - low
+    return design.n * fits / 4 - count(predictors) * design.widths
 
 
 def _whitened_residuals(design: Design, predictors: np.ndarray) -> tuple[csr_array, np.ndarray]:

@@ -16,7 +16,7 @@ _BENDS = (0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98)  # quantiles of a score
 _STEPS = 3  # of Gauss and Newton's method
 _ROWS_FOR_A_COLUMN = 8
 _MOST_COLUMNS, _MOST_CELLS = 200, 20_000_000
-_SAMPLED_VARIABLES, _SAMPLED_ROWS = 60, 10_000
+_SAMPLED_ROWS = 10_000
 _MOST_FACTORS, _MOST_SCORES = 12, 12
 
 
@@ -36,18 +36,19 @@ def with_terms(terms: list[Term], columns: np.ndarray) -> np.ndarray:
     return columns
 
 
-def joint_terms(columns: np.ndarray, factors: list[np.ndarray], variables: np.ndarray) -> list[Term]:
+def joint_terms(columns: np.ndarray, factors: list[np.ndarray], variables: np.ndarray, most: int = 60) -> list[Term]:
     """The terms without which two of these (p, n) variables would look linked.
 
     They are products of two covariates, and curves of the score by which all the covariates drive one variable.
-    `factors` has (any, k) weights for each covariate, which make from `columns` what it brings to a product.
+    `factors` has (any, k) weights for each covariate, which make from `columns` what it brings to a product. At `most`
+    this many of the variables are looked at.
     """
-    if len(factors) < 2 or len(variables) < 2:
+    if len(variables) < 2:
         return []
     rows = columns.shape[1]
     some = slice(None, None, -(-rows // _SAMPLED_ROWS))
     room = min(rows // _ROWS_FOR_A_COLUMN - len(columns), _MOST_COLUMNS, _MOST_CELLS // rows)
-    fit = _Fit(columns[:, some], variables[:: 1 + len(variables) // _SAMPLED_VARIABLES, some], rows, room)
+    fit = _Fit(columns[:, some], variables[:: 1 + len(variables) // most, some], rows, room)
     strongest = sorted(factors, key=lambda weights: -fit.explained_by(weights))[:_MOST_FACTORS]
     for one, other in combinations(strongest, 2):
         fit.offer(Term(sums=one.tolist(), times=other.tolist(), bends=[], means=[]))

@@ -6,18 +6,27 @@ Sets of variables or of columns are rows of an integer array, padded with -1, so
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 LIKELY = 0.5  # An edge at least this probable makes its ends neighbours.
-MOST_COLUMNS = 48  # A hub is adjusted for its likeliest neighbours alone, since the cost grows as the cube of these,
+MOST_COLUMNS = (
+    48  # A variable is adjusted for its likeliest neighbours alone, since the cost grows as the cube of these,
+)
 ROWS_A_COLUMN = 5  # and so is any variable whose neighbours would leave fewer rows than this for each column.
 CELLS_AT_ONCE = 2**20  # Batches of this size keep temporary arrays small.
 
 
-def neighbours_of(pairs: np.ndarray, probability: np.ndarray, widths: np.ndarray, n: float) -> np.ndarray:
-    """(p, any): each variable's neighbours, the likeliest first. `widths` are the variables' numbers of columns."""
+def neighbours_of(
+    pairs: np.ndarray, probability: np.ndarray, widths: np.ndarray, n: float, hubs: ArrayLike = ()
+) -> np.ndarray:
+    """(p, any): each variable's neighbours, the likeliest first. `widths` are the variables' numbers of columns.
+
+    Those that are listed in `hubs` have only each other, as their followers would leave nothing of them to correlate.
+    """
     likely = probability >= LIKELY
     own, other = np.concatenate([pairs[likely], pairs[likely, ::-1]]).T
     order = np.lexsort((other, -np.tile(probability[likely], 2), own))
+    order = order[(np.isin(other, hubs) | ~np.isin(own, hubs))[order]]
     own, other = own[order], other[order]
     starts = np.searchsorted(own, own)
     columns = np.cumsum(widths[other])

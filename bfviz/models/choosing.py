@@ -14,6 +14,7 @@ from bfviz.engine.mcmc.sampler import Sampler
 from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.summary import Summary
 from bfviz.engine.neighbours import places_among
+from bfviz.engine.pairwise.prior import ordinary
 from bfviz.models.ahead import compile_ahead
 from bfviz.models.base import Decision, Model
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 # this many of the lead's standard errors.
 NEAR_TIE, STANDARD_ERRORS = 5.0, 1.5
 FEW_CURVES = 0.1  # of the edges. Where more are curved, what they explain counts for the model that fits them in full.
+FEW_AT_HUBS = 0.1  # of the edges. Where hubs have more, the directed model's lines are not tried.
 FEW_FLATTERED = 0.05  # of the directed model's edges may be pairs that the other rejects as sharing their causes
 
 
@@ -65,22 +67,26 @@ class Choosing(Sampler):
         while not first.sampler.piloted:
             yield first.sampler.advance(1, self._executor)
         pilot = first.sampler.pilot
+        if rival.data.gaussian and len(pilot.others) < (1 - FEW_AT_HUBS) * len(pilot.edges):
+            yield _chosen(first, f"{rival.model.in_words} would link variables that only follow the same hub")
+            return
         while not rival.sampler.piloted:
             yield rival.sampler.advance(1, self._executor)
 
         graph, edges, found = rival.sampler.pilot_graph, pilot.edges, pilot.interactions
-        parents, design, curves = graph.parents[0], pilot.design, pilot.curves
+        parents, design, curves, hubs = graph.parents[0], pilot.design, pilot.curves, pilot.prior.hubs
         if rival.data.gaussian:
             # Either model will have the edges of interactions and of a few curves, so those count for neither.
             added = found.links().pairs
             if np.count_nonzero(places_among(edges, curves) >= 0) <= FEW_CURVES * len(edges):
                 added, design, curves = np.r_[added, curves], rival.sampler.task.design, curves[:0]
             edges = edges[(places_among(edges, added) < 0) | (places_among(edges, graph[0]) >= 0)]
-            lead, error = choosing.regression_lead(design, choosing.predictor_columns(design, edges, curves), parents)
+            predictors = choosing.predictor_columns(design, edges, curves, hubs)
+            lead, error = choosing.regression_lead(design, predictors, parents, hubs)
         else:
-            predictors = choosing.predictor_columns(design, edges, curves)
-            lead, error = choosing.table_lead(design, predictors, parents, rival.data.values, found.terms())
-        links = np.array([len(edges), (parents >= 0).sum()])
+            predictors = choosing.predictor_columns(design, edges, curves, hubs)
+            lead, error = choosing.table_lead(design, predictors, parents, rival.data.values, found.terms(), hubs)
+        links = np.array([ordinary(pilot.prior, edges).sum(), ((parents >= 0) & ~hubs[parents])[~hubs].sum()])
         undirected_prior, directed_prior = SparseUndirected(first.data.p).by_edges(links)
         lead += directed_prior - undirected_prior
         margin = NEAR_TIE + STANDARD_ERRORS * error

@@ -56,6 +56,11 @@ class Pairwise(Model):
             text += " Pairs that earlier work suggests had a prior probability of their own, learnt from the data."
         if len(result.curves):
             text += f" A pilot run found that {len(result.curves)} of the regressions' terms were curved."
+        if len(result.hubs):
+            text += (
+                f" Each variable that accounted for many others ({len(result.hubs)} in all) had its own share of edges "
+                "and size of effects, and those edges were tested in the regressions of the others."
+            )
         return text
 
     def methods(self, result: Snapshot) -> list[str]:

@@ -232,6 +232,7 @@ class Sampling:
             log_prior_odds=log_prior_odds,
             curves=summary.curves,
             interactions=summary.interactions,
+            hubs=summary.hubs,
             best=summary.best,
             graphs=summary.graphs,
             state=self.sampler.state() if resumable else None,

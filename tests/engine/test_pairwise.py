@@ -2,6 +2,7 @@
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache
 from itertools import combinations
 from math import comb, log
@@ -25,6 +26,8 @@ from tests.exact import log_bf
 
 PRIORS = {"local": 0.1, "mom": 0.03, "imom": 0.01}
 ROWS = 80
+
+with_and_without_hubs = pytest.mark.parametrize("hubs", [[], [1], [0, 2]], ids=["no hub", "one hub", "two hubs"])
 
 
 @cache
@@ -73,14 +76,15 @@ def enumerated(design, prior, scale, graph_prior):
     pairs, score = list(combinations(range(design.p), 2)), slow_score(design, prior, scale)
     terms = dict(zip(pairs, terms_of(graph_prior, np.array(pairs)), strict=True))
     required, logs = {pair for pair in pairs if terms[pair] >= REQUIRED}, {}
+    hubs = graph_prior.hubs
     for size in range(len(pairs) + 1):
         for edges in combinations(pairs, size):
             if required <= set(edges):
-                graph = nx.Graph(edges)
+                graph, counted = nx.Graph(edges), sum(not (hubs[a] or hubs[b]) for a, b in edges)
                 logs[edges] = (
-                    sum(score(v, tuple(sorted(graph[v]))) for v in graph) / 2
+                    sum(score(v, tuple(u for u in sorted(graph[v]) if hubs[u] or not hubs[v])) for v in graph) / 2
                     + sum(terms[edge] for edge in edges if edge not in required)
-                    - graph_prior.learns_density * log(comb(len(pairs), min(size, len(pairs) // 2)))
+                    - graph_prior.learns_density * log(comb(len(pairs), min(counted, len(pairs) // 2)))
                 )
     return logs
 
@@ -114,14 +118,20 @@ def probabilities(summary):
     return dict(zip(map(tuple, summary.edges.members.tolist()), summary.edges.probability, strict=True))
 
 
-def target_of(design, prior):
+def pilot_of(design, hubs):
+    """No table this small has hubs of its own."""
     *_, pilot = piloting(design, Knowledge())
-    return pilot.target(list(PRIORS).index(prior), PRIORS[prior])
+    return replace(pilot, prior=pilot.prior._replace(hubs=np.isin(np.arange(design.p), hubs)))
 
 
+def target_of(design, prior, hubs):
+    return pilot_of(design, hubs).target(list(PRIORS).index(prior), PRIORS[prior])
+
+
+@with_and_without_hubs
 @pytest.mark.parametrize("prior", PRIORS)
-def test_every_graph_scores_as_written_out(prior):
-    target = target_of(table(4), prior)
+def test_every_graph_scores_as_written_out(prior, hubs):
+    target = target_of(table(4), prior, hubs)
     for edges, expected in enumerated(table(4), prior, PRIORS[prior], target.prior).items():
         walk = Walk(target, np.array(edges, int).reshape(-1, 2), seeded(0))
         assert walk.log_posterior() == pytest.approx(expected, abs=0.01)
@@ -141,23 +151,36 @@ def test_the_sampler_matches_enumeration(prior, knowledge):
     assert sampler.summary().converged
 
 
+@pytest.mark.parametrize("hubs", [[1], [0, 2]])
+def test_the_sampler_matches_enumeration_with_hubs(hubs, monkeypatch):
+    pilot = pilot_of(table(), hubs)
+    monkeypatch.setattr("bfviz.engine.pairwise.sampler.piloting", lambda *_: iter([pilot]))
+    sampler = sampled(table(), "local", Knowledge())
+    exact = edge_shares(normalised(enumerated(table(), "local", PRIORS["local"], pilot.prior)))
+    assert sampler.summary().hubs.tolist() == hubs
+    assert sum(0.15 < share < 0.85 for share in exact.values()) >= 3
+    assert largest_gap(probabilities(sampler.summary()), exact) < 0.02
+
+
 def test_enumeration_would_notice_another_scale():
     sampler = sampled(table(), "local", Knowledge())
     wrong = edge_shares(normalised(enumerated(table(), "local", 3 * PRIORS["local"], sampler.pilot.prior)))
     assert largest_gap(probabilities(sampler.summary()), wrong) > 0.04
 
 
+@with_and_without_hubs
 @pytest.mark.parametrize("move", [MOVE_END, ADD_OR_DROP, JUMP], ids=["move an end", "add or drop", "jump"])
-def test_each_move_keeps_the_posterior(move):
+def test_each_move_keeps_the_posterior(move, hubs):
     """The move under test is made twenty times for each toggle, so that a fault in it would show."""
     design = table(4)
-    target = target_of(design, "local")
+    target = target_of(design, "local", hubs)
     pairs = target.prior.candidates
     jumps = NO_JUMPS
     for marks in ([1, -1, 0, 0, 0, 0], [0, 1, 1, -1, 0, 0], [0, 0, 0, 1, 1, 1]):
         jumps = with_jumps(jumps, pairs, np.array(marks).clip(0), (-np.array(marks)).clip(0))
     if move == ADD_OR_DROP:  # It needs no help, and must also reach the pairs that are not candidates.
         bare = plain_prior(target.prior.margins, target.prior.variable_terms, learns_density=True)
+        bare = bare._replace(hubs=target.prior.hubs)
         target, schedule = target._replace(prior=with_candidates(bare, pairs[:1])), [-move] * 42
     else:
         schedule = [entry for pair in range(len(pairs)) for entry in [pair, *[-move] * 20]]

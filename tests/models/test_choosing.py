@@ -86,8 +86,9 @@ def test_a_complete_graph_predicts_alike_whether_directed_or_not():
     values = rng.normal(size=(3, 200)).cumsum(axis=0)
     values[1] = np.digitize(values[1], [-1, 1])
     design = make_design(values, np.array([0, 3, 0]), np.array([True, False, True]))
-    predictors = choosing.predictor_columns(design, np.array([[0, 1], [0, 2], [1, 2]]), np.zeros((0, 2), int))
-    lead, _ = choosing.regression_lead(design, predictors, np.array([[-1, -1], [0, -1], [0, 1]]))
+    hubs = np.zeros(3, bool)
+    predictors = choosing.predictor_columns(design, np.array([[0, 1], [0, 2], [1, 2]]), np.zeros((0, 2), int), hubs)
+    lead, _ = choosing.regression_lead(design, predictors, np.array([[-1, -1], [0, -1], [0, 1]]), hubs)
     assert lead == pytest.approx(0, abs=0.01)
 
 

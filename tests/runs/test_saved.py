@@ -32,6 +32,7 @@ KINDS = {
     "auto": {"model": "auto", "data_type": "auto", "scale": "auto"},
     "adjusted": {"model": "dag", "data_type": "auto", "adjust_for": ["age"], "sample_weights": "w"},
     "joint": {"model": "pairwise", "data_type": "auto", "adjust_for": ["age", "dose"]},
+    "hubs": {"model": "pairwise", "data_type": "auto"},
     "visits": {"model": "pairwise", "data_type": "auto", "group": "id", "repeats": "both"},
 }
 POSITIONS = {"v0": (0.25, -1.0)}
@@ -45,6 +46,9 @@ def table(kind):
     if kind == "joint":
         age, dose = np.random.default_rng(0).normal(size=(2, 100))
         return frame.add(age * np.sign(dose), axis=0).assign(age=age, dose=np.sign(dose))
+    if kind == "hubs":
+        dose, *noise = np.random.default_rng(0).normal(size=(13, 300))
+        return pd.DataFrame(np.transpose(noise + 2 * dose + (dose > 1))).add_prefix("v").assign(dose=dose)
     if kind == "visits":
         return frame.assign(id=np.arange(100) // 4, v9=np.arange(100) // 4 % 2)
     return frame + np.random.default_rng(0).normal(0, 0.3, frame.shape) if kind in ("gaussian", "hdbcs") else frame
@@ -80,7 +84,8 @@ def test_files_of_every_format_open_whole_and_resume(path, tmp_path):
     kind, result, expected = path.stem, bfviz.open_run(path), pd.read_csv(path.with_name("edges.csv"))
     expected = expected[expected.pop("kind") == kind].reset_index(drop=True)
     pd.testing.assert_frame_equal(result.edges[expected.columns].head(12), expected, check_dtype=False)
-    assert (result.data.n, result.data.p, result.positions) == (100, 10, POSITIONS)
+    assert (result.data.n, result.data.p) == ((300, 13) if kind == "hubs" else (100, 10))
+    assert result.positions == POSITIONS
     assert all(getattr(result.settings, name) == getattr(bfviz.Settings(**KINDS[kind]), name) for name in KINDS[kind])
     result.save(tmp_path / "again")
     longer = result.resume(updates=1000)

@@ -111,12 +111,12 @@ class _Group:
         factors = [np.pad(each, ((0, 0), (0, len(columns) - each.shape[1]))) for each in design.moderators if len(each)]
         ends = np.cumsum([len(design.covariates), *map(len, blocks)])
         factors += np.split(np.eye(len(columns)), ends)[1:-1]
-        if len(drivers):  # What covariates alone do together is already among them.
+        if len(drivers) and len(factors) > 1:  # What covariates alone do together is already among them.
             columns = with_terms(joint_terms(columns, factors, values), columns)
         self._basis = orthonormal(np.vstack([ones, columns]))
         self._left = left_by(values, self._basis)
         self._seen = ~np.isnan(values)
-        self._spreads = np.array([*map(_spread, values - self._left, self._left)])
+        self._spreads = np.array([*map(uneven_spread, values - self._left, self._left)])
         held = [np.nan_to_num(design.term(a, b)) for a, b in design.held if {a, b} <= {*drivers} or b >= design.p]
         # Where a follower lacks its edge to a wide category, those that have it stand in for the category.
         lacking = (design.widths[drivers] > MANY_LEVELS) & ~linked[followers][:, drivers].toarray().all(axis=0)
@@ -174,7 +174,7 @@ class _Group:
         return np.eye(count) - precision / np.sqrt(np.outer(precision.diagonal(), precision.diagonal()))
 
 
-def _spread(fitted: np.ndarray, left: np.ndarray) -> np.ndarray:
+def uneven_spread(fitted: np.ndarray, left: np.ndarray) -> np.ndarray:
     """Each row's variance, beside the mean one, from the rows with much the same fitted value. A gap has 0."""
     rows = np.flatnonzero(~np.isnan(fitted))
     rows = rows[np.argsort(fitted[rows], kind="stable")]

@@ -15,7 +15,7 @@ from bfviz.engine.neighbours import around_both, neighbours_of
 from bfviz.engine.pairwise.brackets import log_bayes_factors
 from bfviz.engine.pairwise.chain import Chain
 from bfviz.engine.pairwise.cliques import clique_shares
-from bfviz.engine.pairwise.prior import PairPrior, codes_of, no_pairs, pair_count, pairs_of
+from bfviz.engine.pairwise.prior import PairPrior, codes_of, no_pairs, ordinary, pair_count, pairs_of
 from bfviz.engine.scores.regression import Design
 from bfviz.engine.scores.regression_tests import pair_tests, set_tests
 
@@ -90,7 +90,8 @@ def summarise(
 ) -> Summary:
     """Each listed edge is tested given the neighbours of both its ends. `rest` are the other fields of `Summary`."""
     prior, spread = effect_prior[0], design.n * effect_prior[1]
-    given = around_both(neighbours_of(edges.members, edges.probability, design.widths, design.n), edges.members)
+    hubs = np.flatnonzero(graph_prior.hubs)
+    given = around_both(neighbours_of(edges.members, edges.probability, design.widths, design.n, hubs), edges.members)
     z, freedom, sign = pair_tests(design, edges.members, given)
     cliques = unmeasured(*clique_shares(graphs, design.p, MOST_CLIQUES_LISTED))
     clique_z, clique_freedom = set_tests(design, cliques.members)
@@ -104,6 +105,7 @@ def summarise(
         graphs=Graphs(graphs),
         pairs=PairProbabilities(found.pairs, found.probability, float(expit(log_prior_odds + by_chance))),
         log_prior_odds=log_prior_odds,
+        hubs=hubs,
         **rest,
     )
 
@@ -112,4 +114,5 @@ def _log_prior_odds(prior: PairPrior, found: Found) -> float:
     """Those of the learnt density."""
     if not prior.learns_density:
         return 0.0
-    return float(logit(min((found.probability.sum() + 1) / (pair_count(len(prior.variable_terms)) + 2), 0.5)))
+    edges = found.probability[ordinary(prior, found.pairs)].sum()
+    return float(logit(min((edges + 1) / (pair_count(len(prior.variable_terms)) + 2), 0.5)))

@@ -20,7 +20,9 @@ SCREEN = 0.6  # A triple is tested if the screen gives it this part of the share
 MOST_FAILURES = 20  # A search ends when this many triples in a row have failed.
 
 
-def find_interactions(design: Design, to_residuals: csr_array, edges: np.ndarray, curves: np.ndarray) -> Interactions:
+def find_interactions(
+    design: Design, to_residuals: csr_array, edges: np.ndarray, curves: np.ndarray, hubs: np.ndarray
+) -> Interactions:
     """Those that add to a graph. `design` has the columns of its `curves`, and `to_residuals` makes its residuals."""
     p = design.p
     moderators = [p + place for place, weights in enumerate(design.moderators) if len(weights)]
@@ -29,7 +31,7 @@ def find_interactions(design: Design, to_residuals: csr_array, edges: np.ndarray
     # The robust statistic of a product seldom reaches half the number of rows.
     if not count or design.n < 2 * chdtri(1, level):
         return Interactions.none()
-    tests, members = Moderation(design, edges, curves), [*range(p), *moderators]
+    tests, members = Moderation(design, edges, curves, hubs), [*range(p), *moderators]
     blocks = [tests.blocks[member] for member in members]
     residuals = (to_residuals @ np.nan_to_num(tests.sample.columns)) * np.repeat(tests.seen[:p], design.widths, axis=0)
     if tests.sample.weights is not None:

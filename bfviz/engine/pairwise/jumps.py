@@ -5,7 +5,7 @@ the other way. That is its own reverse, so it needs no proposal ratio.
 """
 
 import numpy as np
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from bfviz.engine.pairwise.score import MOST_TOGGLED
@@ -14,6 +14,7 @@ NO_JUMPS = np.zeros((0, MOST_TOGGLED, 3), np.int32)  # For each pair, its ends a
 MOST_JUMPS = 2000
 CLEAR_GAP = 0.5  # Peaks differ on the pairs whose probabilities are this far apart.
 CLEAR_CORRELATION = 4.0  # standard errors, for two pairs to count as coming and going together
+LEAST_DOUBT = 0.005  # a probability times its complement
 MOST_SWAPPED = 4  # pairs in a jump that is learnt from such correlations
 
 
@@ -47,6 +48,19 @@ def with_swaps(jumps: np.ndarray, pairs: np.ndarray, held: np.ndarray) -> np.nda
             members = np.sort(closest[:size])
             found.append((pairs[members], row[members] > 0))
     return _with(jumps, found)
+
+
+def with_hub_swaps(jumps: np.ndarray, pairs: np.ndarray, probability: np.ndarray, hubs: np.ndarray) -> np.ndarray:
+    """`jumps`, and those by which a variable trades a doubtful edge with a hub for another. No other move does that."""
+    doubt = probability * (1 - probability)
+    pairs, doubt = pairs[doubt > LEAST_DOUBT], doubt[doubt > LEAST_DOUBT]
+    places, ends = np.nonzero(~hubs[pairs])
+    ends_of = csr_array((doubt[places], (places, pairs[places, ends])), shape=(len(pairs), len(hubs)))
+    at_hub = hubs[pairs].any(axis=1)
+    both = (ends_of[at_hub] @ ends_of[~at_hub].T).tocoo()
+    best = np.argsort(both.data, kind="stable")[-MOST_JUMPS // 2 :]
+    traded = np.stack([pairs[at_hub][both.row[best]], pairs[~at_hub][both.col[best]]], axis=1)
+    return _with(jumps, [(each, np.array([True, False])) for each in traded])
 
 
 def _with(jumps: np.ndarray, more: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
-from bfviz.engine.pairwise.prior import PairPrior, codes_of, pair_count, pairs_of
+from bfviz.engine.pairwise.prior import PairPrior, codes_of, ordinary, pair_count, pairs_of
 
 FEWEST_EDGES = 20  # A smaller graph cannot show its shape.
 WORTH_KEEPING = 3.0  # the gain in log likelihood for which a feature is kept
@@ -32,6 +32,8 @@ class Evidence(NamedTuple):
 def learn_terms(prior: PairPrior, evidence: Evidence, known: np.ndarray) -> PairPrior:
     """The prior with learnt terms added. The `known` pairs are among its candidates."""
     p, listed = len(prior.variable_terms), len(prior.candidates)
+    counted = ordinary(prior, prior.candidates)  # A hub's pairs have odds of their own already.
+    evidence = evidence._replace(probability=evidence.probability * counted)
     learns_shape = prior.learns_density and evidence.probability.sum() >= FEWEST_EDGES
     if not learns_shape and not len(known):
         return prior
@@ -39,6 +41,7 @@ def learn_terms(prior: PairPrior, evidence: Evidence, known: np.ndarray) -> Pair
     others = np.setdiff1d(codes_of(drawn[drawn[:, 0] != drawn[:, 1]], p), codes_of(prior.candidates, p))
     pairs = np.r_[prior.candidates, pairs_of(others, p)]
     weights = np.r_[np.ones(listed), np.full(len(others), (pair_count(p) - listed) / max(len(others), 1))]
+    weights *= ordinary(prior, pairs)
     log_bf = np.r_[evidence.log_bf, np.full(len(others), evidence.log_bf_elsewhere)]
     features, popularity = _shape_features(prior, evidence, pairs) if learns_shape else ({}, np.zeros(p))
     features["known"] = np.isin(codes_of(pairs, p), codes_of(known, p)).astype(float)
@@ -64,9 +67,10 @@ def learn_terms(prior: PairPrior, evidence: Evidence, known: np.ndarray) -> Pair
     density = logit(min(expit(log_odds) @ weights / weights.sum(), 0.5))
     slope_of = dict(zip(kept, slopes[1:], strict=True))
     either_sign = np.log(np.cosh(slope_of.get("sign", 0.0)))
+    own = slope_of.get("hubs", 0.0) * popularity + (slopes[0] - density + either_sign) / 2
     return prior._replace(
-        terms=prior.terms + log_odds[:listed] - density,
-        variable_terms=slope_of.get("hubs", 0.0) * popularity + (slopes[0] - density + either_sign) / 2,
+        terms=prior.terms + log_odds[:listed] * counted - density * counted,
+        variable_terms=prior.variable_terms + own * ~prior.hubs,
     )
 
 

@@ -33,7 +33,8 @@ class Test(NamedTuple):
 class Moderation:
     """Tests given a graph. `design` has the columns of its `curves`. A third variable may be one of its moderators."""
 
-    def __init__(self, design: Design, edges: np.ndarray, curves: np.ndarray) -> None:
+    def __init__(self, design: Design, edges: np.ndarray, curves: np.ndarray, hubs: np.ndarray) -> None:
+        self._hubs = hubs
         self.sample = design.sample(MOST_ROWS)
         self.blocks = [np.nan_to_num(self.sample.block(v)) for v in range(design.p + len(design.moderators))]
         self.seen = np.pad(~np.isnan(self.sample.values), ((0, len(design.moderators)), (0, 0)), constant_values=True)
@@ -82,8 +83,9 @@ class Moderation:
         return _tested(orthonormal(_less(response, curve)), further, free)._replace(plain=plain)
 
     def _link(self, a: int, b: int) -> None:
-        self._neighbours[a].add(b)
-        self._neighbours[b].add(a)
+        for v, u in ((a, b), (b, a)):
+            if self._hubs[u] or not self._hubs[v]:
+                self._neighbours[v].add(u)
 
     def _own(self, v: int) -> np.ndarray:
         return self.blocks[v]

@@ -12,12 +12,13 @@ import numpy as np
 from bfviz.engine.jit import inline, kernel
 from bfviz.engine.pairwise.brackets import Brackets
 from bfviz.engine.pairwise.prior import PairPrior, odds_of_one_more, term
-from bfviz.engine.pairwise.score import Fits, Regressions, Trial, linked, place_in, refit, score_after
+from bfviz.engine.pairwise.score import Fits, Regressions, Trial, linked, lists, place_in, refit, score_after
 from bfviz.engine.rng import below, bits, uniform
 
 MOVES = ("toggle", "move an end", "add or drop", "jump")
 TOGGLE, MOVE_END, ADD_OR_DROP, JUMP = range(4)
-EDGES, STAMP, STALE = range(3)  # the counters: edges in the graph, refits so far, and variables that await one
+# The counters: edges in the graph, those that touch no hub, refits so far, and variables that await one.
+EDGES, ORDINARY, STAMP, STALE = range(4)
 
 
 class Target(NamedTuple):
@@ -55,22 +56,31 @@ def _add_or_drop(fits: Fits, rng: np.ndarray, pairs: np.ndarray) -> tuple[int, f
     a = pairs[0, 0] = below(rng, p)
     if bits(rng) & 1:
         b = pairs[0, 1] = (a + 1 + below(rng, p - 1)) % p
-        return 1 - linked(fits, a, b), (1 / (fits.degree[a] + 1) + 1 / (fits.degree[b] + 1)) * (p - 1) / 2
+        return 1 - linked(fits, a, b), _chance_to_pick(fits, a, b, 1) * (p - 1) / 2
     if fits.degree[a] == 0:
         return 0, 1.0
     b = pairs[0, 1] = _any_neighbour(fits, rng, a)
-    return 1, 2 / (p - 1) / (1 / fits.degree[a] + 1 / fits.degree[b])
+    return 1, 2 / (p - 1) / _chance_to_pick(fits, a, b, 0)
+
+
+@inline
+def _chance_to_pick(fits: Fits, a: int, b: int, more: int) -> float:
+    """An edge from the list of one end, added to that from the other's, once each is longer by `more`."""
+    return lists(fits, a, b) / max(fits.degree[a] + more, 1) + lists(fits, b, a) / max(fits.degree[b] + more, 1)
 
 
 @inline
 def _move_end(fits: Fits, rng: np.ndarray, pairs: np.ndarray) -> tuple[int, float]:
-    """Turn an edge v-u into v-w, where w is a neighbour of u."""
+    """Turn an edge v-u into v-w, where w is a neighbour of u. For a way back, both or neither must be hubs."""
     v = pairs[0, 0] = pairs[1, 0] = below(rng, len(fits.degree))
     if fits.degree[v] == 0:
         return 0, 1.0
     u = pairs[0, 1] = _any_neighbour(fits, rng, v)
+    if fits.degree[u] == 0:
+        return 0, 1.0
     w = pairs[1, 1] = _any_neighbour(fits, rng, u)
-    return (0 if w == v or linked(fits, v, w) else 2), fits.degree[u] / (fits.degree[w] + 1)
+    refused = w == v or fits.hubs[w] != fits.hubs[u] or linked(fits, v, w)
+    return (0 if refused else 2), fits.degree[u] / max(fits.degree[w] + lists(fits, w, v), 1)
 
 
 @inline
@@ -149,15 +159,18 @@ def advance(
             else:
                 toggled, ratio = _jump(fits, rng, pairs, walker.jumps)
 
-        edges, terms, density = counters[EDGES], 0.0, 1.0
+        edges, ordinary, terms, density = counters[EDGES], counters[ORDINARY], 0.0, 1.0
         for pair in range(toggled):
             a, b = pairs[pair, 0], pairs[pair, 1]
             own = prior.terms[candidate] if candidate >= 0 else term(prior, a, b)
-            if linked(fits, a, b):
-                edges, terms, density = edges - 1, terms - own, density / odds_of_one_more(prior, edges - 1)
-            else:
-                edges, terms, density = edges + 1, terms + own, density * odds_of_one_more(prior, edges)
-            rows = _add_to_plan(plan, _add_to_plan(plan, rows, a, b), b, a)
+            step = -1 if linked(fits, a, b) else 1
+            edges, terms = edges + step, terms + step * own
+            if not (prior.hubs[a] or prior.hubs[b]):
+                one_more = odds_of_one_more(prior, min(ordinary, ordinary + step))
+                ordinary, density = ordinary + step, (density * one_more if step > 0 else density / one_more)
+            for v, other in ((a, b), (b, a)):
+                if lists(fits, v, other):
+                    rows = _add_to_plan(plan, rows, v, other)
 
         change = 0.0
         for row in range(rows):
@@ -184,7 +197,7 @@ def advance(
             walker.sums[candidate, 1] += 1
         if odds > least_odds and uniform(rng) < odds * ratio:
             walker.moves[kind, 1] += 1
-            counters[EDGES], counters[STALE] = edges, rows
+            counters[EDGES], counters[ORDINARY], counters[STALE] = edges, ordinary, rows
             for row in range(rows):
                 walker.stale[row] = plan[row, 0]
                 for other in plan[row, 2 : 2 + plan[row, 1]]:
@@ -194,10 +207,10 @@ def advance(
 
 @kernel
 def list_edges(fits: Fits, out: np.ndarray) -> None:
-    """Write the graph's edges in order, each with its smaller end first."""
+    """Write the graph's edges, each with its smaller end first. With no hubs they are in order."""
     count = 0
     for v in range(len(fits.degree)):
         for u in fits.neighbours[fits.start[v] : fits.start[v] + fits.degree[v]]:
-            if u > v:
-                out[count, 0], out[count, 1] = v, u
+            if u > v or not lists(fits, u, v):
+                out[count, 0], out[count, 1] = min(u, v), max(u, v)
                 count += 1

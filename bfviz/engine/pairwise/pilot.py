@@ -1,8 +1,8 @@
 """The pilot: one chain with a fixed seed, which settles all that the real chains must share to have one target.
 
-It finds the curves, the interactions, the pairs that share their causes, the pairs worth testing in turn, the learnt
-part of the prior on graphs, and the evidence for any prior's automatic scale. It always uses the local prior, so runs
-under other priors and scales can share it.
+It finds the hubs, the curves, the interactions, the pairs that share their causes, the pairs worth testing in turn, the
+learnt part of the prior on graphs, and the evidence for any prior's automatic scale. It always uses the local prior, so
+runs under other priors and scales can share it.
 """
 
 import math
@@ -19,6 +19,9 @@ from bfviz.engine.neighbours import places_among
 from bfviz.engine.pairwise.brackets import make_brackets
 from bfviz.engine.pairwise.curves import find_curves
 from bfviz.engine.pairwise.drivers import driven_terms
+from bfviz.engine.pairwise.hub_prior import likely_followers, with_hubs
+from bfviz.engine.pairwise.hub_terms import hub_terms
+from bfviz.engine.pairwise.hubs import FEWEST_FOLLOWERS, find_hubs
 from bfviz.engine.pairwise.interactions import find_interactions
 from bfviz.engine.pairwise.jumps import NO_JUMPS
 from bfviz.engine.pairwise.learning import Evidence, learn_terms
@@ -31,6 +34,7 @@ from bfviz.engine.pairwise.prior import (
     PairPrior,
     codes_of,
     no_pairs,
+    ordinary,
     pair_count,
     places_of,
     plain_prior,
@@ -73,7 +77,7 @@ class Knowledge:
 class Pilot:
     """What the pilot has found so far."""
 
-    design: Design  # with the columns of the curves, and with any shared products held fixed
+    design: Design  # with the columns of the curves, and with any shared products and hubs' terms held fixed
     curves: np.ndarray  # (m, 2): a variable, and one that predicts it by a curve
     prior: PairPrior
     probability: np.ndarray  # (c,) of each candidate, roughly
@@ -94,7 +98,12 @@ class Pilot:
 
     def best_scale(self, prior: int, largest: float) -> float:
         """The automatic scale of a prior whose default is `largest`."""
-        return best_scale(self.tests, self.shared, self.design.n, prior, largest, len(self.edges) / self.design.p)
+        return best_scale(self.tests, self.shared, self.design.n, prior, largest, len(self.others) / self.design.p)
+
+    @property
+    def others(self) -> np.ndarray:
+        """The edges that touch no hub."""
+        return self.edges[ordinary(self.prior, self.edges)]
 
 
 def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
@@ -102,8 +111,12 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
     p, rng, scale = design.p, seeded(0), LOCAL_SCALE
     screened = p > ALL_PAIRS_UP_TO
     factor, first = design.correlations.factor, design.first
-    candidates = _partners(factor, first, PARTNERS) if screened else np.column_stack(np.triu_indices(p, 1))
-    prior = _prior(design, knowledge, candidates, scale, edges=p)
+    closest = _partners(factor, first, PARTNERS)
+    candidates, hubs = closest if screened else np.column_stack(np.triu_indices(p, 1)), find_hubs(design, closest)
+    followers = likely_followers(design, hubs)
+    design = design.holding_columns(hub_terms(design, hubs, followers))
+    prior = with_hubs(_prior(design, knowledge, candidates, scale, p), design, hubs, followers, no_pairs(), scale)
+    prior = _constrained(prior, knowledge)
     pilot = Pilot(design, no_pairs(), prior, np.zeros(len(prior.terms)), knowledge.required, np.zeros((0, 4)))
     walk = Walk(pilot.target(LOCAL, scale), pilot.edges, rng)
     for heats in np.array_split(cooling(design.n), 3):
@@ -116,10 +129,13 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
         if screened:
             candidates = np.r_[pilot.prior.candidates, _promising(pilot, to_residuals)]
             yield pilot
+        hubs = hubs & (np.bincount(pilot.edges.ravel(), minlength=p) >= FEWEST_FOLLOWERS)
         curves = find_curves(pilot.design, to_residuals)
+        curves = curves[hubs[curves[:, 1]] | ~hubs[curves[:, 0]]]
         bent = pilot.design.with_curves(curves[:, 1])
-        prior = _prior(design, knowledge, candidates, scale, len(pilot.edges))
-        prior = _constrained(_with_uneven_terms(prior, bent, pilot.edges, curves), knowledge)
+        prior = _prior(design, knowledge, candidates, scale, len(pilot.others))
+        prior = with_hubs(prior, design, hubs, pilot.edges, curves, scale)
+        prior = _constrained(_with_uneven_terms(prior, bent, pilot.others, curves), knowledge)
         pilot = replace(pilot, design=bent, curves=curves, prior=prior)
         walk = Walk(pilot.target(LOCAL, scale), pilot.edges, rng)
         walk.sweep(4)
@@ -133,9 +149,8 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
         walk.sweep(4)
         return _observed(changed, walk, scale)
 
-    interactions = find_interactions(pilot.design, walk.to_residuals(), pilot.edges, pilot.curves).without(
-        knowledge.forbidden
-    )
+    interactions = find_interactions(pilot.design, walk.to_residuals(), pilot.edges, pilot.curves, hubs)
+    interactions = interactions.without(knowledge.forbidden)
     if len(interactions.triples):
         bent = design.holding(shared_terms(interactions.terms())).with_curves(pilot.curves[:, 1])
         yield (pilot := revised(_with_interactions(pilot.prior, interactions), design=bent, interactions=interactions))
@@ -145,8 +160,8 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
     if len(pairs):
         yield (pilot := revised(_with_terms(pilot.prior, pairs, terms, interactions)))
 
-    followed = np.r_[interactions.terms(pilot.curves), masked_terms(pilot.design, pilot.edges, needed)]
-    pairs, terms = driven_terms(pilot.design, pilot.edges, np.unique(followed, axis=0), pilot.curves, needed)
+    followed = np.r_[interactions.terms(pilot.curves), masked_terms(pilot.design, pilot.others, needed)]
+    pairs, terms = driven_terms(pilot.design, pilot.others, np.unique(followed, axis=0), pilot.curves, needed)
     if len(pairs):
         yield (pilot := revised(_with_terms(pilot.prior, pairs, terms, interactions), flattered=pairs[terms < 0]))
 
@@ -165,14 +180,14 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
 
 def _alike(one: Pilot, other: Pilot) -> bool:
     """Whether a further revision would find much the same as the last."""
-    changed = np.setxor1d(codes_of(one.edges, one.design.p), codes_of(other.edges, one.design.p))
-    return len(changed) <= SETTLED * len(other.edges) and np.array_equal(one.curves, other.curves)
+    changed = np.setxor1d(codes_of(one.others, one.design.p), codes_of(other.others, one.design.p))
+    return len(changed) <= SETTLED * len(other.others) and np.array_equal(one.curves, other.curves)
 
 
 def _promising(pilot: Pilot, to_residuals: csr_array) -> np.ndarray:
     """Pairs that may lack an edge: one's residual goes with the other's residual, or with the other itself."""
     first, factor = pilot.design.first, pilot.design.correlations.factor
-    residuals, count = to_residuals @ factor, PARTNERS // 2 + 2 * len(pilot.edges) // pilot.design.p
+    residuals, count = to_residuals @ factor, PARTNERS // 2 + 2 * len(pilot.others) // pilot.design.p
     with_columns = _partners(residuals, first, PARTNERS, factor[: first[-1]])  # The closest is its own.
     return np.r_[_partners(residuals, first, count), with_columns]
 
@@ -190,8 +205,7 @@ def _prior(design: Design, knowledge: Knowledge, candidates: np.ndarray, scale: 
     odds_against = (pair_count(design.p) - edges) / (edges + 1) if knowledge.learns_density else 1.0
     margins = design.margins._replace(needed=needed_statistic(design.n * scale, odds_against))
     named = np.concatenate([candidates, knowledge.required, knowledge.forbidden, knowledge.known])
-    prior = with_candidates(plain_prior(margins, np.zeros(design.p), knowledge.learns_density), named)
-    return _constrained(prior, knowledge)
+    return with_candidates(plain_prior(margins, np.zeros(design.p), knowledge.learns_density), named)
 
 
 def _with_uneven_terms(prior: PairPrior, design: Design, edges: np.ndarray, curves: np.ndarray) -> PairPrior:
@@ -205,10 +219,11 @@ def _with_uneven_terms(prior: PairPrior, design: Design, edges: np.ndarray, curv
 
 def _with_terms(prior: PairPrior, pairs: np.ndarray, own: np.ndarray, found: Interactions) -> PairPrior:
     """These take the place of what the pairs were charged for any one number. An interaction keeps its evidence."""
-    plain = places_among(pairs, found.links().pairs) < 0
+    plain = (places_among(pairs, found.links().pairs) < 0) & ordinary(prior, pairs)
     prior = with_candidates(prior, pairs)
     terms = prior.terms.copy()
-    terms[places_of(prior, pairs[plain])] = pair_log_priors(prior.margins, pairs[plain]) + own[plain]
+    own = own + pair_log_priors(prior.margins, pairs) + prior.variable_terms[pairs].sum(axis=1)
+    terms[places_of(prior, pairs[plain])] = own[plain]
     return prior._replace(terms=terms)
 
 
@@ -244,7 +259,8 @@ def _observed(pilot: Pilot, walk: Walk, scale: float) -> Pilot:
     z, held = (2 * (walk.evidence() + brackets.charge * freedom) / brackets.shrinkage).clip(0), places_of(prior, edges)
     whole = (walk.fits.scores.sum() + 2 * brackets.charge * freedom[held].sum()) / brackets.shrinkage
     free = np.abs(prior.terms) < REQUIRED  # A constrained pair says nothing of how large effects are,
-    free &= (design.widths[pairs] <= MANY_LEVELS).all(axis=1)  # nor does one that is spread over many levels.
+    free &= (design.widths[pairs] <= MANY_LEVELS).all(axis=1)  # nor does one that is spread over many levels,
+    free &= ordinary(prior, pairs)  # or is tested from one end.
     tests = tally_tests(z[free], freedom[free], prior.terms[free], pair_count(design.p) - len(pairs))
     shared = max(whole - z[held].sum(), 0.0)
     return replace(pilot, prior=prior, probability=probability, edges=edges, tests=tests, shared=shared)
@@ -252,7 +268,8 @@ def _observed(pilot: Pilot, walk: Walk, scale: float) -> Pilot:
 
 def _evidence(pilot: Pilot, scale: float, knowledge: Knowledge) -> Evidence:
     design, probability = pilot.design, pilot.probability
-    density = min((probability.sum() + 1) / (pair_count(design.p) + 2), 0.5) if knowledge.learns_density else 0.5
+    edges = probability[ordinary(pilot.prior, pilot.prior.candidates)].sum()
+    density = min((edges + 1) / (pair_count(design.p) + 2), 0.5) if knowledge.learns_density else 0.5
     log_bf = logit(probability.clip(1e-12, 1 - 1e-12)) - logit(density)
     log_bf[np.abs(pilot.prior.terms) >= REQUIRED] = 0  # The data have had no say on a constrained pair.
     to_residuals = Walk(pilot.target(LOCAL, scale), pilot.edges, seeded(0)).to_residuals()[design.first[:-1]]

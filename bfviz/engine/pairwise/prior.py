@@ -24,6 +24,7 @@ class PairPrior(NamedTuple):
     row_start: np.ndarray  # (p + 1,) where the candidates with each smaller end begin
     terms: np.ndarray  # (c,)
     variable_terms: np.ndarray  # (p,) A plain term is the sum of these at both ends and the term for the margins.
+    hubs: np.ndarray  # (p,) a mask of the variables whose edges are not counted in the density
     margins: Margins
     learns_density: bool  # false for the uniform prior
 
@@ -56,9 +57,10 @@ def distinct_pairs(pairs: np.ndarray, p: int) -> np.ndarray:
 
 
 def plain_prior(margins: Margins, variable_terms: np.ndarray, learns_density: bool) -> PairPrior:
-    """A prior with no candidates yet."""
+    """A prior with no candidates or hubs yet."""
     none, row_start = np.zeros(0, np.int64), np.zeros(len(variable_terms) + 1, np.int64)
-    return PairPrior(none.reshape(0, 2), none, row_start, np.zeros(0), variable_terms, margins, learns_density)
+    hubs = np.zeros(len(variable_terms), bool)
+    return PairPrior(none.reshape(0, 2), none, row_start, np.zeros(0), variable_terms, hubs, margins, learns_density)
 
 
 def with_candidates(prior: PairPrior, pairs: np.ndarray) -> PairPrior:
@@ -89,8 +91,13 @@ def terms_of(prior: PairPrior, pairs: np.ndarray) -> np.ndarray:
 def log_prior(prior: PairPrior, edges: np.ndarray) -> float:
     """Of a graph, with the empty graph at 0. A required edge has no term."""
     terms, sparse = terms_of(prior, edges), SparseUndirected(len(prior.variable_terms))
-    by_count = sparse.by_edges(np.array(len(edges))) if prior.learns_density else 0.0
+    by_count = sparse.by_edges(ordinary(prior, edges).sum()) if prior.learns_density else 0.0
     return float(terms[terms < REQUIRED].sum() + by_count)
+
+
+def ordinary(prior: PairPrior, pairs: np.ndarray) -> np.ndarray:
+    """A mask of the (m, 2) pairs that touch no hub."""
+    return ~prior.hubs[pairs].any(axis=1)
 
 
 def pair_count(p: int) -> int:

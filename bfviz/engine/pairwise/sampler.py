@@ -21,7 +21,7 @@ from bfviz.engine.mcmc.summary import PRECISION, Summary
 from bfviz.engine.pairwise import saving
 from bfviz.engine.pairwise.chain import BATCHES, Chain, Round
 from bfviz.engine.pairwise.estimating import Found, edge_estimates, pool, summarise, unmeasured
-from bfviz.engine.pairwise.jumps import with_jumps, with_swaps
+from bfviz.engine.pairwise.jumps import with_hub_swaps, with_jumps, with_swaps
 from bfviz.engine.pairwise.moves import MOVES, Target, advance
 from bfviz.engine.pairwise.pilot import ALL_PAIRS_UP_TO, Knowledge, Pilot, piloting
 from bfviz.engine.pairwise.prior import codes_of, distinct_pairs, pairs_of, places_of, with_candidates
@@ -159,6 +159,8 @@ class PairwiseSampler(Sampler):
                 jumps = with_jumps(jumps, candidates, one[:, 0] / one[:, 1].clip(1), other[:, 0] / other[:, 1].clip(1))
         for one, other in pairwise(found.by_chain.T):
             jumps = with_jumps(jumps, found.pairs, one, other)
+        if (hubs := self._plan.target.prior.hubs).any():
+            jumps = with_hub_swaps(jumps, found.pairs, found.probability, hubs)
         if self.round <= FIRST_KEPT:
             return jumps
         edges, p = edge_estimates(found, self.lanes), self.design.p
@@ -183,7 +185,7 @@ class PairwiseSampler(Sampler):
             edges = edges._replace(by_chain=np.repeat(edges.by_chain, len(chains), axis=1))
         proposed, accepted = np.sum([chain.moves for chain in chains], axis=0).T
         return summarise(
-            pilot.design if len(pilot.interactions.triples) else self.design,
+            pilot.design if len(pilot.interactions.triples) or pilot.prior.hubs.any() else self.design,
             target.prior,
             (self.prior, self.scale),
             found,

@@ -20,7 +20,9 @@ def pilot_state(pilot: Pilot) -> State:
     prior = pilot.prior
     fields = {name: getattr(pilot, name) for name in ("curves", "probability", "edges", "tests", "shared", "jumps")}
     fields |= {"candidates": prior.candidates, "terms": prior.terms, "variable_terms": prior.variable_terms}
-    fields |= {"needed": prior.margins.needed, "finished": pilot.finished}
+    fields |= {"needed": prior.margins.needed, "hubs": prior.hubs, "finished": pilot.finished}
+    held = pilot.design.held_columns
+    fields["hub_terms"] = pilot.design.values[:0] if held is None else held
     fields |= pilot.interactions.state()
     return {f"pilot/{name}": np.array(value) for name, value in fields.items()}
 
@@ -32,13 +34,16 @@ def restored_pilot(state: State, design: Design, knowledge: Knowledge) -> Pilot:
     require(curves.dtype == np.int64 and curves.shape[1:] == (2,) and within(curves, 0, p), "list of curves")
     require(saved["terms"].shape == saved["probability"].shape == (len(candidates),), "pilot")
     require(saved["variable_terms"].shape == (p,) and tests.shape[1:] == (4,) and within(tests, 0, np.inf), "pilot")
-    interactions = restored_interactions(saved, design)
+    require(saved["hubs"].shape == (p,) and saved["hubs"].dtype == bool, "list of hubs")
+    held = saved["hub_terms"].astype(float)
+    require(held.shape[1:] == design.values.shape[1:] and np.isfinite(held).all(), "list of hubs")
+    design, interactions = design.holding_columns(held), restored_interactions(saved, design)
     margins = design.margins._replace(needed=float(saved["needed"]))
     prior = plain_prior(margins, saved["variable_terms"].astype(float), knowledge.learns_density)
     return Pilot(
         design=design.holding(shared_terms(interactions.terms())).with_curves(curves[:, 1]),
         curves=curves,
-        prior=with_candidates(prior, candidates)._replace(terms=saved["terms"].astype(float)),
+        prior=with_candidates(prior, candidates)._replace(terms=saved["terms"].astype(float), hubs=saved["hubs"]),
         probability=saved["probability"].astype(float),
         edges=saved["edges"],
         tests=tests,

@@ -43,7 +43,7 @@ class Fits(NamedTuple):
     """A graph, with each variable's regression on its neighbours. Lists of several lengths lie end to end."""
 
     start: np.ndarray  # (p + 1,) where each variable's room begins in the next three arrays
-    neighbours: np.ndarray  # in rising order
+    neighbours: np.ndarray  # in rising order. A hub lists other hubs alone, and is listed by all its neighbours.
     ends: np.ndarray  # where each neighbour's columns end, among those of the regression
     columns: np.ndarray  # the variable's own, and then each neighbour's
     square_start: np.ndarray  # (p + 1,) where each variable's room begins in `inverses`
@@ -52,6 +52,7 @@ class Fits(NamedTuple):
     size: np.ndarray  # (p,) the number of columns in each regression
     baseline: np.ndarray  # (p,) the log determinant of the inverse for a variable on its own
     scores: np.ndarray  # (p,)
+    hubs: np.ndarray  # (p,) a mask
 
 
 class Trial(NamedTuple):
@@ -173,7 +174,15 @@ def _log_gain(squared: float) -> float:
 
 
 @inline
+def lists(fits: Fits, v: int, u: int) -> bool:
+    """Whether an edge with u would be in the list and the regression of v."""
+    return fits.hubs[u] or not fits.hubs[v]
+
+
+@inline
 def linked(fits: Fits, a: int, b: int) -> bool:
+    if fits.hubs[a]:
+        a, b = b, a
     end = fits.start[a] + fits.degree[a]
     place = place_in(fits.neighbours, fits.start[a], end, b)
     return place < end and fits.neighbours[place] == b

@@ -5,8 +5,8 @@ from scipy.sparse import csr_array
 
 from bfviz.engine.pairwise import moves
 from bfviz.engine.pairwise.jumps import NO_JUMPS
-from bfviz.engine.pairwise.moves import ADD_OR_DROP, EDGES, JUMP, MOVE_END, MOVES, STALE, Target, Walker
-from bfviz.engine.pairwise.prior import log_prior, pair_count, places_of
+from bfviz.engine.pairwise.moves import ADD_OR_DROP, EDGES, JUMP, MOVE_END, MOVES, ORDINARY, STALE, Target, Walker
+from bfviz.engine.pairwise.prior import log_prior, ordinary, pair_count, places_of
 from bfviz.engine.pairwise.score import MOST_TOGGLED, Fits, Trial
 
 LEAST_ROOM = 16  # columns for each regression
@@ -56,7 +56,7 @@ class Walk:
             rng=rng,
             schedule=make_schedule(visits, len(jumps), screened=candidates < pair_count(self.p)),
             jumps=jumps,
-            counters=np.zeros(3, np.int64),
+            counters=np.zeros(4, np.int64),
             stale=np.zeros(self.p, np.int64),
             stamps=np.zeros(self.p),
             memo=np.zeros((candidates, 2, 2)),
@@ -72,7 +72,8 @@ class Walk:
         data, p = self.target.data, self.p
         own = np.diff(data.first)
         widest = own + np.diff(data.curve_first)
-        tails, heads = np.r_[edges, edges[:, ::-1]].T.astype(np.int64)
+        arcs, hubs = np.r_[edges, edges[:, ::-1]].astype(np.int64), self.target.prior.hubs
+        tails, heads = arcs[hubs[arcs[:, 1]] | ~hubs[arcs[:, 0]]].T
         order, degree = np.lexsort((heads, tails)), np.bincount(tails, minlength=p)
         room = np.maximum(own + 2 * np.bincount(tails, widest[heads], p).astype(np.int64) + 2, LEAST_ROOM)
         start, square_start = np.r_[0, np.cumsum(room + MOST_TOGGLED)], np.r_[0, np.cumsum(room**2)]
@@ -89,6 +90,7 @@ class Walk:
             size=np.zeros(p, np.int64),
             baseline=np.zeros(p),
             scores=np.zeros(p),
+            hubs=hubs,
         )
         rank = max(np.sort(widest)[-MOST_TOGGLED:].sum(), 2 * widest.max())
         self.trial = Trial(
@@ -100,7 +102,7 @@ class Walk:
             block=np.zeros((2 * widest.max(), 2 * widest.max())),
         )
         self.walker.stale[:p] = np.arange(p)
-        self.walker.counters[[EDGES, STALE]] = len(edges), p
+        self.walker.counters[[EDGES, ORDINARY, STALE]] = len(edges), ordinary(self.target.prior, edges).sum(), p
         moves.advance(self.target, self.fits, self.trial, self.walker, 0, 0, 1.0, 0.0)
 
     def run(self, clock: int, count: int, heat: float = 1.0, least_odds: float = 0.0) -> None:
@@ -119,7 +121,7 @@ class Walk:
         """(m, 2) in order, each with its smaller end first."""
         out = np.empty((self.walker.counters[EDGES], 2), np.int32)
         moves.list_edges(self.fits, out)
-        return out
+        return out[np.lexsort(out.T[::-1])] if self.fits.hubs.any() else out
 
     def log_posterior(self) -> float:
         """With the empty graph at 0."""

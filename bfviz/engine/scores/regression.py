@@ -56,6 +56,7 @@ class Design:
     weights: np.ndarray | None  # (rows,) with a mean of 1
     curved: tuple[int, ...] = ()  # Variables whose curves have columns too. These come after all the others.
     held: tuple[tuple[int, int], ...] = ()  # Each of these pairs' `term` is held fixed in the correlations.
+    held_columns: np.ndarray | None = None  # (k, rows), which are too
     moderators: tuple[np.ndarray, ...] = ()  # for each named covariate, (any, k) weights that make its own columns
     # Variables that differ only between subjects, or only within them. In the other kind of row they are at their mean,
     # and to fill those gaps from the other variables would leave false links between what they drive.
@@ -153,6 +154,7 @@ class Design:
         """What a row counts for: the effective sample size (Kish), less the covariates' width, over the rows."""
         rows = self.values.shape[1]
         effective = rows if self.weights is None else rows / np.mean(self.weights**2)
+        effective -= 0 if self.held_columns is None else len(self.held_columns)
         return max(effective - (len(self._basis) - 1 if len(self.covariates) else 0), 1) / rows
 
     @cached_property
@@ -184,21 +186,21 @@ class Design:
         factor = self._completed_rows()
         count, length = factor.shape
         if count > max(ALWAYS_TABULATED, length):
-            return Correlations(np.zeros((0, 0)), _unit_rows(factor))
+            return Correlations(np.zeros((0, 0)), unit_rows(factor))
         products = factor @ factor.T
         sizes = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1))
         matrix = products / np.outer(sizes, sizes)
         np.fill_diagonal(matrix, 1)
         if length > 2 * count:  # The shorter factor is quicker to screen and to send.
             return Correlations(matrix, np.linalg.cholesky(matrix + 1e-9 * np.eye(count)))
-        return Correlations(matrix, _unit_rows(factor))
+        return Correlations(matrix, unit_rows(factor))
 
     def _completed_rows(self) -> np.ndarray:
         """Held terms have gaps wherever their variables do, so they are taken out only after those are filled."""
-        if not self.held:
+        terms = [self.term(a, b) for a, b in self.held] + ([] if self.held_columns is None else [self.held_columns])
+        if not terms:
             return completed_rows(self.columns, self.weights, self._short)
-        terms = self.standardise(np.vstack([self.term(a, b) for a, b in self.held]))
-        rows = completed_rows(np.vstack([self.columns, terms]), self.weights, self._short)
+        rows = completed_rows(np.vstack([self.columns, self.standardise(np.vstack(terms))]), self.weights, self._short)
         own, held = np.split(rows, [len(self.columns)])
         return own - own @ held.T @ np.linalg.pinv(held @ held.T, 1e-8, hermitian=True) @ held
 
@@ -230,7 +232,9 @@ class Design:
             return self
         rows = np.sort(np.random.default_rng(0).choice(self.values.shape[1], most, replace=False))
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
-        return replace(self, values=self.values[:, rows], covariates=self.covariates[:, rows], weights=weights)
+        values, covariates = self.values[:, rows], self.covariates[:, rows]
+        held = None if self.held_columns is None else self.held_columns[:, rows]
+        return replace(self, values=values, covariates=covariates, weights=weights, held_columns=held)
 
     def block(self, v: int) -> np.ndarray:
         """A variable's own columns, or from p on, a moderator's."""
@@ -238,7 +242,7 @@ class Design:
             return self.columns[self.first[v] : self.first[v + 1]]
         columns = self.moderators[v - self.p] @ self.covariates
         columns -= (columns * (1 if self.weights is None else self.weights)).mean(axis=1, keepdims=True)
-        return _unit_rows(columns) * np.sqrt(columns.shape[1])
+        return unit_rows(columns) * np.sqrt(columns.shape[1])
 
     def term(self, a: int, b: int) -> np.ndarray:
         """The products of two blocks, or the curve of one given twice, less what their lines explain. Gaps are NaN."""
@@ -251,6 +255,10 @@ class Design:
     def holding(self, pairs: np.ndarray) -> "Design":
         """The same data, with the terms of these (m, 2) pairs held fixed."""
         return replace(self, held=tuple(map(tuple, pairs.tolist()))) if len(pairs) else self
+
+    def holding_columns(self, columns: np.ndarray) -> "Design":
+        """The same data, with these (k, rows) columns held fixed."""
+        return replace(self, held_columns=columns) if len(columns) else self
 
     def with_curves(self, variables: np.ndarray) -> "Design":
         """The same data, with columns for the curves of these variables as well."""
@@ -314,6 +322,6 @@ def _indicators(values: np.ndarray, width: int) -> np.ndarray:
     return columns
 
 
-def _unit_rows(rows: np.ndarray) -> np.ndarray:
+def unit_rows(rows: np.ndarray) -> np.ndarray:
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
     return rows / np.where(lengths, lengths, 1)

@@ -1,0 +1,94 @@
+"""A variable that drives hundreds of others gets those edges, and its followers get none from it alone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import bfviz
+
+pytestmark = pytest.mark.slow
+
+LINKED = ("g0", "g1")
+
+
+def genes(signal, rng):
+    """Each column of the signal with noise. The second also follows the first."""
+    noise = rng.normal(size=signal.shape)
+    noise[:, 1] += noise[:, 0]
+    return pd.DataFrame(signal + noise).add_prefix("g")
+
+
+def driven(kind, rows=200, count=300):
+    rng = np.random.default_rng(4)
+    a, b = rng.normal(size=(2, rows))
+    slopes = rng.uniform(0.7, 1.5, (2, count)) * rng.choice([-1, 1], (2, count))
+    if kind == "two numbers":
+        return genes(np.c_[a, b] @ slopes, rng).assign(a=a, b=b)
+    if kind == "tissue":
+        tissue = rng.integers(4, size=rows)
+        return genes(1.5 * rng.normal(size=(4, count))[tissue], rng).assign(a=np.array([*"wxyz"])[tissue])
+    if kind == "curve":
+        return genes(np.c_[a, a**2 / 2] @ slopes, rng).assign(a=a)
+    if kind == "time":
+        time = rng.random((rows, 1))
+        return genes(1.5 * np.sin(5 * time + rng.uniform(0, 6, count)), rng).assign(a=time)
+    assert kind == "product"
+    return genes(np.c_[a, b] @ slopes + np.outer(a * b, slopes[0] / 2), rng).assign(a=a, b=b)
+
+
+def hubs_of(result):
+    return {result.data.names[hub] for hub in result.hubs}
+
+
+def at_hubs_and_others(result):
+    edges = result.edges.query("probability > 0.5")
+    at_hub = edges.source.isin(["a", "b"]) | edges.target.isin(["a", "b"])
+    return edges[at_hub], set(zip(edges.source[~at_hub], edges.target[~at_hub], strict=True))
+
+
+@pytest.mark.parametrize("kind", ["two numbers", "tissue", "curve", "time", "product"])
+def test_followers_are_linked_to_their_hubs_and_not_to_each_other(kind):
+    frame = driven(kind)
+    result = bfviz.fit(frame)
+    at_hubs, others = at_hubs_and_others(result)
+    assert hubs_of(result) == {"a", "b"} & set(frame)
+    assert len(at_hubs) > 0.95 * 300 * len(result.hubs)
+    assert LINKED in others
+    assert len(others) <= 3
+
+
+def test_rare_symptoms_of_one_severity_are_not_linked():
+    rng = np.random.default_rng(0)
+    severity = rng.normal(size=1500)
+    frame = pd.DataFrame(1 * (rng.random((1500, 150)) < expit(1.5 * severity - 3)[:, None])).add_prefix("g")
+    at_hubs, others = at_hubs_and_others(bfviz.fit(frame.assign(a=severity)))
+    assert len(at_hubs) == 150
+    assert len(others) <= 1
+
+
+@pytest.mark.parametrize("kind", ["two numbers", "curve", "product"])
+def test_the_best_sign_of_an_unmeasured_cause_is_no_hub(kind):
+    frame = driven(kind, count=100).filter(like="g")
+    assert not hubs_of(bfviz.fit(frame, model="pairwise", updates=1000))
+
+
+def test_hubs_that_only_share_a_neighbour_are_not_linked():
+    rng = np.random.default_rng(0)
+    between = rng.normal(size=500)
+    a, b = between + rng.normal(size=(2, 500))
+    frame = genes(np.repeat(np.c_[a, b], 30, axis=1), rng).assign(a=a, b=b, between=between)
+    result = bfviz.fit(frame, model="pairwise")
+    pairs = {frozenset(pair) for pair in result.edges.query("probability > 0.5")[["source", "target"]].to_numpy()}
+    assert hubs_of(result) == {"a", "b"}
+    assert {frozenset({"a", "between"}), frozenset({"b", "between"})} <= pairs
+    assert frozenset({"a", "b"}) not in pairs
+
+
+def test_the_effect_of_a_hub_is_not_given_its_other_followers():
+    rng = np.random.default_rng(0)
+    dose = rng.normal(size=400)
+    result = bfviz.fit(genes(np.outer(dose, np.ones(120)), rng).assign(a=dose))
+    at_hubs, _ = at_hubs_and_others(result)
+    assert at_hubs.effect.median() == pytest.approx(np.sqrt(0.5), abs=0.04)
+    assert "accounted for many others (1 in all)" in result.methods()
