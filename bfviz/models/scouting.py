@@ -12,7 +12,7 @@ from bfviz.engine.directed.sampler import DirectedSampler
 from bfviz.engine.interactions import shared_terms
 from bfviz.engine.mcmc.estimating import companions
 from bfviz.engine.mcmc.saving import State
-from bfviz.engine.mcmc.soundness import check_layout
+from bfviz.engine.mcmc.soundness import check_layout, require, within
 from bfviz.engine.mcmc.summary import Summary
 from bfviz.engine.neighbours import places_among
 from bfviz.engine.nonlinear import Nonlinear
@@ -21,7 +21,7 @@ PREFIX = "scout/"
 
 
 class ScoutedSampler(DirectedSampler):
-    """The `scout` is a pairwise sampler. Terms that several variables follow are held fixed, and all add edges."""
+    """The `scout` is a pairwise sampler. Its hubs' arcs are favoured, its shared terms held, and all add edges."""
 
     def __init__(self, scout: Any, task: Task, prior: int, scale: float, auto: float, chains: int, seed: int) -> None:
         super().__init__(task, prior, scale, auto, chains, seed)
@@ -35,17 +35,19 @@ class ScoutedSampler(DirectedSampler):
         if self._scout.piloted:
             pilot = self._scout.pilot
             probability = np.r_[pilot.probability, 0][places_among(pilot.curves, pilot.prior.candidates)]
-            self._take(Nonlinear(pilot.curves, probability.clip(0, 1), pilot.interactions))
+            found = Nonlinear(pilot.curves, probability.clip(0, 1), pilot.interactions)
+            self._take(found, pilot.following, pilot.design.extra_columns)
 
-    def _take(self, found: Nonlinear) -> None:
-        self._scout, self._found = None, found
-        if len(terms := shared_terms(found.interactions.terms(found.curves))):
-            design, problem = self.task.design.holding(terms), self.task.problem
-            design, shared = problem.shared.setdefault((Nonlinear, design.held), (design, {}))
+    def _take(self, found: Nonlinear, following: np.ndarray, hub_terms: np.ndarray) -> None:
+        self._scout, self._found, self.task = None, found, replace(self.task, following=following)
+        terms = shared_terms(found.interactions.terms(found.curves))
+        if len(terms) or len(hub_terms):
+            design, problem = self.task.design.holding(terms).holding_columns(hub_terms), self.task.problem
+            design, shared = problem.shared.setdefault((Nonlinear, design.held, hub_terms.tobytes()), (design, {}))
             self.task = replace(self.task, design=design, problem=replace(problem, design=design, shared=shared))
 
     def summary(self) -> Summary:
-        summary = super().summary()
+        summary = replace(super().summary(), hubs=np.unique(self.task.following[:, 0]))
         if not len(self._found.curves) + len(self._found.interactions.triples):
             return summary
         assert self._tested
@@ -56,13 +58,19 @@ class ScoutedSampler(DirectedSampler):
         return summary
 
     def state(self) -> State:
-        own = self._found.state() | {"finished": np.array(not self._scout)}
-        return super().state() | {PREFIX + name: array for name, array in own.items()}
+        return super().state() | {PREFIX + name: array for name, array in self._scouted().items()}
+
+    def _scouted(self) -> State:
+        hubs = {"following": self.task.following, "hub_terms": self.task.design.extra_columns}
+        return self._found.state() | hubs | {"finished": np.array(not self._scout)}
 
     def restore(self, state: State) -> None:
         """A scout that was cut short begins again."""
         own = {name.removeprefix(PREFIX): array for name, array in state.items() if name.startswith(PREFIX)}
-        check_layout(own, self._found.state() | {"finished": np.array(False)})
+        check_layout(own, self._scouted())
         if own["finished"]:
-            self._take(Nonlinear.restored(own, self.task.design))
+            arcs, terms, design = np.unique(own["following"], axis=0), own["hub_terms"], self.task.design
+            require(within(arcs, 0, design.p) and not np.isin(*arcs.T).any(), "list of hubs")
+            require(np.isfinite(terms).all(), "list of hubs")
+            self._take(Nonlinear.restored(own, design), arcs, terms)
         super().restore(state)

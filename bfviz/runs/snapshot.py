@@ -51,7 +51,7 @@ class Snapshot:
     log_prior_odds: float  # of an edge, at the density that was learnt
     curves: np.ndarray  # (m, 2) places: a variable, and one that predicts it by a curve
     interactions: Interactions
-    hubs: np.ndarray  # the places of the variables whose edges were tested from the other end
+    hubs: np.ndarray  # the places of the variables that each account for many others
     best: Graphs  # the one most probable graph
     graphs: Graphs  # some sampled graphs
     state: State | None = None

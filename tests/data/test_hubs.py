@@ -95,3 +95,23 @@ def test_the_effect_of_a_hub_is_not_given_its_other_followers():
     at_hubs, _ = at_hubs_and_others(result)
     assert at_hubs.effect.median() == pytest.approx(np.sqrt(0.5), abs=0.04)
     assert "accounted for many others (1 in all)" in result.methods()
+
+
+@pytest.mark.parametrize("kind", ["two numbers", "time"])
+def test_the_directed_model_is_told_of_the_hubs(kind):
+    result = bfviz.fit(driven(kind, count=150), model="dag")
+    at_hubs, others = at_hubs_and_others(result)
+    assert hubs_of(result) >= {"a"}
+    assert len(at_hubs) > 0.95 * 150 * len(result.hubs)
+    assert LINKED in others
+    assert len(others - {LINKED}) <= 2
+
+
+def test_the_arcs_of_hubs_give_way_to_what_the_user_says():
+    frame = driven("two numbers", count=40)
+    options = {"tiers": [["g5"], ["a", "b"]], "forbidden": [("a", "g6")], "required": [("g7", "g8")]}
+    result = bfviz.fit(frame, model="dag", updates=20_000, **options)
+    arcs = set(map(tuple, result.arcs.query("probability > 0")[["source", "target"]].to_numpy()))
+    assert hubs_of(result) == {"a", "b"}
+    assert not arcs & {("a", "g5"), ("b", "g5"), ("a", "g6"), ("g6", "a")}
+    assert arcs & {("g7", "g8"), ("g8", "g7")}

@@ -33,6 +33,7 @@ KINDS = {
     "adjusted": {"model": "dag", "data_type": "auto", "adjust_for": ["age"], "sample_weights": "w"},
     "joint": {"model": "pairwise", "data_type": "auto", "adjust_for": ["age", "dose"]},
     "hubs": {"model": "pairwise", "data_type": "auto"},
+    "arcs": {"model": "dag", "data_type": "auto"},
     "visits": {"model": "pairwise", "data_type": "auto", "group": "id", "repeats": "both"},
 }
 POSITIONS = {"v0": (0.25, -1.0)}
@@ -46,7 +47,7 @@ def table(kind):
     if kind == "joint":
         age, dose = np.random.default_rng(0).normal(size=(2, 100))
         return frame.add(age * np.sign(dose), axis=0).assign(age=age, dose=np.sign(dose))
-    if kind == "hubs":
+    if kind in ("hubs", "arcs"):
         dose, *noise = np.random.default_rng(0).normal(size=(25, 300))
         return pd.DataFrame(np.transpose(noise + dose + np.abs(dose))).add_prefix("v").assign(dose=dose)
     if kind == "visits":
@@ -84,7 +85,7 @@ def test_files_of_every_format_open_whole_and_resume(path, tmp_path):
     kind, result, expected = path.stem, bfviz.open_run(path), pd.read_csv(path.with_name("edges.csv"))
     expected = expected[expected.pop("kind") == kind].reset_index(drop=True)
     pd.testing.assert_frame_equal(result.edges[expected.columns].head(12), expected, check_dtype=False)
-    assert (result.data.n, result.data.p) == ((300, 25) if kind == "hubs" else (100, 10))
+    assert (result.data.n, result.data.p) == ((300, 25) if kind in ("hubs", "arcs") else (100, 10))
     assert result.positions == POSITIONS
     assert all(getattr(result.settings, name) == getattr(bfviz.Settings(**KINDS[kind]), name) for name in KINDS[kind])
     result.save(tmp_path / "again")
@@ -95,6 +96,7 @@ def test_files_of_every_format_open_whole_and_resume(path, tmp_path):
 
 def test_the_samples_hold_joint_terms_the_curve_of_a_hub_and_a_variable_of_the_subject(saved):
     assert len(bfviz.open_run(saved["hubs"][1]).state["pilot/hub_terms"])
+    assert len(bfviz.open_run(saved["arcs"][1]).state["scout/hub_terms"])
     assert bfviz.open_run(saved["joint"][1]).data.adjustments[-1].joint
     assert bfviz.open_run(saved["visits"][1]).data.one_sided == ["v9"]
 

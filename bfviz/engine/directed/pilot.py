@@ -6,7 +6,8 @@ edges are favoured. It always uses the local prior, so runs under other priors a
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from bfviz.engine.directed.tables import RULED, SHIFT_ROWS, Tables, make_tables
 from bfviz.engine.directed.target import LOCAL_SCALE, Target, family_seconds, make_rules
 from bfviz.engine.mcmc.graphs import Graphs
 from bfviz.engine.moves.screen import interacting_triples
+from bfviz.engine.neighbours import places_among
 from bfviz.engine.problem import Problem, no_pairs
 from bfviz.engine.rng import seeded
 from bfviz.engine.scores.regression import Design
@@ -50,11 +52,12 @@ class Task:
     most_parents: int
     sparse: bool
     edge_weight: float = 1.0  # a factor in the prior of every arc
+    following: np.ndarray = field(default_factory=no_pairs)  # (m, 2) hubs and their followers, found beforehand
 
     def key(self) -> tuple:
         """What a pilot depends on, apart from the data."""
         problem = self.problem
-        arrays = problem.required, problem.forbidden, problem.start, problem.known, problem.tiers
+        arrays = problem.required, problem.forbidden, problem.start, problem.known, problem.tiers, self.following
         options = self.on_tables, self.most_parents, self.sparse, self.edge_weight
         return Pilot, options, tuple(None if array is None else array.tobytes() for array in arrays)
 
@@ -102,11 +105,14 @@ def pilot_seconds(levels: np.ndarray, rows: int, on_tables: bool, gaps: bool = F
 
 
 def first_pilot(task: Task) -> Pilot:
-    """Before any work: the starting graph, with each missing cell drawn from its own variable."""
+    """Before any work: the starting graph and the hubs' arcs, with each missing cell drawn from its own variable."""
     problem = task.problem
     cells = filled(problem.values, 0)[tuple(problem.missing.T)] if task.on_tables else np.zeros(0, np.int8)
-    graph = graph_of(problem.start, problem.p, min(task.most_parents, problem.p - 1))
-    return Pilot(graph, LOCAL_SCALE, cells, no_pairs(), np.zeros(0), 0.0, no_pairs())
+    followers, most = task.following[:, 1], min(task.most_parents, problem.p - 1)
+    free = ~np.isin(followers, problem.start) & (np.bincount(followers)[followers] <= most)
+    graph = graph_of(np.r_[problem.start, task.following[free]], problem.p, most)
+    pilot = Pilot(graph, LOCAL_SCALE, cells, no_pairs(), np.zeros(0), 0.0, no_pairs())
+    return _with_listed_terms(task, pilot) if len(followers) else pilot
 
 
 def piloting(task: Task) -> Iterator[Pilot]:
@@ -142,7 +148,7 @@ def piloting(task: Task) -> Iterator[Pilot]:
         pilot = replace(pilot, scale=target.best_scale(pilot.graph, LOCAL_SCALE))
         if 1 < number < len(rounds) - 1:  # Cells that were drawn from a poor graph would entrench it.
             trusted = borne_out(problem, target, pilot.graph)
-            pilot = _with_known_terms(problem, _with_cells_redrawn(task, pilot, trusted, REDRAWS, rng))
+            pilot = _with_listed_terms(task, _with_cells_redrawn(task, pilot, trusted, REDRAWS, rng))
         target = task.target(pilot) if len(pilot.terms) or len(pilot.cells) else replace(target, scale=pilot.scale)
     favoured = [marginal, pairs[ranks < CANDIDATES], pairs[ranks < CANDIDATES // 2], arcs_of(pilot.graph)]
     favoured += [useful[:, ends] for ends in ([0, 1], [0, 2], [1, 2])]
@@ -205,17 +211,16 @@ def _with_cells_redrawn(task: Task, pilot: Pilot, graph: np.ndarray, sweeps: int
     return replace(pilot, cells=cells, pairs=pairs, terms=gap_terms(task.problem, pairs, pilot.scale))
 
 
-def _with_known_terms(problem: Problem, pilot: Pilot) -> Pilot:
-    """Let listed pairs and the rest each have their own density, drawn toward the overall one by a few arcs."""
-    p, known, arcs = problem.p, problem.known, screening.distinct(arcs_of(pilot.graph), problem.p)
-    everything = p * (p - 1) // 2
-    if not 0 < len(known) < everything:
-        return pilot
-    found = np.isin(arcs @ [p, 1], known @ [p, 1]).sum()
-    expected = len(arcs) * len(known) / everything
-    listed = math.log((found + 2) / (expected + 2))
-    others = math.log((len(arcs) - found + 2) / (len(arcs) - expected + 2))
-    if listed <= others:
-        return replace(pilot, arc_term=0.0)
-    terms = np.r_[pilot.terms, np.full(len(known), listed - others)]
-    return replace(pilot, pairs=np.r_[pilot.pairs, known], terms=terms, arc_term=others)
+def _with_listed_terms(task: Task, pilot: Pilot) -> Pilot:
+    """Let known pairs, those of hubs and the rest each have their own density, drawn toward the whole by a few arcs."""
+    p, arcs = task.problem.p, screening.distinct(arcs_of(pilot.graph), task.problem.p)
+    at_hubs, known, everything = np.sort(task.following), task.problem.known, p * (p - 1) // 2
+    lists = [pairs for pairs in (known[places_among(known, at_hubs) < 0], at_hubs) if 0 < len(pairs) < everything]
+    found = np.array([np.sum(places_among(arcs, pairs) >= 0) for pairs in lists])
+    expected = len(arcs) / everything * np.array([len(pairs) for pairs in lists])
+    trusted = found > expected
+    others = math.log((len(arcs) - found[trusted].sum() + 2) / (len(arcs) - expected[trusted].sum() + 2))
+    for pairs, ratio in compress(zip(lists, (found + 2) / (expected + 2), strict=True), trusted):
+        terms = np.full(len(pairs), math.log(ratio) - others)
+        pilot = replace(pilot, pairs=np.r_[pilot.pairs, pairs], terms=np.r_[pilot.terms, terms])
+    return replace(pilot, arc_term=others)

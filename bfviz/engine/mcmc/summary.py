@@ -99,7 +99,7 @@ class Summary:
     log_prior_odds: float | None = None  # of an edge, as learnt; with None the model's graph prior is asked
     curves: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # a variable, its curved predictor
     interactions: Interactions = field(default_factory=Interactions.none)
-    hubs: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # regressed on each other alone
+    hubs: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # each accounts for many variables
     converged: bool = False
     warming: bool = False
     capped: bool = False  # whether the model's limit on size is holding the best graph back

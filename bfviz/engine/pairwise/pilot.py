@@ -54,6 +54,7 @@ ALL_PAIRS_UP_TO = 200  # variables. Among more, each has a few partners as candi
 PARTNERS = 10  # that a screen adds for each variable, beside its neighbours
 REVISIONS = 3  # of the curves, the candidates and the scale
 SETTLED = 0.1  # Screens are costly, so their revisions end when under this share of the edges have changed.
+SURE = 0.9  # the probability of an edge
 LOCAL_SCALE = 2.0  # the largest that the pilot uses
 ESTIMATING_UPDATES = 10**6  # of pairs of single columns, for the probabilities that the prior is learnt from,
 FEWEST_PASSES, MOST_PASSES = 8, 100  # within these numbers of passes through the candidates
@@ -104,6 +105,13 @@ class Pilot:
     def others(self) -> np.ndarray:
         """The edges that touch no hub."""
         return self.edges[ordinary(self.prior, self.edges)]
+
+    @property
+    def following(self) -> np.ndarray:
+        """(m, 2) each hub, and each other variable that surely has an edge with it."""
+        sure, hubs = self.prior.candidates[self.probability > SURE].astype(np.int64), self.prior.hubs
+        arcs = np.unique(np.r_[sure, sure[:, ::-1]], axis=0)
+        return arcs[hubs[arcs[:, 0]] & ~hubs[arcs[:, 1]]]
 
 
 def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:

@@ -21,9 +21,7 @@ def pilot_state(pilot: Pilot) -> State:
     fields = {name: getattr(pilot, name) for name in ("curves", "probability", "edges", "tests", "shared", "jumps")}
     fields |= {"candidates": prior.candidates, "terms": prior.terms, "variable_terms": prior.variable_terms}
     fields |= {"needed": prior.margins.needed, "hubs": prior.hubs, "finished": pilot.finished}
-    held = pilot.design.held_columns
-    fields["hub_terms"] = pilot.design.values[:0] if held is None else held
-    fields |= pilot.interactions.state()
+    fields |= {"hub_terms": pilot.design.extra_columns} | pilot.interactions.state()
     return {f"pilot/{name}": np.array(value) for name, value in fields.items()}
 
 
