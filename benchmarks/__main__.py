@@ -8,6 +8,7 @@ NAMES = [
     "calibration",
     "results",
     "interactions",
+    "hubs",
     "pictures",
     "directed",
     "hdbcs",

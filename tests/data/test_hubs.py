@@ -61,12 +61,13 @@ def test_followers_are_linked_to_their_hubs_and_not_to_each_other(kind, most):
     assert len(others - {LINKED}) <= most
 
 
-def test_rare_symptoms_of_one_severity_are_not_linked():
+@pytest.mark.parametrize(("rows", "count"), [(1500, 150), (500, 12)])
+def test_rare_symptoms_of_one_severity_are_not_linked(rows, count):
     rng = np.random.default_rng(0)
-    severity = rng.normal(size=1500)
-    frame = pd.DataFrame(1 * (rng.random((1500, 150)) < expit(1.5 * severity - 3)[:, None])).add_prefix("g")
+    severity = rng.normal(size=rows)
+    frame = pd.DataFrame(1 * (rng.random((rows, count)) < expit(1.5 * severity - 3)[:, None])).add_prefix("g")
     at_hubs, others = at_hubs_and_others(bfviz.fit(frame.assign(a=severity)))
-    assert len(at_hubs) == 150
+    assert len(at_hubs) == count
     assert len(others) <= 1
 
 

@@ -1,6 +1,6 @@
 """Variables that would be hubs if their curves and products counted, as time does where many genes rise and fall.
 
-What many followers have in common is measured almost without noise by their principal components. No follower comes
+What many followers have in common is measured by their principal components, with little noise. No follower comes
 close to one of those, but their cause does.
 """
 
@@ -13,29 +13,29 @@ from bfviz.engine.pairwise.many_levels import ROWS_A_COLUMN
 from bfviz.engine.pairwise.uneven import MOST_ROWS
 from bfviz.engine.scores.regression import Design, unit_rows
 
-NOISELESS = 0.9  # the share of a component that a suspect must make up
-MOST_COMPONENTS = 10
+NOISELESS = 0.9  # the share of a component, less its noise, that a suspect must make up
+MOST_LISTS, MOST_COMPONENTS = 12, 10
 
 
 def find_suspects(design: Design, followings: list[np.ndarray]) -> np.ndarray:
-    """A mask of them, from these lists of columns that go together."""
+    """A mask of them, from these lists of columns that go together, the longest first."""
     suspects = np.zeros(design.p, bool)
     if followings:
         sample = design.sample(MOST_ROWS)
         rows = unit_rows(centred(sample.columns[: design.first[-1]]))
-        for followers in followings:
-            suspects[_behind(sample, rows, _components(rows[followers], sample.n))] = True
+        for followers in followings[:MOST_LISTS]:
+            suspects[_behind(sample, rows, *_components(rows[followers], sample.n))] = True
     return suspects
 
 
-def _components(rows: np.ndarray, n: float) -> np.ndarray:
-    """Those that are larger than chance would make any (Marchenko and Pastur)."""
+def _components(rows: np.ndarray, n: float) -> tuple[np.ndarray, float]:
+    """Those larger than chance would make any (Marchenko and Pastur), and the share of the first that is not noise."""
     sizes, weights = np.linalg.eigh(rows @ rows.T)
     beyond_chance = sizes > (1 + math.sqrt(len(rows) / n)) ** 2
-    return orthonormal(weights[:, beyond_chance][:, -MOST_COMPONENTS:].T @ rows)
+    return orthonormal(weights[:, beyond_chance][:, -MOST_COMPONENTS:].T @ rows), 1 - np.median(sizes) / sizes[-1]
 
 
-def _behind(design: Design, rows: np.ndarray, components: np.ndarray) -> list[int]:
+def _behind(design: Design, rows: np.ndarray, components: np.ndarray, reliability: float) -> list[int]:
     """The closest variable is tried, with its curve and its products with those before it, until one falls short."""
     found: list[int] = []
     left = np.ones(len(rows))
@@ -46,7 +46,7 @@ def _behind(design: Design, rows: np.ndarray, components: np.ndarray) -> list[in
             break
         span = orthonormal(centred(np.vstack([design.block(v), *(design.term(v, u) for u in [v, *found])])))
         directions, sizes, _ = np.linalg.svd(components @ span.T)
-        made, components = np.split(directions.T @ components, [np.sum(sizes**2 > NOISELESS)])
+        made, components = np.split(directions.T @ components, [np.sum(sizes**2 > NOISELESS * reliability)])
         if not len(made):
             break
         found.append(v)

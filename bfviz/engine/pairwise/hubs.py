@@ -35,13 +35,14 @@ def find_hubs(design: Design, partners: np.ndarray) -> np.ndarray:
         return np.zeros(design.p, bool)
     tried = _worth_trying(design, partners)
     hubs, followings = _searched(design, tried)
-    suspects = find_suspects(design, [followers for followers in followings if len(followers) >= FEWEST_UNLIKE])
+    suspects = find_suspects(design, followings)
     terms = hub_terms(design, suspects, likely_followers(design, suspects))
     if not len(terms) and hubs[suspects].all():
         return hubs
     # A suspect's curves and products may have hidden it, or have made hubs of the followers that show them best.
-    tried = np.union1d(tried, np.flatnonzero(suspects))
-    return hubs & suspects | _searched(design.holding_columns(terms), tried)[0]
+    refused = np.flatnonzero(suspects & ~hubs)
+    straightened = design.holding_columns(terms).holding(np.c_[refused, refused])
+    return hubs & suspects | _searched(straightened, np.union1d(tried, refused))[0]
 
 
 def _searched(design: Design, tried: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -1,0 +1,66 @@
+"""With no options: where a few variables drive all the rest, the edges found with them and the false ones elsewhere."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import bfviz
+from benchmarks.common import found, show
+
+SIZES = ((100, 20), (200, 1000), (2000, 300))
+Drawn = tuple[np.ndarray, dict[str, np.ndarray]]  # the followers' (rows, count) values, and the hubs
+
+
+def slopes(causes: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.uniform(0.7, 1.5, (causes, count)) * rng.choice([-1, 1], (causes, count))
+
+
+def numbers(rows: int, count: int, rng: np.random.Generator) -> Drawn:
+    hubs = rng.normal(size=(rows, 3))
+    return rng.normal(hubs @ slopes(3, count, rng)), dict(zip(("age", "dose", "weight"), hubs.T, strict=True))
+
+
+def tissues(rows: int, count: int, rng: np.random.Generator) -> Drawn:
+    tissue = rng.integers(4, size=rows)
+    return rng.normal(slopes(4, count, rng)[tissue]), {"tissue": np.array([*"abcd"])[tissue]}
+
+
+def waves(rows: int, count: int, rng: np.random.Generator) -> Drawn:
+    dose = rng.random(rows)
+    return rng.normal(1.5 * np.sin(5 * dose[:, None] + rng.uniform(0, 6, count))), {"dose": dose}
+
+
+def symptoms(rows: int, count: int, rng: np.random.Generator) -> Drawn:
+    severity = rng.normal(size=rows)
+    return 1 * (rng.random((rows, count)) < expit(1.5 * severity - 2)[:, None]), {"severity": severity}
+
+
+KINDS: dict[str, Callable[[int, int, np.random.Generator], Drawn]] = {
+    "Three numbers": numbers,
+    "Four tissues": tissues,
+    "A dose, over which each rises and falls": waves,
+    "A severity, with symptoms": symptoms,
+}
+
+
+def outcome(kind: str, rows: int, count: int) -> str:
+    values, hubs = KINDS[kind](rows, count, np.random.default_rng(11))
+    start = time.perf_counter()
+    result = bfviz.fit(pd.DataFrame(values).add_prefix("v").assign(**hubs))
+    seconds = time.perf_counter() - start
+    ends = np.bincount([len(edge & set(hubs)) for edge in found(result)], minlength=3)
+    took = f"{seconds:.1f} s" if result.converged else "not converged"
+    return f"{ends[1] / count / len(hubs):.0%}, {ends[0] + ends[2]} false, {took}"
+
+
+def main() -> None:
+    print("The share of the hubs' edges that are found, the false edges, and the time.\n")
+    header = ["Hubs", *(f"{count:,} followers on {rows:,} rows" for rows, count in SIZES)]
+    show(header, ([kind, *(outcome(kind, *size) for size in SIZES)] for kind in KINDS))
+
+
+if __name__ == "__main__":
+    main()
