@@ -68,7 +68,7 @@ class Choosing(Sampler):
             yield first.sampler.advance(1, self._executor)
         pilot = first.sampler.pilot
         if rival.data.gaussian and len(pilot.others) < (1 - FEW_AT_HUBS) * len(pilot.edges):
-            yield _chosen(first, f"{rival.model.in_words} would link any two hubs that share a follower")
+            yield _chosen(first, "many of the edges belong to a hub, a variable that drives many others")
             return
         while not rival.sampler.piloted:
             yield rival.sampler.advance(1, self._executor)

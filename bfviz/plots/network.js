@@ -56,7 +56,7 @@ function along({a, b, bend_source, bend_target}, t) {
   return {x: a.x + t * dx - side * dy, y: a.y + t * dy + side * dx}
 }
 
-// The view holds still until a node falls outside it, or the network has shrunk to a part of it.
+// The view holds still until a node or its label falls outside it, or the network has shrunk to a part of it.
 function fit() {
   const key = [look("epoch"), look("most_font"), state.sheet, width, height].join()
   if (look("epoch") !== state.epoch) [state.epoch, view.steered] = [look("epoch"), false]
@@ -75,7 +75,13 @@ function fit() {
   const fits = [fitting("x", width), fitting("y", height)]
   const [perUnitX, perUnitY] = fits.map((each) => Math.min(each, look("most_stretch") * Math.min(...fits)))
   const now = width / (x_range.end - x_range.start)
-  const inside = state.shown.every(({x, y, radius}) => Math.min(x - x_range.start, x_range.end - x, y - y_range.start, y_range.end - y) > radius)
+  // Linked plots may put their labels on different sides, and would then take the view from each other for ever.
+  const held = look("linked") ? state.shown.map(({x, y}) => ({x, y})) : state.shown
+  const inside = [[x_range, "x", width], [y_range, "y", height]].every(([range, axis, room]) => {
+    const perUnit = room / (range.end - range.start)
+    const [start, end] = reach(held, axis, perUnit)
+    return start >= range.start * perUnit && end <= range.end * perUnit
+  })
   if (key === state.key && inside && now > 0.8 * perUnitX) return
   state.key = key
   for (const [range, axis, room, perUnit] of [[x_range, "x", width, perUnitX], [y_range, "y", height, perUnitY]]) {
