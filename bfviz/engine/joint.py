@@ -9,6 +9,8 @@ from typing import TypedDict
 import numpy as np
 from scipy.special import chdtri
 
+from bfviz.engine.scores.regression import products_of
+
 _BY_CHANCE = 1e-3  # that a needless term seems to explain any variable
 _HARM = 0.25  # standard errors by which a term must be able to move a correlation
 _DRIVEN = 0.05  # The covariates must explain this much of a variable for its score to be tried.
@@ -109,7 +111,7 @@ def _columns(term: Term, columns: np.ndarray) -> np.ndarray:
     if term["bends"]:
         return np.abs(sums - np.array(term["bends"])[:, None])
     times = np.array(term["times"]) @ columns[: len(term["times"][0])]
-    return (sums[:, None] * times).reshape(-1, columns.shape[1])
+    return products_of(sums, times)
 
 
 def _score(columns: np.ndarray, values: np.ndarray) -> np.ndarray:

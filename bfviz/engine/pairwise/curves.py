@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 from scipy.special import chdtrc, chdtri
 
 from bfviz.engine.scores.partners import strongest_partners
-from bfviz.engine.scores.regression import Design
+from bfviz.engine.scores.regression import Design, unit_rows
 
 LEVEL = 0.05  # of the test for a curve, before it is divided by p squared
 LEAST_SHARE = 0.01  # A curve must explain this much of what the neighbours leave.
@@ -33,8 +33,8 @@ def find_curves(design: Design, to_residuals: csr_array) -> np.ndarray:
     places = np.r_[:own_columns, own_columns + np.flatnonzero(np.isin(variable_of[own_columns:], design.curved))]
 
     lines, bends = columns[design.first[variable_of[own_columns:]]], columns[own_columns:]
-    bends = _unit(bends - lines * ((bends * lines).sum(axis=1) / (lines**2).sum(axis=1).clip(1e-12))[:, None])
-    residuals = _unit((to_residuals[:, :own_columns] @ columns[:own_columns]) * seen[variable_of[:own_columns]])
+    bends = unit_rows(bends - lines * ((bends * lines).sum(axis=1) / (lines**2).sum(axis=1).clip(1e-12))[:, None])
+    residuals = unit_rows((to_residuals[:, :own_columns] @ columns[:own_columns]) * seen[variable_of[:own_columns]])
     lucky = chdtri(1, min(BY_CHANCE / len(residuals) / len(bends), 1))
     least = max(LEAST_SHARE / 4, max(chdtri(1, level) / 4, lucky) / columns.shape[1])
     promising: dict[int, set[int]] = {}
@@ -83,7 +83,3 @@ def _test(
 
 def _solve(gram: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.linalg.solve(gram + 1e-6 * np.eye(len(gram)), right)
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-6)

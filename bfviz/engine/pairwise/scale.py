@@ -6,11 +6,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 from bfviz.engine.pairwise.brackets import log_bayes_factors
-from bfviz.engine.scores.bayes import IMOM
+from bfviz.engine.scores.bayes import IMOM, SCALE_POWER
 
-# A few edges say little about the size of effects, and a small scale lets chance make edges. So the scale has a prior
-# that grows as this power of it, which takes as much as three edges to overcome.
-CAUTION = 1.5
 SCALES_A_DECADE = 12
 DENSITIES = 60  # on the grid that the share of edges is summed over
 FEWEST_ROWS = 10  # The least scale makes the prior as wide as the default's would be on this many rows.
@@ -47,7 +44,7 @@ def best_scale(tests: np.ndarray, shared: float, n: float, prior: int, largest: 
     scales = np.array([float(f"{scale:.2g}") for scale in grid]).clip(None, largest)
     scales[-1] = largest
     density = np.geomspace(0.1 / counts.sum(), 0.5, DENSITIES)[:, None]
-    fits = CAUTION * np.log(scales) + shared / 2 * (1.0 if prior == IMOM else n * scales / (1 + n * scales))
+    fits = SCALE_POWER * np.log(scales) + shared / 2 * (1.0 if prior == IMOM else n * scales / (1 + n * scales))
     for place, scale in enumerate(scales):
         log_bf = log_bayes_factors(prior, n * scale, z, freedom) - handicap
         top = log_bf.clip(0)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bfviz.engine.scores.partners import strongest_partners
+from bfviz.engine.scores.regression import unit_rows
 
 WORK = 4e9  # multiplications, which take about a fifth of a second
 FEWEST_ROWS, MOST_ROWS = 1000, 4000  # A long table is screened on as many rows as that allows, within these limits.
@@ -77,5 +78,4 @@ def _pieces(items: np.ndarray, rows: int) -> list[np.ndarray]:
 
 def unit(rows: np.ndarray) -> np.ndarray:
     """Centred, with a length of 1, in single precision."""
-    rows = (rows - rows.mean(axis=1, keepdims=True)).astype(np.float32)
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-6)
+    return unit_rows((rows - rows.mean(axis=1, keepdims=True)).astype(np.float32))

@@ -8,6 +8,9 @@ from bfviz.engine.jit import helper, kernel
 
 PRIORS = ("local", "mom", "imom")
 LOCAL, MOM, IMOM = range(3)
+# A few edges say little about the size of effects, and a small scale lets chance make edges. So an automatic scale has
+# a prior that grows as this power of it, which takes as much as three edges to overcome.
+SCALE_POWER = 1.5
 _SERIES_TERMS = 200
 
 

@@ -328,5 +328,5 @@ def _indicators(values: np.ndarray, width: int) -> np.ndarray:
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    return rows / np.where(lengths, lengths, 1)
+    """Each with a length of 1, unless it is next to nothing."""
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-6)
