@@ -16,6 +16,7 @@ from bfviz.engine.mcmc.soundness import check_layout, require, within
 from bfviz.engine.mcmc.summary import Summary
 from bfviz.engine.neighbours import places_among
 from bfviz.engine.nonlinear import Nonlinear
+from bfviz.engine.pairwise.hub_terms import HubTerms
 
 PREFIX = "scout/"
 
@@ -25,7 +26,7 @@ class ScoutedSampler(DirectedSampler):
 
     def __init__(self, scout: Any, task: Task, prior: int, scale: float, auto: float, chains: int, seed: int) -> None:
         super().__init__(task, prior, scale, auto, chains, seed)
-        self._scout, self._found = scout, Nonlinear.none()
+        self._scout, self._found, self._hub_terms = scout, Nonlinear.none(), HubTerms.none(task.design.values.shape[1])
 
     def advance(self, updates: int, executor: Executor) -> None:
         if not self._scout:
@@ -36,14 +37,16 @@ class ScoutedSampler(DirectedSampler):
             pilot = self._scout.pilot
             probability = np.r_[pilot.probability, 0][places_among(pilot.curves, pilot.prior.candidates)]
             found = Nonlinear(pilot.curves, probability.clip(0, 1), pilot.interactions)
-            self._take(found, pilot.following, pilot.design.extra_columns)
+            self._take(found, pilot.following, pilot.hub_terms)
 
-    def _take(self, found: Nonlinear, following: np.ndarray, hub_terms: np.ndarray) -> None:
-        self._scout, self._found, self.task = None, found, replace(self.task, following=following)
+    def _take(self, found: Nonlinear, following: np.ndarray, hub_terms: HubTerms) -> None:
+        self._scout, self._found, self._hub_terms = None, found, hub_terms
+        self.task = replace(self.task, following=following)
         terms = shared_terms(found.interactions.terms(found.curves))
-        if len(terms) or len(hub_terms):
-            design, problem = self.task.design.holding(terms).holding_columns(hub_terms), self.task.problem
-            design, shared = problem.shared.setdefault((Nonlinear, design.held, hub_terms.tobytes()), (design, {}))
+        if len(terms) or any(map(len, hub_terms)):
+            design, problem = hub_terms.applied_to(self.task.design).holding(terms), self.task.problem
+            key = Nonlinear, design.held, *(each.tobytes() for each in hub_terms)
+            design, shared = problem.shared.setdefault(key, (design, {}))
             self.task = replace(self.task, design=design, problem=replace(problem, design=design, shared=shared))
 
     def summary(self) -> Summary:
@@ -61,7 +64,7 @@ class ScoutedSampler(DirectedSampler):
         return super().state() | {PREFIX + name: array for name, array in self._scouted().items()}
 
     def _scouted(self) -> State:
-        hubs = {"following": self.task.following, "hub_terms": self.task.design.extra_columns}
+        hubs = {"following": self.task.following} | self._hub_terms.state()
         return self._found.state() | hubs | {"finished": np.array(not self._scout)}
 
     def restore(self, state: State) -> None:
@@ -69,8 +72,7 @@ class ScoutedSampler(DirectedSampler):
         own = {name.removeprefix(PREFIX): array for name, array in state.items() if name.startswith(PREFIX)}
         check_layout(own, self._scouted())
         if own["finished"]:
-            arcs, terms, design = np.unique(own["following"], axis=0), own["hub_terms"], self.task.design
+            arcs, design = np.unique(own["following"], axis=0), self.task.design
             require(within(arcs, 0, design.p) and not np.isin(*arcs.T).any(), "list of hubs")
-            require(np.isfinite(terms).all(), "list of hubs")
-            self._take(Nonlinear.restored(own, design), arcs, terms)
+            self._take(Nonlinear.restored(own, design), arcs, HubTerms.restored(own, design))
         super().restore(state)

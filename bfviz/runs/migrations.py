@@ -6,6 +6,7 @@ import numpy as np
 
 from bfviz.engine.interactions import Interactions
 from bfviz.engine.nonlinear import Nonlinear
+from bfviz.engine.pairwise.hub_terms import HubTerms
 from bfviz.engine.problem import no_pairs
 from bfviz.models import MODELS
 from bfviz.notes import Note
@@ -53,15 +54,15 @@ def _from_format_3(record: Record, arrays: Arrays) -> None:
 
 def _from_format_4(record: Record, arrays: Arrays) -> None:
     """No pilot sought interactions or hubs. Directed tables had no rules, and had shifts however thin they were."""
-    hub_terms = np.zeros((0, arrays["values"].shape[1]))
+    hub_terms = HubTerms.none(arrays["values"].shape[1]).state()
     if "state/pilot_finished" in arrays:
         arrays |= {"state/pilot_ruled": np.array(0.0), "state/pilot_shift_rows": np.array(0.0)}
     if "state/pilot/curves" in arrays:
-        arrays |= {f"state/pilot/{name}": array for name, array in Interactions.none().state().items()}
-        arrays |= {"state/pilot/hub_terms": hub_terms, "state/pilot/hubs": np.zeros(len(arrays["values"]), bool)}
+        pilot = Interactions.none().state() | hub_terms | {"hubs": np.zeros(len(arrays["values"]), bool)}
+        arrays |= {f"state/pilot/{name}": array for name, array in pilot.items()}
     if "state/guide_first" in arrays:
         scout = Nonlinear.none().state() | {"finished": np.array(True)}
-        scout |= {"following": np.zeros((0, 2), np.int64), "hub_terms": hub_terms}
+        scout |= {"following": np.zeros((0, 2), np.int64)} | hub_terms
         arrays |= {f"state/scout/{name}": array for name, array in scout.items()}
 
 

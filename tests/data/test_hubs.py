@@ -61,6 +61,15 @@ def test_followers_are_linked_to_their_hubs_and_not_to_each_other(kind, most):
     assert len(others - {LINKED}) <= most
 
 
+@pytest.mark.parametrize("kind", ["two numbers", "tissue", "time"])
+def test_gaps_in_a_hub_link_none_of_its_followers(kind):
+    frame = driven(kind, count=150)
+    result = bfviz.fit(frame.assign(a=frame.a[frame.index % 4 > 0]))
+    assert "a" in hubs_of(result)
+    assert len(at_hubs_and_others(result)[1] - {LINKED}) <= 2
+    assert np.isnan(result.data.design.values[result.data.names.index("a")]).sum() == 50
+
+
 @pytest.mark.parametrize(("rows", "count"), [(1500, 150), (500, 12)])
 def test_rare_symptoms_of_one_severity_are_not_linked(rows, count):
     rng = np.random.default_rng(0)

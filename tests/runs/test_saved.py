@@ -49,7 +49,9 @@ def table(kind):
         return frame.add(age * np.sign(dose), axis=0).assign(age=age, dose=np.sign(dose))
     if kind in ("hubs", "arcs"):
         dose, *noise = np.random.default_rng(0).normal(size=(25, 300))
-        return pd.DataFrame(np.transpose(noise + dose + np.abs(dose))).add_prefix("v").assign(dose=dose)
+        return (
+            pd.DataFrame(np.transpose(noise + dose + np.abs(dose))).add_prefix("v").assign(dose=pd.Series(dose[:-20]))
+        )
     if kind == "visits":
         return frame.assign(id=np.arange(100) // 4, v9=np.arange(100) // 4 % 2)
     return frame + np.random.default_rng(0).normal(0, 0.3, frame.shape) if kind in ("gaussian", "hdbcs") else frame
@@ -94,9 +96,11 @@ def test_files_of_every_format_open_whole_and_resume(path, tmp_path):
     assert_same(longer, bfviz.open_run(tmp_path / "again").resume(updates=1000))
 
 
-def test_the_samples_hold_joint_terms_the_curve_of_a_hub_and_a_variable_of_the_subject(saved):
-    assert len(bfviz.open_run(saved["hubs"][1]).state["pilot/hub_terms"])
-    assert len(bfviz.open_run(saved["arcs"][1]).state["scout/hub_terms"])
+def test_the_samples_hold_joint_terms_the_curve_and_gaps_of_a_hub_and_a_variable_of_the_subject(saved):
+    for kind, part in (("hubs", "pilot"), ("arcs", "scout")):
+        state = bfviz.open_run(saved[kind][1]).state
+        assert len(state[f"{part}/hub_terms"])
+        assert len(state[f"{part}/hub_cells"]) == 20
     assert bfviz.open_run(saved["joint"][1]).data.adjustments[-1].joint
     assert bfviz.open_run(saved["visits"][1]).data.one_sided == ["v9"]
 

@@ -24,11 +24,11 @@ def find_suspects(design: Design, followings: list[np.ndarray]) -> np.ndarray:
         sample = design.sample(MOST_ROWS)
         rows = unit_rows(centred(sample.columns[: design.first[-1]]))
         for followers in followings[:MOST_LISTS]:
-            suspects[_behind(sample, rows, *_components(rows[followers], sample.n))] = True
+            suspects[_behind(sample, rows, *principal_components(rows[followers], sample.n))] = True
     return suspects
 
 
-def _components(rows: np.ndarray, n: float) -> tuple[np.ndarray, float]:
+def principal_components(rows: np.ndarray, n: float) -> tuple[np.ndarray, float]:
     """Those larger than chance would make any (Marchenko and Pastur), and the share of the first that is not noise."""
     sizes, weights = np.linalg.eigh(rows @ rows.T)
     beyond_chance = sizes > (1 + math.sqrt(len(rows) / n)) ** 2
@@ -38,15 +38,18 @@ def _components(rows: np.ndarray, n: float) -> tuple[np.ndarray, float]:
 def _behind(design: Design, rows: np.ndarray, components: np.ndarray, reliability: float) -> list[int]:
     """The closest variable is tried, with its curve and its products with those before it, until one falls short."""
     found: list[int] = []
-    left = np.ones(len(rows))
+    left, seen = np.ones(len(rows)), ~np.isnan(design.values)
+    observed = seen.mean(axis=1).clip(0.1)
     while len(components):
         shares = squares(rows @ components.T) / left.clip(0.1)
-        v = int(np.maximum.reduceat(shares, design.first[:-1]).argmax())
+        v = int(np.argmax(np.maximum.reduceat(shares, design.first[:-1]) / observed))
         if ROWS_A_COLUMN * design.widths[v] * (1 + design.widths[found].sum()) > design.n:
             break
         span = orthonormal(centred(np.vstack([design.block(v), *(design.term(v, u) for u in [v, *found])])))
         directions, sizes, _ = np.linalg.svd(components @ span.T)
-        made, components = np.split(directions.T @ components, [np.sum(sizes**2 > NOISELESS * reliability)])
+        made, components = np.split(
+            directions.T @ components, [np.sum(sizes**2 > NOISELESS * reliability * observed[v])]
+        )
         if not len(made):
             break
         found.append(v)

@@ -4,11 +4,17 @@ There are too many pairs of followers to charge each. So what the hubs do togeth
 and each follower is charged for how unevenly it varies.
 """
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
 from bfviz.engine.joint import centred, joint_terms, left_by, orthonormal, squares, with_terms
+from bfviz.engine.mcmc.saving import State
+from bfviz.engine.mcmc.soundness import require, within
 from bfviz.engine.neighbours import as_rows
 from bfviz.engine.pairwise.drivers import MOST_NUMBERS, uneven_spread
+from bfviz.engine.pairwise.hub_gaps import filled_cells
 from bfviz.engine.pairwise.many_levels import MANY_LEVELS
 from bfviz.engine.pairwise.uneven import MOST_ROWS
 from bfviz.engine.scores.regression import Design
@@ -17,7 +23,41 @@ SAMPLED_FOLLOWERS = 300  # in which joint terms are sought
 EVEN = 1.1  # Chance gives about this factor to a variable that is as spread out in all rows.
 
 
-def hub_terms(design: Design, hubs: np.ndarray, edges: np.ndarray) -> np.ndarray:
+class HubTerms(NamedTuple):
+    """What the hubs change in the data that the regressions see."""
+
+    cells: np.ndarray  # from `filled_cells`
+    columns: np.ndarray  # (k, rows) to hold fixed
+
+    @classmethod
+    def none(cls, rows: int) -> "HubTerms":
+        return cls(np.zeros((0, 3), np.int64), np.zeros((0, rows)))
+
+    @classmethod
+    def of(cls, design: Design, hubs: np.ndarray, arcs: np.ndarray) -> "HubTerms":
+        """`arcs` run from the hubs to their likely followers."""
+        filled = cls(filled_cells(design, arcs), design.values[:0])
+        return filled._replace(columns=_joint_columns(filled.applied_to(design), hubs, arcs))
+
+    def applied_to(self, design: Design) -> Design:
+        if len(self.cells):
+            values, (hubs, rows, donors) = design.values.copy(), self.cells.T
+            values[hubs, rows] = values[hubs, donors]
+            design = replace(design, values=values)
+        return replace(design, held_columns=self.columns) if len(self.columns) else design
+
+    def state(self) -> State:
+        return {"hub_cells": self.cells, "hub_terms": self.columns}
+
+    @classmethod
+    def restored(cls, state: State, design: Design) -> "HubTerms":
+        cells, columns, rows = state["hub_cells"], state["hub_terms"].astype(float), design.values.shape[1]
+        require(cells.shape[1:] == (3,) and columns.shape[1:] == (rows,) and np.isfinite(columns).all(), "hubs' terms")
+        require(within(cells[:, 0], 0, design.p) and within(cells[:, 1:], 0, rows), "hubs' terms")
+        return cls(cells.astype(np.int64), columns)
+
+
+def _joint_columns(design: Design, hubs: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """(k, rows): the curves and products of the largest hubs that would link their followers, less the hubs' lines."""
     sizes = np.bincount(edges.ravel(), minlength=design.p) * (hubs & (design.widths <= MANY_LEVELS))
     largest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), MOST_NUMBERS)]

@@ -12,7 +12,7 @@ from scipy.special import chdtri
 from bfviz.engine.joint import orthonormal, squares
 from bfviz.engine.pairwise.hub_prior import likely_followers
 from bfviz.engine.pairwise.hub_suspects import find_suspects
-from bfviz.engine.pairwise.hub_terms import hub_terms
+from bfviz.engine.pairwise.hub_terms import HubTerms
 from bfviz.engine.pairwise.many_levels import ROWS_A_COLUMN
 from bfviz.engine.scores.regression import Design, unit_rows
 from bfviz.engine.scores.regression_margins import pair_log_priors
@@ -36,12 +36,12 @@ def find_hubs(design: Design, partners: np.ndarray) -> np.ndarray:
     tried = _worth_trying(design, partners)
     hubs, followings = _searched(design, tried)
     suspects = find_suspects(design, followings)
-    terms = hub_terms(design, suspects, likely_followers(design, suspects))
-    if not len(terms) and hubs[suspects].all():
+    terms = HubTerms.of(design, suspects, likely_followers(design, suspects))
+    if not len(terms.columns) and hubs[suspects].all():
         return hubs
-    # A suspect's curves and products may have hidden it, or have made hubs of the followers that show them best.
+    # A suspect's gaps, curves and products may have hidden it, or have made hubs of the followers that show them best.
     refused = np.flatnonzero(suspects & ~hubs)
-    straightened = design.holding_columns(terms).holding(np.c_[refused, refused])
+    straightened = terms.applied_to(design).holding(np.c_[refused, refused])
     return hubs & suspects | _searched(straightened, np.union1d(tried, refused))[0]
 
 

@@ -20,7 +20,7 @@ from bfviz.engine.pairwise.brackets import make_brackets
 from bfviz.engine.pairwise.curves import find_curves
 from bfviz.engine.pairwise.drivers import driven_terms
 from bfviz.engine.pairwise.hub_prior import likely_followers, with_hubs
-from bfviz.engine.pairwise.hub_terms import hub_terms
+from bfviz.engine.pairwise.hub_terms import HubTerms
 from bfviz.engine.pairwise.hubs import FEWEST_FOLLOWERS, find_hubs
 from bfviz.engine.pairwise.interactions import find_interactions
 from bfviz.engine.pairwise.jumps import NO_JUMPS
@@ -78,7 +78,8 @@ class Knowledge:
 class Pilot:
     """What the pilot has found so far."""
 
-    design: Design  # with the columns of the curves, and with any shared products and hubs' terms held fixed
+    design: Design  # with the columns of the curves, any shared products held fixed, and these applied:
+    hub_terms: HubTerms
     curves: np.ndarray  # (m, 2): a variable, and one that predicts it by a curve
     prior: PairPrior
     probability: np.ndarray  # (c,) of each candidate, roughly
@@ -122,10 +123,13 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
     closest = _partners(factor, first, PARTNERS)
     candidates, hubs = closest if screened else np.column_stack(np.triu_indices(p, 1)), find_hubs(design, closest)
     followers = likely_followers(design, hubs)
-    design = design.holding_columns(hub_terms(design, hubs, followers))
+    hub_terms = HubTerms.of(design, hubs, followers)
+    design = hub_terms.applied_to(design)
     prior = with_hubs(_prior(design, knowledge, candidates, scale, p), design, hubs, followers, no_pairs(), scale)
     prior = _constrained(prior, knowledge)
-    pilot = Pilot(design, no_pairs(), prior, np.zeros(len(prior.terms)), knowledge.required, np.zeros((0, 4)))
+    pilot = Pilot(
+        design, hub_terms, no_pairs(), prior, np.zeros(len(prior.terms)), knowledge.required, np.zeros((0, 4))
+    )
     walk = Walk(pilot.target(LOCAL, scale), pilot.edges, rng)
     for heats in np.array_split(cooling(design.n), 3):
         for heat in heats:

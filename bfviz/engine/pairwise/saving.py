@@ -7,6 +7,7 @@ from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.soundness import require, within
 from bfviz.engine.nonlinear import restored_interactions
 from bfviz.engine.pairwise.chain import BATCHES, Round
+from bfviz.engine.pairwise.hub_terms import HubTerms
 from bfviz.engine.pairwise.jumps import MOST_JUMPS, NO_JUMPS
 from bfviz.engine.pairwise.moves import Target
 from bfviz.engine.pairwise.pilot import Knowledge, Pilot
@@ -21,7 +22,7 @@ def pilot_state(pilot: Pilot) -> State:
     fields = {name: getattr(pilot, name) for name in ("curves", "probability", "edges", "tests", "shared", "jumps")}
     fields |= {"candidates": prior.candidates, "terms": prior.terms, "variable_terms": prior.variable_terms}
     fields |= {"needed": prior.margins.needed, "hubs": prior.hubs, "finished": pilot.finished}
-    fields |= {"hub_terms": pilot.design.extra_columns} | pilot.interactions.state()
+    fields |= pilot.hub_terms.state() | pilot.interactions.state()
     return {f"pilot/{name}": np.array(value) for name, value in fields.items()}
 
 
@@ -33,13 +34,13 @@ def restored_pilot(state: State, design: Design, knowledge: Knowledge) -> Pilot:
     require(saved["terms"].shape == saved["probability"].shape == (len(candidates),), "pilot")
     require(saved["variable_terms"].shape == (p,) and tests.shape[1:] == (4,) and within(tests, 0, np.inf), "pilot")
     require(saved["hubs"].shape == (p,) and saved["hubs"].dtype == bool, "list of hubs")
-    held = saved["hub_terms"].astype(float)
-    require(held.shape[1:] == design.values.shape[1:] and np.isfinite(held).all(), "list of hubs")
-    design, interactions = design.holding_columns(held), restored_interactions(saved, design)
+    hub_terms = HubTerms.restored(saved, design)
+    design, interactions = hub_terms.applied_to(design), restored_interactions(saved, design)
     margins = design.margins._replace(needed=float(saved["needed"]))
     prior = plain_prior(margins, saved["variable_terms"].astype(float), knowledge.learns_density)
     return Pilot(
         design=design.holding(shared_terms(interactions.terms())).with_curves(curves[:, 1]),
+        hub_terms=hub_terms,
         curves=curves,
         prior=with_candidates(prior, candidates)._replace(terms=saved["terms"].astype(float), hubs=saved["hubs"]),
         probability=saved["probability"].astype(float),

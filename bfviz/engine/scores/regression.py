@@ -154,7 +154,7 @@ class Design:
         """What a row counts for: the effective sample size (Kish), less the covariates' width, over the rows."""
         rows = self.values.shape[1]
         effective = rows if self.weights is None else rows / np.mean(self.weights**2)
-        effective -= len(self.extra_columns)
+        effective -= 0 if self.held_columns is None else len(self.held_columns)
         return max(effective - (len(self._basis) - 1 if len(self.covariates) else 0), 1) / rows
 
     @cached_property
@@ -255,15 +255,6 @@ class Design:
     def holding(self, pairs: np.ndarray) -> "Design":
         """The same data, with the terms of these (m, 2) pairs held fixed."""
         return replace(self, held=tuple(map(tuple, pairs.tolist()))) if len(pairs) else self
-
-    @property
-    def extra_columns(self) -> np.ndarray:
-        """The `held_columns`, of which there may be none."""
-        return np.zeros((0, self.values.shape[1])) if self.held_columns is None else self.held_columns
-
-    def holding_columns(self, columns: np.ndarray) -> "Design":
-        """The same data, with these (k, rows) columns held fixed."""
-        return replace(self, held_columns=columns) if len(columns) else self
 
     def with_curves(self, variables: np.ndarray) -> "Design":
         """The same data, with columns for the curves of these variables as well."""
