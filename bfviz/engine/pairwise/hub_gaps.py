@@ -14,10 +14,11 @@ def filled_cells(design: Design, arcs: np.ndarray) -> np.ndarray:
     """(any, 3): a hub, a row that lacks it, and the row whose value it takes. `arcs` run from hubs to followers.
 
     That is the row for which the followers' principal components predict the most similar value, and curve of it.
+    A one-sided variable's columns have no gaps in the other kind of row, so it is not filled.
     """
     cells = [np.zeros((0, 3), np.int64)]
     for hub in np.unique(arcs[:, 0]):
-        gaps, followers = np.isnan(design.values[hub]), arcs[arcs[:, 0] == hub, 1][:MOST_FOLLOWERS]
+        gaps, followers = np.isnan(design.block(hub)[0]), arcs[arcs[:, 0] == hub, 1][:MOST_FOLLOWERS]
         if gaps.any():
             components, _ = principal_components(unit_rows(centred(design.columns[design.first[followers]])), design.n)
             own, seen = np.vstack([design.block(hub), design.term(hub, hub)]), np.flatnonzero(~gaps)

@@ -38,7 +38,7 @@ def principal_components(rows: np.ndarray, n: float) -> tuple[np.ndarray, float]
 def _behind(design: Design, rows: np.ndarray, components: np.ndarray, reliability: float) -> list[int]:
     """The closest variable is tried, with its curve and its products with those before it, until one falls short."""
     found: list[int] = []
-    left, seen = np.ones(len(rows)), ~np.isnan(design.values)
+    left, seen = np.ones(len(rows)), ~np.isnan(design.columns[design.first[:-1]])
     observed = seen.mean(axis=1).clip(0.1)
     while len(components):
         shares = squares(rows @ components.T) / left.clip(0.1)

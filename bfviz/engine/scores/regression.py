@@ -248,6 +248,7 @@ class Design:
         """The products of two blocks, or the curve of one given twice, less what their lines explain. Gaps are NaN."""
         one, other = self.block(a), self.block(b)
         term, seen = self.curve(a) if a == b else products_of(one, other), ~np.isnan(one[0] + other[0])
+        term[:, seen] = np.nan_to_num(term[:, seen])  # the curve of a one-sided variable, in the other kind of row
         lines = np.vstack([seen, one, other])[:, seen].T
         term[:, seen] -= (lines @ np.linalg.lstsq(lines, term[:, seen].T)[0]).T
         return term
