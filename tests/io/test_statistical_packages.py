@@ -173,7 +173,7 @@ def test_arff_quotes_levels_and_sparse_rows(saved):
         ("a.biom", b"\x89HDF\r\n", "biom convert"),
         ("a.txt", '{"id": null, "format": "Biological Observation Matrix 1.0"}', "biom convert"),
         ("a.pgen", b"\x6c\x1b\x10", "plink2 --pfile"),
-        ("a.tar.gz", gzip.compress(b"x"), "Unpack"),
+        ("a.tar.gz", gzip.compress(b"x", mtime=0), "Unpack"),
     ],
 )
 def test_a_known_format_that_is_not_read_is_named_with_its_remedy(saved, name, content, remedy):
