@@ -5,6 +5,8 @@ from collections import deque
 import numpy as np
 from scipy.sparse import csr_array
 
+from bfviz.engine.neighbours import both_ways
+
 MOST_STARTS = 8  # Louvain's method stops at a local optimum, so a small graph takes the best of several starts,
 STARTING_WORK = 1500  # as many as it takes to visit this many edges.
 LEAST_GAIN = 1e-12  # A node moves for no less, so that rounding cannot send it to and fro.
@@ -38,7 +40,7 @@ def _louvain(p: int, pairs: np.ndarray, weights: np.ndarray, rng: np.random.Gene
     """Nodes join their neighbours' communities, which become the nodes of the next round, until none moves."""
     labels, nodes, shares = np.arange(p), p, np.tile(weights, 2) / (2 * weights.sum())
     while True:
-        graph = csr_array((shares, tuple(labels[np.r_[pairs, pairs[:, ::-1]].T])), (nodes, nodes))
+        graph = csr_array((shares, tuple(labels[both_ways(pairs).T])), (nodes, nodes))
         kept, joined = np.unique(_move_nodes(graph, rng), return_inverse=True)
         if len(kept) == nodes:
             return labels

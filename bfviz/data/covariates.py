@@ -130,7 +130,8 @@ def held_fixed(
         blocks.append(columns - columns.mean(axis=1, keepdims=True))
     held, columns = list(found.values()), np.vstack(blocks)
     factors = _over_all(held, [each.as_factor() for each in held])
-    if terms := joint_terms(columns, factors, variables) if len(factors) > 1 else []:
+    terms = joint_terms(columns, factors, variables) if len(factors) > 1 else []
+    if terms:
         held[-1].joint = terms
     return held, with_terms(terms, columns)
 

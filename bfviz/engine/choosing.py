@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
 from bfviz.engine.logistic import SLOPE_PRECISION, fit_logistic, level_scores
-from bfviz.engine.neighbours import as_rows, as_sets, batches, columns_of, count
+from bfviz.engine.neighbours import as_rows, as_sets, batches, both_ways, columns_of, count
 from bfviz.engine.scores.regression import Design
 
 RIDGE = 1e-6  # It lets a variable have a copy of itself for a neighbour.
@@ -26,7 +26,7 @@ MOST_CELLS = 1_000_003  # A larger table is folded onto this many cells, of whic
 
 def predictor_columns(design: Design, edges: np.ndarray, curves: np.ndarray, hubs: np.ndarray) -> np.ndarray:
     """(p, any): the columns that predict each variable in an undirected graph. `design` has those of the curves."""
-    arcs = np.unique(np.r_[edges, edges[:, ::-1]], axis=0).astype(np.int64)
+    arcs = np.unique(both_ways(edges), axis=0).astype(np.int64)
     arcs = arcs[~hubs[arcs[:, 0]]]
     bent = arcs[np.isin(arcs @ [design.p, 1], curves @ [design.p, 1])]
     lists = [

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 LIKELY = 0.5  # An edge at least this probable makes its ends neighbours.
-MOST_COLUMNS = (
-    48  # A variable is adjusted for its likeliest neighbours alone, since the cost grows as the cube of these,
-)
-ROWS_A_COLUMN = 5  # and so is any variable whose neighbours would leave fewer rows than this for each column.
+# A variable is adjusted for its likeliest neighbours alone. The cost grows as the cube of their columns, and each
+# column needs some rows.
+MOST_COLUMNS, ROWS_A_COLUMN = 48, 5
 CELLS_AT_ONCE = 2**20  # Batches of this size keep temporary arrays small.
 
 
@@ -24,7 +23,7 @@ def neighbours_of(
     Those that are listed in `hubs` have only each other, as their followers would leave nothing of them to correlate.
     """
     likely = probability >= LIKELY
-    own, other = np.concatenate([pairs[likely], pairs[likely, ::-1]]).T
+    own, other = both_ways(pairs[likely]).T
     order = np.lexsort((other, -np.tile(probability[likely], 2), own))
     order = order[(np.isin(other, hubs) | ~np.isin(own, hubs))[order]]
     own, other = own[order], other[order]
@@ -77,6 +76,11 @@ def batches(*sizes: np.ndarray, cells: np.ndarray | int) -> Iterator[tuple[np.nd
         step = max(CELLS_AT_ONCE // max(int(cells[alike[0]]), 1), 1)
         for start in range(0, len(alike), step):
             yield alike[start : start + step], tuple(int(size[alike[0]]) for size in sizes)
+
+
+def both_ways(pairs: np.ndarray) -> np.ndarray:
+    """(2m, 2): the pairs, and then each of them turned round."""
+    return np.r_[pairs, pairs[:, ::-1]]
 
 
 def places_among(pairs: np.ndarray, listed: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 from bfviz.engine.graph_prior import GraphPrior
 from bfviz.engine.moves.screen import Screen, make_screen
 from bfviz.engine.moves.state import Rules, Space
+from bfviz.engine.neighbours import both_ways
 from bfviz.engine.scores.regression import Design
 from bfviz.engine.scores.table import (
     WIDTH,
@@ -98,4 +99,4 @@ class Problem:
         )
 
     def _codes(self, pairs: np.ndarray) -> np.ndarray:
-        return np.unique(np.r_[pairs, pairs[:, ::-1]] @ [self.p, 1])
+        return np.unique(both_ways(pairs) @ [self.p, 1])

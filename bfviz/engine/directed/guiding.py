@@ -6,9 +6,10 @@ from scipy.sparse import csr_array
 from bfviz.engine.directed.blocks import MOST_FREE, MOST_MEMBERS, TRIED, Guide
 from bfviz.engine.directed.rivals import rival_blocks
 from bfviz.engine.directed.rows import arcs_of, check_free_rows
-from bfviz.engine.directed.screening import both_ways, distinct
+from bfviz.engine.directed.screening import distinct
 from bfviz.engine.mcmc.soundness import require, within
 from bfviz.engine.mcmc.summary import PRECISION, Estimates
+from bfviz.engine.neighbours import both_ways
 
 DOUBT_TURNS = 6  # for an edge with a probability of a half
 ERROR_TURNS = 40  # more, for the edge with the largest Monte Carlo error

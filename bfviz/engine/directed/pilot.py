@@ -7,7 +7,6 @@ edges are favoured. It always uses the local prior, so runs under other priors a
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import compress
 
 import numpy as np
 
@@ -19,12 +18,13 @@ from bfviz.engine.directed.regressions import Regressions, make_regressions
 from bfviz.engine.directed.rows import arcs_of, graph_of, tidied
 from bfviz.engine.directed.searching import better_parts, cooling
 from bfviz.engine.directed.tables import RULED, SHIFT_ROWS, Tables, make_tables
-from bfviz.engine.directed.target import LOCAL_SCALE, Target, family_seconds, make_rules
+from bfviz.engine.directed.target import Target, family_seconds, make_rules
 from bfviz.engine.mcmc.graphs import Graphs
 from bfviz.engine.moves.screen import interacting_triples
-from bfviz.engine.neighbours import places_among
+from bfviz.engine.neighbours import both_ways, places_among
 from bfviz.engine.problem import Problem, no_pairs
 from bfviz.engine.rng import seeded
+from bfviz.engine.scores.bayes import LOCAL_SCALE
 from bfviz.engine.scores.regression import Design
 from bfviz.engine.scores.table import filled
 from bfviz.errors import InputError
@@ -159,7 +159,7 @@ def _with_allowed_start(target: Target, pilot: Pilot, required: np.ndarray) -> P
     """A starting family that the data cannot bear keeps only its required parents."""
     p, arcs, score = target.p, arcs_of(pilot.graph), target.score(cached=False)
     allowed = family_scores(score, pilot.graph) > BARRED
-    kept = allowed[arcs[:, 1]] | np.isin(arcs @ [p, 1], screening.both_ways(required) @ [p, 1])
+    kept = allowed[arcs[:, 1]] | np.isin(arcs @ [p, 1], both_ways(required) @ [p, 1])
     graph = graph_of(arcs[kept], p, target.rules.most_parents)
     if family_scores(score, graph).min() == BARRED:
         raise InputError("The required edges give a variable more parents than these rows can test. Require fewer.")
@@ -188,7 +188,7 @@ def _steps(count: int, seconds_each: float) -> list[slice]:
 
 def _gains(score: Score, graph: np.ndarray, scores: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """What toggling each pair adds to the family of one end, at the end where that is more."""
-    arcs = screening.both_ways(pairs)
+    arcs = both_ways(pairs)
     return (family_scores(score, graph, arcs) - scores[arcs[:, 1]]).reshape(2, -1).max(axis=0)
 
 
@@ -216,11 +216,15 @@ def _with_listed_terms(task: Task, pilot: Pilot) -> Pilot:
     p, arcs = task.problem.p, screening.distinct(arcs_of(pilot.graph), task.problem.p)
     at_hubs, known, everything = np.sort(task.following), task.problem.known, p * (p - 1) // 2
     lists = [pairs for pairs in (known[places_among(known, at_hubs) < 0], at_hubs) if 0 < len(pairs) < everything]
-    found = np.array([np.sum(places_among(arcs, pairs) >= 0) for pairs in lists])
-    expected = len(arcs) / everything * np.array([len(pairs) for pairs in lists])
-    trusted = found > expected
-    others = math.log((len(arcs) - found[trusted].sum() + 2) / (len(arcs) - expected[trusted].sum() + 2))
-    for pairs, ratio in compress(zip(lists, (found + 2) / (expected + 2), strict=True), trusted):
-        terms = np.full(len(pairs), math.log(ratio) - others)
+    trusted, found_elsewhere, expected_elsewhere = [], len(arcs), float(len(arcs))
+    for pairs in lists:
+        found, expected = int(np.sum(places_among(arcs, pairs) >= 0)), len(arcs) / everything * len(pairs)
+        if found > expected:
+            trusted.append((pairs, math.log((found + 2) / (expected + 2))))
+            found_elsewhere -= found
+            expected_elsewhere -= expected
+    others = math.log((found_elsewhere + 2) / (expected_elsewhere + 2))
+    for pairs, own in trusted:
+        terms = np.full(len(pairs), own - others)
         pilot = replace(pilot, pairs=np.r_[pilot.pairs, pairs], terms=np.r_[pilot.terms, terms])
     return replace(pilot, arc_term=others)

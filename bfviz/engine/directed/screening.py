@@ -6,6 +6,7 @@ from scipy import sparse
 from bfviz.engine.directed.regressions import Regressions
 from bfviz.engine.directed.rows import arcs_of
 from bfviz.engine.directed.tables import Tables
+from bfviz.engine.neighbours import both_ways
 from bfviz.engine.scores.partners import strongest_partners
 
 SCREENED_ROWS = 4096  # An even sample of this many rows is enough to rank partners.
@@ -36,10 +37,6 @@ def distinct(pairs: np.ndarray, p: int) -> np.ndarray:
     """Each pair of two different variables once, smaller end first."""
     codes = np.sort(pairs[pairs[:, 0] != pairs[:, 1]], axis=1) @ [p, 1]
     return np.column_stack(np.divmod(np.unique(codes), p))
-
-
-def both_ways(pairs: np.ndarray) -> np.ndarray:
-    return np.r_[pairs, pairs[:, ::-1]]
 
 
 def second_neighbours(graph: np.ndarray) -> np.ndarray:

@@ -11,10 +11,9 @@ from bfviz.engine.directed.regressions import Regressions
 from bfviz.engine.directed.tables import Tables
 from bfviz.engine.graph_prior import log_choose
 from bfviz.engine.problem import NO_TIER, Problem
-from bfviz.engine.scores.bayes import LOCAL, SCALE_POWER
+from bfviz.engine.scores.bayes import LOCAL, LOCAL_SCALE, SCALE_POWER
 from bfviz.engine.scores.table import least_overlap, missing_cells, pack
 
-LOCAL_SCALE = 2.0  # the default, and the largest that is chosen automatically
 MOST_ENTRIES = 2**22  # in a cache, of 16 bytes each
 SCALES_A_DECADE = 6
 # Two columns that say the same would share each edge evenly, and neither would show it. The first is favoured.

@@ -6,6 +6,7 @@ Each clique is sought from its member of least degree, among that member's later
 import numpy as np
 
 from bfviz.engine.jit import inline, kernel, popcount, trailing_zeros
+from bfviz.engine.neighbours import both_ways
 from bfviz.engine.rng import scramble
 
 WORD = 63  # A variable with more later neighbours lies in so dense a part that no clique there would recur.
@@ -17,7 +18,7 @@ def clique_shares(graphs: list[np.ndarray], p: int, most: int) -> tuple[np.ndarr
     """The `most` commonest maximal cliques, as sorted rows padded with -1, and the share of the graphs with each."""
     graphs = graphs[:: 1 + sum(len(graph) + p for graph in graphs) // MOST_EDGES]
     edges = np.concatenate([graph.astype(np.int64) + number * p for number, graph in enumerate(graphs)])
-    tails, heads = np.r_[edges, edges[:, ::-1]].T
+    tails, heads = both_ways(edges).T
     nodes = len(graphs) * p
     degree = np.bincount(tails, minlength=nodes)
     later = degree[heads] * nodes + heads > degree[tails] * nodes + tails

@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from bfviz.engine.interactions import shared_terms
 from bfviz.engine.joint import centred, joint_terms, left_by, orthonormal, squares, with_terms
+from bfviz.engine.neighbours import both_ways
 from bfviz.engine.pairwise.many_levels import MANY_LEVELS, MOST_FOLLOWERS, ROWS_A_COLUMN, differing_by, wide_categories
 from bfviz.engine.pairwise.uneven import LEAST_TERM, MOST_ROWS, flattery_term
 from bfviz.engine.scores.regression import Design
@@ -33,7 +34,7 @@ def driven_terms(
     """
     sample = design.sample(MOST_ROWS)
     found: dict[tuple[int, int], float] = {}
-    linked = csr_array((np.ones(2 * len(edges), bool), np.r_[edges, edges[:, ::-1]].T), shape=(design.p, design.p))
+    linked = csr_array((np.ones(2 * len(edges), bool), both_ways(edges).T), shape=(design.p, design.p))
     for followers, drivers in chain(_groups(sample, linked, terms), _by_many_levels(sample, linked)):
         for _ in range(MOST_PROMOTED + 1):
             group = _Group(sample, followers, drivers, linked, curves)

@@ -7,7 +7,7 @@ the share of graphs that hold it. Any other pair has that share, until it is mad
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from bfviz.engine.mcmc.graphs import Graphs
 from bfviz.engine.mcmc.summary import CliqueTests, EdgeTests, Estimates, PairProbabilities, Summary, worth_listing
@@ -15,7 +15,7 @@ from bfviz.engine.neighbours import around_both, neighbours_of
 from bfviz.engine.pairwise.brackets import log_bayes_factors
 from bfviz.engine.pairwise.chain import Chain
 from bfviz.engine.pairwise.cliques import clique_shares
-from bfviz.engine.pairwise.prior import PairPrior, codes_of, no_pairs, ordinary, pair_count, pairs_of
+from bfviz.engine.pairwise.prior import PairPrior, codes_of, learnt_log_odds, no_pairs, pair_count, pairs_of
 from bfviz.engine.scores.regression import Design
 from bfviz.engine.scores.regression_tests import pair_tests, set_tests
 
@@ -95,7 +95,7 @@ def summarise(
     z, freedom, sign = pair_tests(design, edges.members, given)
     cliques = unmeasured(*clique_shares(graphs, design.p, MOST_CLIQUES_LISTED))
     clique_z, clique_freedom = set_tests(design, cliques.members)
-    log_prior_odds = _log_prior_odds(graph_prior, found)
+    log_prior_odds = learnt_log_odds(graph_prior, found.pairs, found.probability)
     by_chance = log_bayes_factors(prior, spread, np.ones(1), np.ones(1))[0]  # at the mean of a chance statistic
     return Summary(
         edges=edges,
@@ -108,11 +108,3 @@ def summarise(
         hubs=hubs,
         **rest,
     )
-
-
-def _log_prior_odds(prior: PairPrior, found: Found) -> float:
-    """Those of the learnt density."""
-    if not prior.learns_density:
-        return 0.0
-    edges = found.probability[ordinary(prior, found.pairs)].sum()
-    return float(logit(min((edges + 1) / (pair_count(len(prior.variable_terms)) + 2), 0.5)))

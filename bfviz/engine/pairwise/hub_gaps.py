@@ -4,10 +4,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from bfviz.engine.joint import centred
-from bfviz.engine.pairwise.hub_suspects import principal_components
+from bfviz.engine.pairwise.hub_suspects import MOST_FOLLOWERS, principal_components
 from bfviz.engine.scores.regression import Design, unit_rows
-
-MOST_FOLLOWERS = 400
 
 
 def filled_cells(design: Design, arcs: np.ndarray) -> np.ndarray:
@@ -19,10 +17,12 @@ def filled_cells(design: Design, arcs: np.ndarray) -> np.ndarray:
     cells = [np.zeros((0, 3), np.int64)]
     for hub in np.unique(arcs[:, 0]):
         gaps, followers = np.isnan(design.block(hub)[0]), arcs[arcs[:, 0] == hub, 1][:MOST_FOLLOWERS]
-        if gaps.any():
-            components, _ = principal_components(unit_rows(centred(design.columns[design.first[followers]])), design.n)
+        if not gaps.any():
+            continue
+        components, _ = principal_components(unit_rows(centred(design.columns[design.first[followers]])), design.n)
+        if len(components):
             own, seen = np.vstack([design.block(hub), design.term(hub, hub)]), np.flatnonzero(~gaps)
             fitted = components.T @ np.linalg.lstsq(components.T[seen], own.T[seen])[0]
             donors = seen[KDTree(fitted[seen]).query(fitted[gaps])[1]]
-            cells += [np.c_[np.full(len(donors), hub), np.flatnonzero(gaps), donors]] if len(components) else []
+            cells.append(np.c_[np.full(len(donors), hub), np.flatnonzero(gaps), donors])
     return np.concatenate(cells)

@@ -9,12 +9,12 @@ import math
 import numpy as np
 from scipy.special import logit
 
-from bfviz.engine.neighbours import as_sets, neighbours_of
+from bfviz.engine.neighbours import as_sets, both_ways, neighbours_of
 from bfviz.engine.pairwise.brackets import log_bayes_factors
 from bfviz.engine.pairwise.hub_terms import spread_terms
 from bfviz.engine.pairwise.many_levels import MANY_LEVELS
 from bfviz.engine.pairwise.prior import PairPrior, no_pairs, places_of, plain_prior, with_candidates
-from bfviz.engine.scores.bayes import LOCAL
+from bfviz.engine.scores.bayes import LOCAL, LOCAL_SCALE
 from bfviz.engine.scores.regression import Design
 from bfviz.engine.scores.regression_margins import pair_log_priors
 from bfviz.engine.scores.regression_tests import pair_tests
@@ -22,7 +22,7 @@ from bfviz.engine.scores.regression_tests import pair_tests
 TESTED_A_FOLLOWER = 20  # A hub's candidates are those closest to it, this many for each that clearly goes with it.
 CLEAR = 15.0  # the statistic of one that does
 SHARES, SCALES = 24, 16  # on the grid that each hub's are chosen from
-MOST_SHARE, LARGEST_SCALE = 0.2, 2.0  # At a larger share, one test in twenty would pass by chance.
+MOST_SHARE = 0.2  # At a larger share, one test in twenty would pass by chance.
 RIVALS = 3  # Each test also holds fixed this many hubs, the closest to its own, so that it cannot settle a tie.
 MOST_BRIDGES = 4  # More variables that go with two hubs are their followers, and no path between them.
 MOST_EVIDENCE = 8.0  # A log Bayes factor counts up to this, so that the chains can still overrule the pilot.
@@ -82,7 +82,7 @@ def _closest(design: Design, hubs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _bridged(design: Design, hubs: np.ndarray, pairs: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """For each pair of hubs, the part of its statistic that comes by way of a few neighbours which are no hubs."""
-    arcs, lost = np.r_[edges, edges[:, ::-1]], np.zeros(len(pairs))
+    arcs, lost = both_ways(edges), np.zeros(len(pairs))
     arcs, whole = arcs[~hubs[arcs[:, 1]]], pair_tests(design, pairs, np.full((len(pairs), 1), -1))[0]
     for place in np.flatnonzero(whole > CLEAR / 2):
         own = arcs[np.isin(arcs[:, 0], pairs[place])]
@@ -99,7 +99,7 @@ def _clear(z: np.ndarray, freedom: np.ndarray) -> np.ndarray:
 def _followers(design: Design, z: np.ndarray, freedom: np.ndarray, margins: np.ndarray) -> tuple[float, np.ndarray]:
     """At the share of followers and the scale that suit a hub's tests best: its log odds, and their log factors."""
     shares = np.geomspace(1 / design.p, MOST_SHARE, SHARES)[:, None]
-    spreads = np.geomspace(1, LARGEST_SCALE * design.n, SCALES)
+    spreads = np.geomspace(1, LOCAL_SCALE * design.n, SCALES)
     log_bf = np.array([log_bayes_factors(LOCAL, spread, z, freedom) for spread in spreads])
     fits = np.array([np.logaddexp(0, logit(shares) + each + margins).sum(axis=1) for each in log_bf])
     scale, share = np.unravel_index(np.argmax(fits + design.p * np.log1p(-shares.T)), fits.shape)

@@ -15,6 +15,7 @@ from bfviz.engine.scores.regression import Design, unit_rows
 
 NOISELESS = 0.9  # the share of a component, less its noise, that a suspect must make up
 MOST_LISTS, MOST_COMPONENTS = 12, 10
+MOST_FOLLOWERS = 400  # of one hub, that are looked at together
 
 
 def find_suspects(design: Design, followings: list[np.ndarray]) -> np.ndarray:
@@ -23,8 +24,9 @@ def find_suspects(design: Design, followings: list[np.ndarray]) -> np.ndarray:
     if followings:
         sample = design.sample(MOST_ROWS)
         rows = unit_rows(centred(sample.columns[: design.first[-1]]))
+        observed = (~np.isnan(sample.columns[design.first[:-1]])).mean(axis=1).clip(0.1)
         for followers in followings[:MOST_LISTS]:
-            suspects[_behind(sample, rows, *principal_components(rows[followers], sample.n))] = True
+            suspects[_behind(sample, rows, observed, *principal_components(rows[followers], sample.n))] = True
     return suspects
 
 
@@ -35,11 +37,15 @@ def principal_components(rows: np.ndarray, n: float) -> tuple[np.ndarray, float]
     return orthonormal(weights[:, beyond_chance][:, -MOST_COMPONENTS:].T @ rows), 1 - np.median(sizes) / sizes[-1]
 
 
-def _behind(design: Design, rows: np.ndarray, components: np.ndarray, reliability: float) -> list[int]:
-    """The closest variable is tried, with its curve and its products with those before it, until one falls short."""
+def _behind(
+    design: Design, rows: np.ndarray, observed: np.ndarray, components: np.ndarray, reliability: float
+) -> list[int]:
+    """The closest variable is tried, with its curve and its products with those before it, until one falls short.
+
+    `observed` is the share of the rows that hold each variable.
+    """
     found: list[int] = []
-    left, seen = np.ones(len(rows)), ~np.isnan(design.columns[design.first[:-1]])
-    observed = seen.mean(axis=1).clip(0.1)
+    left = np.ones(len(rows))
     while len(components):
         shares = squares(rows @ components.T) / left.clip(0.1)
         v = int(np.argmax(np.maximum.reduceat(shares, design.first[:-1]) / observed))

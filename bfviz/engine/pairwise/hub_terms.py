@@ -12,7 +12,7 @@ import numpy as np
 from bfviz.engine.joint import centred, joint_terms, left_by, orthonormal, squares, with_terms
 from bfviz.engine.mcmc.saving import State
 from bfviz.engine.mcmc.soundness import require, within
-from bfviz.engine.neighbours import as_rows
+from bfviz.engine.neighbours import as_rows, both_ways
 from bfviz.engine.pairwise.drivers import MOST_NUMBERS, uneven_spread
 from bfviz.engine.pairwise.hub_gaps import filled_cells
 from bfviz.engine.pairwise.many_levels import MANY_LEVELS
@@ -77,7 +77,7 @@ def spread_terms(design: Design, hubs: np.ndarray, edges: np.ndarray, needed: fl
     The factor in the variance of two variables' correlation is at most the mean of the factors of each with itself.
     """
     sample, factors = design.sample(MOST_ROWS), np.ones(design.p)
-    arcs = np.unique(np.r_[edges, edges[:, ::-1]], axis=0)
+    arcs = np.unique(both_ways(edges), axis=0)
     arcs = arcs[hubs[arcs[:, 1]]]
     followers = _followers(design, hubs, arcs[design.levels[arcs[:, 0]] > 0])
     sets, kinds = np.unique(as_rows(arcs[:, 0], arcs[:, 1], design.p)[followers], axis=0, return_inverse=True)

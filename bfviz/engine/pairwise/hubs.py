@@ -11,7 +11,7 @@ from scipy.special import chdtri
 
 from bfviz.engine.joint import orthonormal, squares
 from bfviz.engine.pairwise.hub_prior import likely_followers
-from bfviz.engine.pairwise.hub_suspects import find_suspects
+from bfviz.engine.pairwise.hub_suspects import MOST_FOLLOWERS, find_suspects
 from bfviz.engine.pairwise.hub_terms import HubTerms
 from bfviz.engine.pairwise.many_levels import ROWS_A_COLUMN
 from bfviz.engine.scores.regression import Design, unit_rows
@@ -26,7 +26,7 @@ PLAUSIBLE = 2.0  # A cause that leaves over this many times as much is no help i
 UNLIKE, FEWEST_UNLIKE = 0.8, 20
 BY_CHANCE = 0.1  # followers that a variable has
 SHORTLIST, ODDEST = 200, 50  # variables to try: those most often among others' closest, and those of a rare kind
-MOST_FOLLOWERS, MOST_CAUSES = 400, 10  # in one search
+MOST_CAUSES = 10  # in one search
 
 
 def find_hubs(design: Design, partners: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import chdtrc, chdtri
 
 from bfviz.engine.joint import orthonormal, squares
+from bfviz.engine.neighbours import both_ways
 from bfviz.engine.scores.regression import Design
 
 MANY_LEVELS = 10  # columns
@@ -34,7 +35,7 @@ def level_terms(design: Design, edges: np.ndarray, needed: float, scale: float) 
 
     Each is given back so much that it needs only the p-value of an ordinary edge, whose statistic is `needed`.
     """
-    sample, arcs, pairs, terms = design.sample(MOST_ROWS), np.r_[edges, edges[:, ::-1]], [], []
+    sample, arcs, pairs, terms = design.sample(MOST_ROWS), both_ways(edges), [], []
     for category in wide_categories(design):
         width = design.widths[category]
         bar = chdtri(width, min(chdtrc(1, needed), BY_CHANCE / design.p))

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from scipy.special import logit
 
 from bfviz.engine.interactions import Interactions, shared_terms
-from bfviz.engine.neighbours import places_among
+from bfviz.engine.neighbours import both_ways, places_among
 from bfviz.engine.pairwise.brackets import make_brackets
 from bfviz.engine.pairwise.curves import find_curves
 from bfviz.engine.pairwise.drivers import driven_terms
@@ -33,6 +33,7 @@ from bfviz.engine.pairwise.prior import (
     REQUIRED,
     PairPrior,
     codes_of,
+    learnt_log_odds,
     no_pairs,
     ordinary,
     pair_count,
@@ -45,7 +46,7 @@ from bfviz.engine.pairwise.score import make_regressions
 from bfviz.engine.pairwise.uneven import uneven_terms
 from bfviz.engine.pairwise.walk import Walk, cooling
 from bfviz.engine.rng import seeded
-from bfviz.engine.scores.bayes import LOCAL
+from bfviz.engine.scores.bayes import LOCAL, LOCAL_SCALE
 from bfviz.engine.scores.partners import strongest_partners
 from bfviz.engine.scores.regression import Design
 from bfviz.engine.scores.regression_margins import IMPOSSIBLE, needed_statistic, pair_log_priors
@@ -55,7 +56,6 @@ PARTNERS = 10  # that a screen adds for each variable, beside its neighbours
 REVISIONS = 3  # of the curves, the candidates and the scale
 SETTLED = 0.1  # Screens are costly, so their revisions end when under this share of the edges have changed.
 SURE = 0.9  # the probability of an edge
-LOCAL_SCALE = 2.0  # the largest that the pilot uses
 ESTIMATING_UPDATES = 10**6  # of pairs of single columns, for the probabilities that the prior is learnt from,
 FEWEST_PASSES, MOST_PASSES = 8, 100  # within these numbers of passes through the candidates
 
@@ -111,7 +111,7 @@ class Pilot:
     def following(self) -> np.ndarray:
         """(m, 2) each hub, and each other variable that surely has an edge with it."""
         sure, hubs = self.prior.candidates[self.probability > SURE].astype(np.int64), self.prior.hubs
-        arcs = np.unique(np.r_[sure, sure[:, ::-1]], axis=0)
+        arcs = np.unique(both_ways(sure), axis=0)
         return arcs[hubs[arcs[:, 0]] & ~hubs[arcs[:, 1]]]
 
 
@@ -186,7 +186,7 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
     for some in np.array_split(np.arange(passes), 2):
         walk.sweep(len(some))
         yield (pilot := replace(pilot, probability=walk.walker.sums[:, 0] / walk.walker.sums[:, 1]))
-    prior = learn_terms(pilot.prior, _evidence(pilot, scale, knowledge), knowledge.known)
+    prior = learn_terms(pilot.prior, _evidence(pilot, scale), knowledge.known)
     yield replace(pilot, prior=_constrained(prior, knowledge), finished=True)
 
 
@@ -278,11 +278,10 @@ def _observed(pilot: Pilot, walk: Walk, scale: float) -> Pilot:
     return replace(pilot, prior=prior, probability=probability, edges=edges, tests=tests, shared=shared)
 
 
-def _evidence(pilot: Pilot, scale: float, knowledge: Knowledge) -> Evidence:
+def _evidence(pilot: Pilot, scale: float) -> Evidence:
     design, probability = pilot.design, pilot.probability
-    edges = probability[ordinary(pilot.prior, pilot.prior.candidates)].sum()
-    density = min((edges + 1) / (pair_count(design.p) + 2), 0.5) if knowledge.learns_density else 0.5
-    log_bf = logit(probability.clip(1e-12, 1 - 1e-12)) - logit(density)
+    log_odds = learnt_log_odds(pilot.prior, pilot.prior.candidates, probability)
+    log_bf = logit(probability.clip(1e-12, 1 - 1e-12)) - log_odds
     log_bf[np.abs(pilot.prior.terms) >= REQUIRED] = 0  # The data have had no say on a constrained pair.
     to_residuals = Walk(pilot.target(LOCAL, scale), pilot.edges, seeded(0)).to_residuals()[design.first[:-1]]
     residuals = (to_residuals @ design.correlations.factor) * design.ordered[:, None]

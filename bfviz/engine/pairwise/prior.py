@@ -7,6 +7,7 @@ or gappy margins, constraints, and what the pilot has learnt about hubs, modules
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
 from bfviz.engine.graph_prior import SparseUndirected
 from bfviz.engine.jit import inline, kernel
@@ -93,6 +94,14 @@ def log_prior(prior: PairPrior, edges: np.ndarray) -> float:
     terms, sparse = terms_of(prior, edges), SparseUndirected(len(prior.variable_terms))
     by_count = sparse.by_edges(ordinary(prior, edges).sum()) if prior.learns_density else 0.0
     return float(terms[terms < REQUIRED].sum() + by_count)
+
+
+def learnt_log_odds(prior: PairPrior, pairs: np.ndarray, probability: np.ndarray) -> float:
+    """The prior log odds of an edge, at the density that these pairs' probabilities show."""
+    if not prior.learns_density:
+        return 0.0
+    edges = probability[ordinary(prior, pairs)].sum()
+    return float(logit(min((edges + 1) / (pair_count(len(prior.variable_terms)) + 2), 0.5)))
 
 
 def ordinary(prior: PairPrior, pairs: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ They also share what a line or two hinges cannot fit. Such a pair is asked for a
 
 import numpy as np
 
+from bfviz.engine.neighbours import both_ways
 from bfviz.engine.scores.regression import Design
 
 BINS, ROWS_A_BIN = 64, 25  # The number is cut into at most this many stretches, of at least this many rows.
@@ -16,7 +17,7 @@ LEAST_TERM = 0.5  # Less could be chance, and is left out.
 def uneven_terms(design: Design, edges: np.ndarray, curves: np.ndarray, needed: float) -> tuple[np.ndarray, np.ndarray]:
     """(m, 2) pairs, perhaps repeated, and terms for their log priors. An edge ordinarily needs this statistic."""
     sample, bins = design.sample(MOST_ROWS), int(min(design.n // ROWS_A_BIN, BINS))
-    arcs = np.r_[edges, edges[:, ::-1]].astype(np.int64)
+    arcs = both_ways(edges).astype(np.int64)
     bent = np.isin(arcs @ [design.p, 1], curves @ [design.p, 1])
     uneven = (design.levels[arcs[:, 1]] == 0) & (design.widths[arcs[:, 0]] == 1)
     uneven &= bent | (design.levels[arcs[:, 0]] > 0)

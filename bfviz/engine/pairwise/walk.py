@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from bfviz.engine.neighbours import both_ways
 from bfviz.engine.pairwise import moves
 from bfviz.engine.pairwise.jumps import NO_JUMPS
 from bfviz.engine.pairwise.moves import ADD_OR_DROP, EDGES, JUMP, MOVE_END, MOVES, ORDINARY, STALE, Target, Walker
@@ -72,7 +73,7 @@ class Walk:
         data, p = self.target.data, self.p
         own = np.diff(data.first)
         widest = own + np.diff(data.curve_first)
-        arcs, hubs = np.r_[edges, edges[:, ::-1]].astype(np.int64), self.target.prior.hubs
+        arcs, hubs = both_ways(edges).astype(np.int64), self.target.prior.hubs
         tails, heads = arcs[hubs[arcs[:, 1]] | ~hubs[arcs[:, 0]]].T
         order, degree = np.lexsort((heads, tails)), np.bincount(tails, minlength=p)
         room = np.maximum(own + 2 * np.bincount(tails, widest[heads], p).astype(np.int64) + 2, LEAST_ROOM)

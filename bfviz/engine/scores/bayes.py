@@ -8,6 +8,7 @@ from bfviz.engine.jit import helper, kernel
 
 PRIORS = ("local", "mom", "imom")
 LOCAL, MOM, IMOM = range(3)
+LOCAL_SCALE = 2.0  # the local prior's default, and the largest that is chosen automatically
 # A few edges say little about the size of effects, and a small scale lets chance make edges. So an automatic scale has
 # a prior that grows as this power of it, which takes as much as three edges to overcome.
 SCALE_POWER = 1.5
