@@ -68,6 +68,8 @@ def format_of(path: Path) -> str:
         if not (start := file.read(4)):
             raise InputError(f"{path.name} is empty. Copy or export it again.")
         refuse_by_name(path, suffix)
+        if start == b"PK\x03\x04" and suffix == ".bfviz":
+            raise InputError(f"{path.name} is a saved run, not a table. Open it with bfviz.open_run.")
         if start == b"PK\x03\x04" and {"[Content_Types].xml", "content.xml"} & set(zipfile.ZipFile(file).namelist()):
             return "sheet"
     with unpacked(path) as inner:

@@ -174,6 +174,7 @@ def test_arff_quotes_levels_and_sparse_rows(saved):
         ("a.txt", '{"id": null, "format": "Biological Observation Matrix 1.0"}', "biom convert"),
         ("a.pgen", b"\x6c\x1b\x10", "plink2 --pfile"),
         ("a.tar.gz", gzip.compress(b"x", mtime=0), "Unpack"),
+        ("a.bfviz", b"PK\x03\x04", "saved run.*open_run"),
     ],
 )
 def test_a_known_format_that_is_not_read_is_named_with_its_remedy(saved, name, content, remedy):
