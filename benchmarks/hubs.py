@@ -11,6 +11,7 @@ import bfviz
 from benchmarks.common import found, show
 
 SIZES = ((100, 20), (200, 1000), (2000, 300))
+FEW, SMALL, SEEDS = (6, 12, 20), 100, range(500, 516)  # followers, rows, and the tables of each kind
 Drawn = tuple[np.ndarray, dict[str, np.ndarray]]  # the followers' (rows, count) values, and the hubs
 
 
@@ -56,10 +57,23 @@ def outcome(kind: str, rows: int, count: int) -> str:
     return f"{ends[1] / count / len(hubs):.0%}, {ends[0] + ends[2]} false, {took}"
 
 
+def false_links(kind: str, count: int) -> str:
+    """Between followers, in each of several small tables."""
+    counts = []
+    for seed in SEEDS:
+        values, hubs = KINDS[kind](SMALL, count, np.random.default_rng(seed))
+        edges = found(bfviz.fit(pd.DataFrame(values).add_prefix("v").assign(**hubs)))
+        counts.append(sum(edge.isdisjoint(hubs) for edge in edges))
+    return f"{np.mean(counts):.1f} ({max(counts)})"
+
+
 def main() -> None:
     print("The share of the hubs' edges that are found, the false edges, and the time.\n")
     header = ["Hubs", *(f"{count:,} followers on {rows:,} rows" for rows, count in SIZES)]
     show(header, ([kind, *(outcome(kind, *size) for size in SIZES)] for kind in KINDS))
+    print(f"False links between followers on {SMALL} rows: the mean of {len(SEEDS)} tables, and the most.\n")
+    header = ["Hubs", *(f"{count} followers" for count in FEW)]
+    show(header, ([kind, *(false_links(kind, count) for count in FEW)] for kind in KINDS))
 
 
 if __name__ == "__main__":

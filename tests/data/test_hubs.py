@@ -80,10 +80,49 @@ def test_rare_symptoms_of_one_severity_are_not_linked(rows, count):
     assert len(others) <= 1
 
 
+@pytest.mark.parametrize("model", ["auto", "dag"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_followers_of_a_curve_on_a_small_table_are_not_linked(seed, model):
+    rng = np.random.default_rng(seed)
+    time = rng.random((100, 1))
+    frame = genes(1.5 * np.sin(5 * time + rng.uniform(0, 6, 12)), rng).assign(a=time)
+    result = bfviz.fit(frame, model=model, seed=0)
+    at_hubs, others = at_hubs_and_others(result)
+    assert hubs_of(result) == {"a"}
+    assert len(at_hubs) >= 11
+    assert len(others - {LINKED}) <= 1
+
+
+def test_a_rough_measure_of_a_curved_cause_is_no_hub():
+    rng = np.random.default_rng(0)
+    time = rng.random((300, 1))
+    frame = genes(1.5 * np.sin(5 * time + rng.uniform(0, 6, 12)), rng).assign(a=rng.normal(time, 0.15))
+    assert not hubs_of(bfviz.fit(frame, model="pairwise", updates=1000))
+
+
+def test_what_follows_a_follower_is_not_linked_to_the_curved_hub():
+    rng = np.random.default_rng(0)
+    time = rng.random((300, 1))
+    frame = genes(1.5 * np.sin(5 * time + np.arange(10)), rng).assign(a=time)
+    result = bfviz.fit(frame.assign(last=rng.normal(frame.g3)), seed=0)
+    at_hubs, others = at_hubs_and_others(result)
+    assert hubs_of(result) == {"a"}
+    assert ("g3", "last") in others
+    assert "last" not in {*at_hubs.source, *at_hubs.target}
+
+
 @pytest.mark.parametrize("kind", ["two numbers", "curve", "product"])
 def test_the_best_sign_of_an_unmeasured_cause_is_no_hub(kind):
     frame = driven(kind, count=100).filter(like="g")
     assert not hubs_of(bfviz.fit(frame, model="pairwise", updates=1000))
+
+
+def test_a_follower_that_is_suspected_in_vain_costs_no_hub():
+    rng = np.random.default_rng(100)
+    causes = rng.normal(size=(100, 3))
+    slopes = rng.uniform(0.7, 1.5, (3, 12)) * rng.choice([-1, 1], (3, 12))
+    frame = pd.DataFrame(rng.normal(causes @ slopes)).add_prefix("g").assign(**dict(zip("abc", causes.T, strict=True)))
+    assert hubs_of(bfviz.fit(frame, model="pairwise", updates=1000)) == {"a", "b", "c"}
 
 
 def test_hubs_that_only_share_a_neighbour_are_not_linked():

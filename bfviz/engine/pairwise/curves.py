@@ -1,25 +1,35 @@
 """Which variables predict which by a curve. A straight line misses a U-shaped link, and takes a bent one for two."""
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 from scipy.special import chdtrc, chdtri
 
 from bfviz.engine.scores.partners import strongest_partners
 from bfviz.engine.scores.regression import Design, unit_rows
 
-LEVEL = 0.05  # of the test for a curve, before it is divided by p squared
+LEVEL = 0.05  # of the test for a curve, before it is divided by p squared, or for a hub's curve by p
 LEAST_SHARE = 0.01  # A curve must explain this much of what the neighbours leave.
 MOST_ROWS = 10_000  # On this many rows a curve of that size cannot be missed.
 SHORTLIST = 6  # columns of curves that are looked at closely for each column that they might predict
 BY_CHANCE = 500  # In a wide table, the bar for a close look rises so that about this many pairs clear it by chance.
 
 
-def find_curves(design: Design, to_residuals: csr_array) -> np.ndarray:
+def apparent_curves(design: Design) -> np.ndarray:
+    """(m, 2) as from `find_curves`, but with no neighbour held fixed.
+
+    Where lines alone are fitted, the followers of one curve become each other's neighbours, which hides it from them.
+    """
+    return find_curves(design, eye_array(design.first[-1], format="csr"))
+
+
+def find_curves(design: Design, to_residuals: csr_array, hubs: np.ndarray | None = None) -> np.ndarray:
     """(m, 2): each variable, with a variable whose curve adds to its regression on its neighbours.
 
     `to_residuals` has a row for each of the variables' own columns, which makes its residual from `design.columns`.
+    `hubs` is a mask of the few variables whose curves are to be expected.
     """
     level, own_columns = LEVEL / design.p**2, design.first[-1]
+    levels = np.full(design.p, level) if hubs is None else np.where(hubs, LEVEL / design.p, level)
     bendable = np.flatnonzero(design.curve_widths)
     # The robust statistic cannot exceed the number of rows, and seldom reaches a third of it.
     if not len(bendable) or design.n < 3 * chdtri(2, level):
@@ -50,7 +60,7 @@ def find_curves(design: Design, to_residuals: csr_array) -> np.ndarray:
         waiting = sorted(others.union(variable_of[regressors[regressors >= own_columns]]) - {v})
         while waiting:  # The best curve goes in first, as its variable's neighbours show a shadow of it.
             tests = [_test(sample, columns, seen[v] & seen[u], v, u, given) for u in waiting]
-            shares = [share if chance < level else 0.0 for chance, share in tests]
+            shares = [share * (chance < levels[u]) for u, (chance, share) in zip(waiting, tests, strict=True)]
             if max(shares) < LEAST_SHARE:
                 break
             u = waiting[int(np.argmax(shares))]

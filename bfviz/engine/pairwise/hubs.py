@@ -21,9 +21,10 @@ FEWEST_FOLLOWERS = 8
 # The best sign of an unmeasured cause looks much like a hub. So of what a hub gives its followers in common, they may
 # keep only the first share without it, and the second of anything else beyond chance.
 LEFT_OVER, UNRELATED = 0.06, 0.1
-PLAUSIBLE = 2.0  # A cause that leaves over this many times as much is no help in judging the others.
+PLAUSIBLE = 2.0  # A cause that leaves over this many times as much is no help in judging the others, nor a curved hub.
 # A label is not just one of its followers if this share of them are numbers, and they are this many. Or the reverse.
 UNLIKE, FEWEST_UNLIKE = 0.8, 20
+LEEWAY = 2.5  # With fewer such followers, it may leave over this many times as much.
 BY_CHANCE = 0.1  # followers that a variable has
 SHORTLIST, ODDEST = 200, 50  # variables to try: those most often among others' closest, and those of a rare kind
 MOST_CAUSES = 10  # in one search
@@ -42,7 +43,22 @@ def find_hubs(design: Design, partners: np.ndarray) -> np.ndarray:
     # A suspect's gaps, curves and products may have hidden it, or have made hubs of the followers that show them best.
     refused = np.flatnonzero(suspects & ~hubs)
     straightened = terms.applied_to(design).holding(np.c_[refused, refused])
-    return hubs & suspects | _searched(straightened, np.union1d(tried, refused))[0]
+    again = hubs & suspects | _searched(straightened, np.union1d(tried, refused))[0]
+    return again if again.any() else hubs  # To hold a mere follower's curve can hide every hub.
+
+
+def doubt_from(fitted: np.ndarray, left: np.ndarray, rows: float) -> float:
+    """What a variable leaves its followers in common, over what a hub may.
+
+    `fitted` has each follower's correlations with the variable's columns, and `left` its residuals on so many `rows`.
+    """
+    noise = (1 - squares(fitted)).clip(0)[:, None]
+    parts = fitted, unit_rows(left) * np.sqrt(noise)
+    given, remaining = (np.triu(part @ part.T / np.sqrt(noise.clip(0.1) * noise.clip(0.1).T), 1) for part in parts)
+    # A tenth of the followers may have real links with each other.
+    lesser = np.sort(remaining[np.triu_indices(len(fitted), 1)] ** 2)[: -1 - len(fitted) // 10]
+    unrelated = lesser.sum() - len(lesser) / rows
+    return max((given * remaining).sum() / LEFT_OVER, unrelated / UNRELATED) / (given**2).sum()
 
 
 def _searched(design: Design, tried: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -87,10 +103,10 @@ class _Search:
         lists = [(v, np.flatnonzero(follows[owners == v].any(axis=0))) for v in np.unique(owners)]
         return sorted((each for each in lists if len(each[1]) >= FEWEST_FOLLOWERS), key=lambda each: -len(each[1]))
 
-    def is_unlike(self, v: int, followers: np.ndarray) -> bool:
+    def is_unlike(self, v: int, followers: np.ndarray, fewest: int = FEWEST_UNLIKE) -> bool:
         discrete = self._design.levels > 0
         unlike = discrete[np.unique(self._owners[followers])] != discrete[v]
-        return bool(unlike.mean() > UNLIKE and len(unlike) >= FEWEST_UNLIKE)
+        return bool(unlike.mean() > UNLIKE and len(unlike) >= fewest)
 
     def causes_of(self, followers: np.ndarray) -> list[int]:
         """The variables that together explain these columns. A stand-in that was taken early is dropped again."""
@@ -123,13 +139,8 @@ class _Search:
         if self.is_unlike(v, followers):
             return 0.0
         basis, rows = orthonormal(self._rows[np.isin(self._owners, causes)]), self._rows[followers]
-        noise = (1 - squares(fitted[followers])).clip(0)[:, None]
-        parts = fitted[followers], unit_rows(rows - rows @ basis.T @ basis) * np.sqrt(noise)
-        given, remaining = (np.triu(part @ part.T / np.sqrt(noise.clip(0.1) * noise.clip(0.1).T), 1) for part in parts)
-        # A tenth of the followers may have real links with each other.
-        lesser = np.sort(remaining[np.triu_indices(len(followers), 1)] ** 2)[: -1 - len(followers) // 10]
-        unrelated = lesser.sum() - len(lesser) / (design.n - len(causes))
-        return max((given * remaining).sum() / LEFT_OVER, unrelated / UNRELATED) / (given**2).sum()
+        doubt = doubt_from(fitted[followers], rows - rows @ basis.T @ basis, design.n - len(causes))
+        return doubt / LEEWAY if self.is_unlike(v, followers, FEWEST_FOLLOWERS) else doubt
 
     def _slopes(self, v: int, causes: list[int], columns: np.ndarray | slice) -> np.ndarray:
         """(any, width of v): the partial correlations of these columns with v, given the other causes."""

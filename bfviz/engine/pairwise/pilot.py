@@ -19,6 +19,7 @@ from bfviz.engine.neighbours import both_ways, places_among
 from bfviz.engine.pairwise.brackets import make_brackets
 from bfviz.engine.pairwise.curves import find_curves
 from bfviz.engine.pairwise.drivers import driven_terms
+from bfviz.engine.pairwise.hub_curves import FEWEST_BENT, curves_of_hubs
 from bfviz.engine.pairwise.hub_prior import likely_followers, with_hubs
 from bfviz.engine.pairwise.hub_terms import HubTerms
 from bfviz.engine.pairwise.hubs import FEWEST_FOLLOWERS, find_hubs
@@ -122,14 +123,16 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
     factor, first = design.correlations.factor, design.first
     closest = _partners(factor, first, PARTNERS)
     candidates, hubs = closest if screened else np.column_stack(np.triu_indices(p, 1)), find_hubs(design, closest)
-    followers = likely_followers(design, hubs)
+    curves = curves_of_hubs(design, hubs)
+    hubs[curves[:, 1]] = True
+    followers = np.r_[likely_followers(design, hubs), curves[:, ::-1]]
+    fewest = np.where(np.isin(np.arange(p), curves[:, 1]), FEWEST_BENT, FEWEST_FOLLOWERS)
     hub_terms = HubTerms.of(design, hubs, followers)
     design = hub_terms.applied_to(design)
-    prior = with_hubs(_prior(design, knowledge, candidates, scale, p), design, hubs, followers, no_pairs(), scale)
+    prior = with_hubs(_prior(design, knowledge, candidates, scale, p), design, hubs, followers, curves, scale)
     prior = _constrained(prior, knowledge)
-    pilot = Pilot(
-        design, hub_terms, no_pairs(), prior, np.zeros(len(prior.terms)), knowledge.required, np.zeros((0, 4))
-    )
+    bent = design.with_curves(curves[:, 1])
+    pilot = Pilot(bent, hub_terms, curves, prior, np.zeros(len(prior.terms)), knowledge.required, np.zeros((0, 4)))
     walk = Walk(pilot.target(LOCAL, scale), pilot.edges, rng)
     for heats in np.array_split(cooling(design.n), 3):
         for heat in heats:
@@ -141,8 +144,8 @@ def piloting(design: Design, knowledge: Knowledge) -> Iterator[Pilot]:
         if screened:
             candidates = np.r_[pilot.prior.candidates, _promising(pilot, to_residuals)]
             yield pilot
-        hubs = hubs & (np.bincount(pilot.edges.ravel(), minlength=p) >= FEWEST_FOLLOWERS)
-        curves = find_curves(pilot.design, to_residuals)
+        hubs = hubs & (np.bincount(pilot.edges.ravel(), minlength=p) >= fewest)
+        curves = find_curves(pilot.design, to_residuals, hubs)
         curves = curves[hubs[curves[:, 1]] | ~hubs[curves[:, 0]]]
         bent = pilot.design.with_curves(curves[:, 1])
         prior = _prior(design, knowledge, candidates, scale, len(pilot.others))
