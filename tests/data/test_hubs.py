@@ -148,7 +148,7 @@ def test_the_effect_of_a_hub_is_not_given_its_other_followers():
 
 @pytest.mark.parametrize("kind", ["two numbers", "time"])
 def test_the_directed_model_is_told_of_the_hubs(kind):
-    result = bfviz.fit(driven(kind, count=150), model="dag")
+    result = bfviz.fit(driven(kind, count=150), model="dag", updates=200_000, seed=0)
     at_hubs, others = at_hubs_and_others(result)
     assert hubs_of(result) >= {"a"}
     assert len(at_hubs) > 0.95 * 150 * len(result.hubs)
