@@ -47,12 +47,18 @@ KINDS: dict[str, Callable[[int, int, np.random.Generator], Drawn]] = {
 }
 
 
+def drawn(kind: str, rows: int, count: int, seed: int) -> tuple[pd.DataFrame, set[str]]:
+    """A table, and the names of its hubs."""
+    values, hubs = KINDS[kind](rows, count, np.random.default_rng(seed))
+    return pd.DataFrame(values).add_prefix("v").assign(**hubs), set(hubs)
+
+
 def outcome(kind: str, rows: int, count: int) -> str:
-    values, hubs = KINDS[kind](rows, count, np.random.default_rng(11))
+    table, hubs = drawn(kind, rows, count, 11)
     start = time.perf_counter()
-    result = bfviz.fit(pd.DataFrame(values).add_prefix("v").assign(**hubs))
+    result = bfviz.fit(table)
     seconds = time.perf_counter() - start
-    ends = np.bincount([len(edge & set(hubs)) for edge in found(result)], minlength=3)
+    ends = np.bincount([len(edge & hubs) for edge in found(result)], minlength=3)
     took = f"{seconds:.1f} s" if result.converged else "not converged"
     return f"{ends[1] / count / len(hubs):.0%}, {ends[0] + ends[2]} false, {took}"
 
@@ -61,8 +67,8 @@ def false_links(kind: str, count: int) -> str:
     """Between followers, in each of several small tables."""
     counts = []
     for seed in SEEDS:
-        values, hubs = KINDS[kind](SMALL, count, np.random.default_rng(seed))
-        edges = found(bfviz.fit(pd.DataFrame(values).add_prefix("v").assign(**hubs)))
+        table, hubs = drawn(kind, SMALL, count, seed)
+        edges = found(bfviz.fit(table))
         counts.append(sum(edge.isdisjoint(hubs) for edge in edges))
     return f"{np.mean(counts):.1f} ({max(counts)})"
 

@@ -9,6 +9,7 @@ from typing import TypedDict
 import numpy as np
 from scipy.special import chdtri
 
+from bfviz.engine.ranking import highest
 from bfviz.engine.scores.regression import products_of
 
 _BY_CHANCE = 1e-3  # that a needless term seems to explain any variable
@@ -100,7 +101,7 @@ class _Fit:
         """A curve of each driven variable's score. No score is made from another's curve."""
         columns, driven = self._columns, 1 - squares(self._left) / squares(self._centred)
         driven -= len(self._basis) / self._seen.sum(axis=1).clip(1)
-        for v in np.argsort(-driven, kind="stable")[: min(np.sum(driven > _DRIVEN), _MOST_SCORES)]:
+        for v in highest(driven, driven > _DRIVEN, _MOST_SCORES):
             weights = _score(columns[:, self._seen[v]], self._centred[v, self._seen[v]])
             bends = np.unique(np.quantile(weights @ columns, _BENDS))
             yield Term(sums=[weights.tolist()], times=[], bends=bends.tolist(), means=[])

@@ -80,6 +80,14 @@ def test_rare_symptoms_of_one_severity_are_not_linked(rows, count):
     assert len(others) <= 1
 
 
+@pytest.mark.parametrize(("error", "hubs"), [(0, {"a"}), (1, set())])
+def test_a_severity_is_the_hub_of_a_few_symptoms_but_a_rough_measure_of_it_is_not(error, hubs):
+    rng = np.random.default_rng(5)
+    severity = rng.normal(size=300)
+    frame = pd.DataFrame(1 * (rng.random((300, 12)) < expit(1.5 * severity - 2)[:, None])).add_prefix("g")
+    assert hubs_of(bfviz.fit(frame.assign(a=rng.normal(severity, error)), model="pairwise", updates=1000)) == hubs
+
+
 @pytest.mark.parametrize("model", ["auto", "dag"])
 @pytest.mark.parametrize("seed", range(4))
 def test_a_few_followers_of_a_curve_on_a_small_table_are_not_linked(seed, model):

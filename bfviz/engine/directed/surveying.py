@@ -18,6 +18,7 @@ from bfviz.engine.directed.rows import arcs_of, rows_from
 from bfviz.engine.directed.tables import Tables
 from bfviz.engine.directed.target import Target
 from bfviz.engine.jit import kernel
+from bfviz.engine.ranking import highest
 from bfviz.engine.scores.table import pack, shared_bits
 
 BEAM, DEPTH = 16, 5  # groups that are followed, and the most variables that name one
@@ -47,7 +48,7 @@ def survey(score: Score, guide: Guide, graph: np.ndarray, child: int, price: flo
     for parent in parents.tolist():
         near = np.concatenate([guide.partners[slice(*guide.first[TRIED, v : v + 2])] for v in (parent, child)])
         counts = np.bincount(near, minlength=p)[others]
-        stand_ins = others[np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), STAND_INS)]]
+        stand_ins = others[highest(counts, counts > 0, STAND_INS)]
         changes.update(frozenset([parent, other]) for other in stand_ins.tolist())
     if score.tables is not None and len(others):
         changes.update(_conjunctions(score.tables, child, parents, others))
@@ -55,7 +56,7 @@ def survey(score: Score, guide: Guide, graph: np.ndarray, child: int, price: flo
     rows = rows_from([lead.symmetric_difference(parents.tolist()) for lead in leads], graph.shape[1] + DEPTH)
     gains = family_scores(score, rows, np.full((len(rows), 2), child), own_rows=True)
     gains -= present + price * (rows[:, 0] - len(parents))
-    order = np.argsort(-gains, kind="stable")[: min(np.count_nonzero(gains > -WITHIN_REACH), MOST_LEADS)]
+    order = highest(gains, gains > -WITHIN_REACH, MOST_LEADS)
     family = rows[order[0], : graph.shape[1]] if gains.max(initial=0) > 0 else graph[child]
     return rows_from([leads[i] for i in order], 1 + MOST_FREE), family
 

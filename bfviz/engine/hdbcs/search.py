@@ -18,6 +18,7 @@ from bfviz.engine.mcmc.soundness import check_parents, require, within
 from bfviz.engine.mcmc.summary import Summary
 from bfviz.engine.moves.state import Rules
 from bfviz.engine.problem import Problem
+from bfviz.engine.ranking import highest
 from bfviz.engine.rng import seeded
 from bfviz.engine.scores.bayes import LOCAL
 from bfviz.engine.scores.blocks import Blocks, prices_alone
@@ -152,7 +153,7 @@ class Start(Saving):
     def near_best(self) -> tuple[np.ndarray, np.ndarray]:
         """The best models that differ from this start's best in one regression, and their scores."""
         best, (rows, changes) = self.models[0], self._runners_up(self.rules.limit)
-        chosen = np.argsort(-changes, kind="stable")[: min(KEPT, np.isfinite(changes).sum())]
+        chosen = highest(changes, np.isfinite(changes), KEPT)
         models = np.tile(best, (len(chosen), 1, 1))
         models[np.arange(len(chosen)), chosen] = rows[chosen]
         return models, self.totals[0] + changes[chosen]

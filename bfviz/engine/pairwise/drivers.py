@@ -16,6 +16,7 @@ from bfviz.engine.joint import centred, joint_terms, left_by, orthonormal, squar
 from bfviz.engine.neighbours import both_ways
 from bfviz.engine.pairwise.many_levels import MANY_LEVELS, MOST_FOLLOWERS, ROWS_A_COLUMN, differing_by, wide_categories
 from bfviz.engine.pairwise.uneven import LEAST_TERM, MOST_ROWS, flattery_term
+from bfviz.engine.ranking import highest
 from bfviz.engine.scores.regression import Design
 
 STRETCHES, ROWS_A_STRETCH = 32, 25  # of a variable's fitted values, over which its spread is measured
@@ -87,7 +88,7 @@ def _by_many_levels(design: Design, linked: csr_array) -> Iterator[tuple[np.ndar
         if len(followers) > 1 and not linked[[v]][:, followers].toarray().all():
             counts = linked[followers].sum(axis=0)
             counts[[v, *followers]] = 0
-            others = np.argsort(-counts, kind="stable")[: min(np.sum(counts > 1), MOST_NUMBERS)]
+            others = highest(counts, counts > 1, MOST_NUMBERS)
             yield followers, np.r_[v, others[design.widths[others] == 1]]
 
 

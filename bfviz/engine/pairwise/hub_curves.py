@@ -14,6 +14,7 @@ from bfviz.engine.pairwise.curves import LEVEL, apparent_curves
 from bfviz.engine.pairwise.hub_suspects import MOST_FOLLOWERS
 from bfviz.engine.pairwise.hubs import MOST_CAUSES, PLAUSIBLE, doubt_from
 from bfviz.engine.pairwise.prior import no_pairs
+from bfviz.engine.ranking import highest
 from bfviz.engine.scores.regression import Design, unit_rows
 
 FEWEST_BENT = 5  # followers by a curve
@@ -27,7 +28,7 @@ def curves_of_hubs(design: Design, hubs: np.ndarray) -> np.ndarray:
         return no_pairs()
     curves = apparent_curves(design)
     counts = np.bincount(curves[:, 1], minlength=design.p)
-    tried = np.argsort(-counts, kind="stable")[: min(np.sum(counts >= FEWEST_BENT), MOST_CAUSES)]
+    tried = highest(counts, counts >= FEWEST_BENT, MOST_CAUSES)
     hubs = hubs.copy()
     for u in tried[~hubs[tried]]:
         hubs[u] = _doubt(design, u, curves[(curves[:, 1] == u) & ~hubs[curves[:, 0]], 0], hubs) < PLAUSIBLE

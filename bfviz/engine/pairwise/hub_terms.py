@@ -17,6 +17,7 @@ from bfviz.engine.pairwise.drivers import MOST_NUMBERS, uneven_spread
 from bfviz.engine.pairwise.hub_gaps import filled_cells
 from bfviz.engine.pairwise.many_levels import MANY_LEVELS
 from bfviz.engine.pairwise.uneven import MOST_ROWS
+from bfviz.engine.ranking import highest
 from bfviz.engine.scores.regression import Design
 
 SAMPLED_FOLLOWERS = 300  # in which joint terms are sought
@@ -60,7 +61,7 @@ class HubTerms(NamedTuple):
 def _joint_columns(design: Design, hubs: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """(k, rows): the curves and products of the largest hubs that would link their followers, less the hubs' lines."""
     sizes = np.bincount(edges.ravel(), minlength=design.p) * (hubs & (design.widths <= MANY_LEVELS))
-    largest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), MOST_NUMBERS)]
+    largest = highest(sizes, sizes > 0, MOST_NUMBERS)
     followers = _followers(design, hubs, edges[np.isin(edges, largest).any(axis=1)])
     if not len(followers):
         return design.columns[:0]

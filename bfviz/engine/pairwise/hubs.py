@@ -14,6 +14,7 @@ from bfviz.engine.pairwise.hub_prior import likely_followers
 from bfviz.engine.pairwise.hub_suspects import MOST_FOLLOWERS, find_suspects
 from bfviz.engine.pairwise.hub_terms import HubTerms
 from bfviz.engine.pairwise.many_levels import ROWS_A_COLUMN
+from bfviz.engine.ranking import highest
 from bfviz.engine.scores.regression import Design, unit_rows
 from bfviz.engine.scores.regression_margins import pair_log_priors
 
@@ -80,7 +81,7 @@ def _searched(design: Design, tried: np.ndarray) -> tuple[np.ndarray, list[np.nd
 
 def _worth_trying(design: Design, partners: np.ndarray) -> np.ndarray:
     named = np.bincount(partners[:, 1], minlength=design.p)
-    likely = np.argsort(-named, kind="stable")[: min(np.sum(named >= FEWEST_FOLLOWERS), SHORTLIST)]
+    likely = highest(named, named >= FEWEST_FOLLOWERS, SHORTLIST)
     discrete = design.levels > 0
     odd = np.flatnonzero((design.widths > 1) | (discrete != (discrete.mean() > 0.5)))
     tried = np.union1d(likely, odd[np.argsort(-named[odd], kind="stable")[:ODDEST]])

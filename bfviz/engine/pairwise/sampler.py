@@ -26,6 +26,7 @@ from bfviz.engine.pairwise.moves import MOVES, Target, advance
 from bfviz.engine.pairwise.pilot import ALL_PAIRS_UP_TO, Knowledge, Pilot, piloting
 from bfviz.engine.pairwise.prior import codes_of, distinct_pairs, pairs_of, places_of, with_candidates
 from bfviz.engine.pairwise.walk import Walk, cooling
+from bfviz.engine.ranking import highest
 from bfviz.engine.scores.regression import Design
 
 COOLING, SETTLING, FIRST_KEPT = range(3)  # the numbers of the first rounds. Estimates come from the third onward.
@@ -164,7 +165,7 @@ class PairwiseSampler(Sampler):
         if self.round <= FIRST_KEPT:
             return jumps
         edges, p = edge_estimates(found, self.lanes), self.design.p
-        slowest = np.argsort(-edges.error, kind="stable")[: min(np.count_nonzero(edges.error > PRECISION / 3), SLOWEST)]
+        slowest = highest(edges.error, edges.error > PRECISION / 3, SLOWEST)
         codes = np.sort(codes_of(edges.members[slowest], p))
         held = [np.isin(codes, codes_of(draw, p)) for chain in self.lanes for draw in chain.draws]
         return with_swaps(jumps, pairs_of(codes, p), np.column_stack(held))
